@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.22)
+project(gridlock VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gridlock)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_package(GTest REQUIRED)
+enable_testing()
+include(cmake/targets.cmake)
+
+foreach(folder report toolchain ptx memory machine check diagnose device api cli)
+  add_subdirectory(src/${folder})
+endforeach()
+add_subdirectory(tests)

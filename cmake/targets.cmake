@@ -1,0 +1,33 @@
+option(GRIDLOCK_WERROR "Treat compiler warnings as errors" OFF)
+
+add_library(gridlock_options INTERFACE)
+target_include_directories(gridlock_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+# Contraction would fuse a PTX mul and add, which round twice.
+target_compile_options(gridlock_options INTERFACE
+  -Wall -Wextra $<$<BOOL:${GRIDLOCK_WERROR}>:-Werror> -ffp-contract=off -fno-math-errno
+  -fno-semantic-interposition)
+target_link_libraries(gridlock_options INTERFACE fmt::fmt Threads::Threads)
+
+# gridlock_folder(NAME [VECTORIZED] SOURCES ... USES ...) makes the library gridlock_NAME.
+function(gridlock_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "VECTORIZED" "" "SOURCES;USES")
+  add_library(gridlock_${name} STATIC ${arg_SOURCES})
+  target_link_libraries(gridlock_${name} PUBLIC gridlock_options ${arg_USES})
+  if(arg_VECTORIZED)
+    target_compile_options(gridlock_${name} PRIVATE -O3 -fno-trapping-math -Wno-psabi)
+    if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+      target_compile_options(gridlock_${name} PRIVATE -march=x86-64-v3)
+    endif()
+  endif()
+endfunction()
+
+# gridlock_test(NAME SOURCES ... USES ...) makes the GoogleTest program NAME_test.
+function(gridlock_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_executable(${name}_test ${arg_SOURCES})
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE gridlock_options GTest::gmock_main ${arg_USES})
+  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "machine/module.h"
+#include "memory/allocation.h"
+#include "report/finding.h"
+
+namespace gridlock::machine {
+
+// One launch, already found valid by its API.
+struct Launch {
+  // An OpenCL __local argument: the machine makes the array, and puts its address in the parameter.
+  struct SharedArgument {
+    std::uint32_t parameter;
+    std::uint32_t bytes;
+  };
+
+  const Kernel* kernel = nullptr;
+  report::Language language = report::Language::kCuda;
+  report::Index3 grid{1, 1, 1};  // in blocks
+  report::Index3 block{1, 1, 1};
+  report::Index3 cluster{1, 1, 1};
+  bool explicit_cluster = false;
+  bool cooperative = false;  // the machine provides the workspace of grid.sync()
+  std::uint32_t dynamic_shared_bytes = 0;
+  std::vector<std::byte> arguments{};
+  std::vector<SharedArgument> shared_arguments{};
+  // What %envreg0 to %envreg31 hold. A cooperative launch overwrites 1 and 2.
+  std::array<std::uint32_t, 32> environment{};
+  memory::HostLine launched_at{};
+};
+
+}  // namespace gridlock::machine

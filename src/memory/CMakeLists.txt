@@ -1,0 +1,1 @@
+gridlock_folder(memory SOURCES address_space.cpp defined_bytes.cpp pages.cpp)

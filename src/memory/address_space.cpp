@@ -1,0 +1,140 @@
+#include "memory/address_space.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <iterator>
+#include <new>
+
+#include "report/unsupported.h"
+
+namespace gridlock::memory {
+namespace {
+
+// The second is for ThreadSanitizer, which keeps the first for itself.
+constexpr Address kBases[] = {0x2000'0000'0000, 0x7e80'0000'0000, 0};
+constexpr std::uint64_t kSpan = std::uint64_t{1} << 39;
+constexpr std::uint64_t kAllocationSpan = kSpan - AddressSpace::kHeapSpan;
+constexpr std::uint64_t kLeastGap = std::uint64_t{1} << 20;
+
+// An overrun by a whole array's length still lands in no other allocation.
+std::uint64_t gap_for(std::uint64_t size) { return (size / kLeastGap + 1) * kLeastGap; }
+
+}  // namespace
+
+AddressSpace::AddressSpace() {
+  for (const Address wanted : kBases) {
+    void* const range = mmap(reinterpret_cast<void*>(wanted), kSpan, PROT_NONE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (range == MAP_FAILED) continue;
+    base_ = next_ = reinterpret_cast<Address>(range);
+    if (base_ == wanted || wanted == 0) return;
+    munmap(range, kSpan);
+  }
+  throw report::Unsupported("can't reserve 512 GiB of addresses for the device; see ulimit -v");
+}
+
+AddressSpace::~AddressSpace() { munmap(reinterpret_cast<void*>(base_), kSpan); }
+
+Address AddressSpace::heap_base() const { return base_ + kAllocationSpan; }
+
+bool AddressSpace::is_device_address(Address address) const { return address - base_ < kSpan; }
+
+Address AddressSpace::next_address(std::uint64_t size) {
+  if (size > kAllocationSpan / 4) throw std::bad_alloc();
+  const std::uint64_t gap = gap_for(size);
+  for (int wraps = 0; wraps < 2;) {
+    const Address end = next_ + 3 * gap;
+    if (end > heap_base()) {
+      next_ = base_;
+      ++wraps;
+      continue;
+    }
+    const auto first = by_address_.lower_bound(next_), last = by_address_.lower_bound(end);
+    const auto live = std::find_if(first, last, [](auto& entry) { return !entry.second->freed; });
+    if (live == last) {
+      by_address_.erase(first, last);
+      next_ = end;
+      return end - 2 * gap;
+    }
+    next_ = live->first + 2 * gap_for(live->second->size);
+  }
+  throw std::bad_alloc();
+}
+
+Allocation& AddressSpace::add(Address address, std::uint64_t size, Allocation::Kind kind) {
+  DefinedBytes defined(size);
+  Allocation& allocation = allocations_.emplace_back();
+  allocation.id = static_cast<std::uint32_t>(allocations_.size() - 1);
+  allocation.kind = kind;
+  allocation.address = address;
+  allocation.size = size;
+  allocation.defined = std::move(defined);
+  // Freed ranges under the new one would hide it from find().
+  by_address_.erase(by_address_.lower_bound(address), by_address_.lower_bound(address + size));
+  by_address_[address] = &allocation;
+  return allocation;
+}
+
+Allocation& AddressSpace::add_owned(Address address, std::uint64_t size, Allocation::Kind kind) {
+  Pages storage((size + 3) / 4 * 4);
+  Allocation& allocation = add(address, size, kind);
+  allocation.storage = std::move(storage);
+  allocation.data = allocation.storage.data();
+  bytes_in_use_ += size;
+  return allocation;
+}
+
+Allocation& AddressSpace::allocate(std::uint64_t size, Allocation::Kind kind) {
+  return add_owned(next_address(size), size, kind);
+}
+
+Allocation& AddressSpace::allocate_on_heap(Address address, std::uint64_t size) {
+  return add_owned(address, size, Allocation::Kind::kHeap);
+}
+
+Allocation& AddressSpace::adopt(Address address, std::byte* data, std::uint64_t size,
+                                Allocation::Kind kind) {
+  Allocation& allocation = add(address, size, kind);
+  allocation.data = data;
+  allocation.defined.define(0, size);
+  allocation.defined.settle();
+  return allocation;
+}
+
+void AddressSpace::release(Allocation& allocation) {
+  if (allocation.storage.data() != nullptr) bytes_in_use_ -= allocation.size;
+  allocation.freed = true;
+  allocation.data = nullptr;
+  allocation.storage = {};
+  allocation.defined = {};
+}
+
+Allocation* AddressSpace::find(Address address) const {
+  const auto after = by_address_.upper_bound(address);
+  if (after == by_address_.begin()) return nullptr;
+  Allocation* const allocation = std::prev(after)->second;
+  return !allocation->freed && address - allocation->address < allocation->size ? allocation
+                                                                                : nullptr;
+}
+
+Allocation* AddressSpace::nearest(Address address) const {
+  Allocation* best = nullptr;
+  std::uint64_t best_distance = 0;
+  const auto consider = [&](Allocation* allocation, std::uint64_t distance) {
+    if (distance > gap_for(allocation->size) || (best != nullptr && distance >= best_distance)) {
+      return;
+    }
+    best = allocation;
+    best_distance = distance;
+  };
+  const auto after = by_address_.upper_bound(address);
+  if (after != by_address_.begin()) {
+    Allocation* const below = std::prev(after)->second;
+    consider(below, address - std::min(address, below->address + below->size));
+  }
+  if (after != by_address_.end()) consider(after->second, after->first - address);
+  return best;
+}
+
+}  // namespace gridlock::memory

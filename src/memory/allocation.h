@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "memory/defined_bytes.h"
+#include "memory/pages.h"
+#include "report/finding.h"
+
+namespace gridlock::memory {
+
+using Address = std::uint64_t;
+
+// Finds a line of host code. It is called only for a finding, because debug information is slow.
+using HostLine = std::function<report::Location()>;
+
+// A range of memory with exact bounds.
+struct Allocation {
+  enum class Kind : std::uint8_t {
+    kDevice,    // cudaMalloc, an OpenCL buffer
+    kVariable,  // __device__, __constant__
+    kHeap,      // malloc in a kernel
+    kManaged,
+    kPinned,  // registered host memory too
+    kShared,  // one array of one block; in no address space
+  };
+  // What OpenCL forbids a kernel to do with a buffer.
+  enum class Restriction : std::uint8_t { kNone, kReadOnly, kMapped };
+
+  std::uint32_t id = 0;  // dense, and never reused
+  Kind kind = Kind::kDevice;
+  Restriction restriction = Restriction::kNone;
+  bool freed = false;
+  Address address = 0;  // as kernels see it
+  std::uint64_t size = 0;
+  std::byte* data = nullptr;  // valid up to the end of the last aligned word; null once freed
+  DefinedBytes defined;
+  std::string name;               // a variable's, demangled; else empty
+  std::uint32_t element_size = 0;  // 0 if unknown
+  HostLine allocated_at;
+  HostLine freed_at;
+  Pages storage;  // owns `data`, unless the memory was adopted
+
+  bool host_visible() const { return kind == Kind::kManaged || kind == Kind::kPinned; }
+};
+
+}  // namespace gridlock::memory

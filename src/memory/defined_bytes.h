@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+#include "memory/pages.h"
+
+namespace gridlock::memory {
+
+// Which bytes of a range have been written. Threads may test and mark at the same time, as long
+// as complete() is false; all else is for one thread.
+class DefinedBytes {
+ public:
+  DefinedBytes() = default;
+  explicit DefinedBytes(std::uint64_t size);  // none is defined
+
+  // True only if every byte is defined. It may lag behind until settle().
+  bool complete() const { return complete_; }
+  void settle();
+
+  bool all(std::uint64_t offset, std::uint64_t length) const {
+    bool defined = true;
+    if (complete_) return defined;
+    for_words(offset, length, [&](Word word, std::uint64_t bits) {
+      defined &= (word.load(std::memory_order_relaxed) & bits) == bits;
+    });
+    return defined;
+  }
+
+  void define(std::uint64_t offset, std::uint64_t length) {
+    if (complete_) return;
+    for_words(offset, length, [](Word word, std::uint64_t bits) {
+      if (bits == ~std::uint64_t{0}) {
+        word.store(bits, std::memory_order_relaxed);
+      } else if ((word.load(std::memory_order_relaxed) & bits) != bits) {
+        word.fetch_or(bits, std::memory_order_relaxed);
+      }
+    });
+  }
+
+  // As define(), but quicker, for a range that only one thread uses.
+  void define_unshared(std::uint64_t offset, std::uint64_t length) {
+    for_words(offset, length, [](Word word, std::uint64_t bits) {
+      word.store(word.load(std::memory_order_relaxed) | bits, std::memory_order_relaxed);
+    });
+  }
+
+  void undefine(std::uint64_t offset, std::uint64_t length);
+  // As memmove does for the bytes themselves.
+  void copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,
+            std::uint64_t length);
+
+  // The bits of 64 bytes, for saving and restoring.
+  std::uint64_t word(std::uint64_t index) const { return bits_.as<std::uint64_t>()[index]; }
+  void restore_word(std::uint64_t index, std::uint64_t bits);
+
+ private:
+  using Word = std::atomic_ref<std::uint64_t>;
+
+  template <class Visit>
+  void for_words(std::uint64_t offset, std::uint64_t length, Visit visit) const {
+    while (length > 0) {
+      const std::uint64_t first = offset % 64, count = std::min(length, 64 - first);
+      visit(Word(bits_.as<std::uint64_t>()[offset / 64]),
+            ~std::uint64_t{0} >> (64 - count) << first);
+      offset += count;
+      length -= count;
+    }
+  }
+
+  void reopen(std::uint64_t offset);
+
+  Pages bits_;
+  std::uint64_t size_ = 0;
+  std::uint64_t prefix_ = 0;  // a multiple of 64; all bytes below it are defined
+  bool complete_ = false;
+};
+
+}  // namespace gridlock::memory

@@ -1,0 +1,113 @@
+// What a finding is. Findings stay data until a writer turns them into text, JSON or SARIF.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gridlock::report {
+
+enum class Kind : std::uint8_t {
+  kDataRace,
+  kVolatileRace,
+  kBarrierDivergence,
+  kWarpMask,
+  kHang,
+  kOutOfBounds,  // misaligned and freed memory too
+  kUninitializedRead,
+  kApiError,
+};
+
+enum class Cause : std::uint8_t {
+  kNone,
+  kMissingRelease,
+  kMissingAcquire,
+  kMissingFences,
+  kNarrowScope,
+  kMissingBarrier,
+  kMissingWarpSync,
+  kMissingAsyncWait,
+  kReadOnlyLoad,
+  kStreamOrder,
+  kNoSync,
+  kBarrierDeadlock,
+  kLockstepSpin,
+  kNotResident,
+  kNoProgress,
+};
+
+enum class Severity : std::uint8_t { kWarning, kError };
+
+// Decides the words of a finding: block or work-group, __syncthreads or barrier.
+enum class Language : std::uint8_t { kCuda, kOpenCl };
+
+struct Frame {
+  std::string file;
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+  std::string function{};  // may be empty
+  bool operator==(const Frame&) const = default;
+};
+
+using Index3 = std::array<std::uint32_t, 3>;
+
+struct Location {
+  std::string role{};  // "read", "write", "atomic", "barrier", "wait", "launch", "call", ...
+  std::string file{};  // the user's line
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+  std::vector<Frame> inner{};  // library frames inlined there, innermost first
+  std::string text{};          // what stands beside the line: "read by block 3, thread 7, on SM 3"
+  std::optional<Index3> block{};
+  std::optional<Index3> thread{};
+};
+
+// One change to a line of source.
+struct Edit {
+  enum class Action : std::uint8_t { kInsertBefore, kInsertAfter, kReplace };
+  Action action = Action::kInsertBefore;  // insertions go around the statement at line and column
+  std::string file{};
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+  std::string text{};      // the statement to insert, or the replacement
+  std::string replaced{};  // for kReplace: the text on that line that gives way
+};
+
+struct Fix {
+  std::string text{};  // "add __threadfence() after line 17"
+  std::string file{};
+  std::uint32_t line = 0;
+  bool verified = false;  // a replay with the change lost the finding and gained none
+  std::vector<Edit> edits{};
+};
+
+// What one thread did around a finding, in its own order.
+struct Timeline {
+  struct Step {
+    std::string action{};  // "write", "fence", "atomic", "barrier", "read", "wait", ...
+    std::string file{};
+    std::uint32_t line = 0;
+    bool involved = false;  // one of the finding's own locations
+    bool missing = false;   // did not happen; the fix adds it
+  };
+  std::string thread{};  // "block 3, thread 7"
+  std::vector<Step> steps{};
+};
+
+struct Finding {
+  Kind kind = Kind::kDataRace;
+  Cause cause = Cause::kNone;
+  Severity severity = Severity::kError;
+  std::string kernel{};   // demangled, without parameters; empty for the host's own faults
+  std::string message{};  // "data race on nodes[5312] in sum_upwards"
+  std::uint64_t count = 1;
+  std::vector<Location> locations{};
+  std::vector<std::string> notes{};  // whole sentences that tell how it came about
+  std::optional<Fix> fix{};
+  std::optional<std::uint64_t> seed{};  // the seed that reproduces it, if not the run's own
+  std::vector<Timeline> timelines{};
+};
+
+}  // namespace gridlock::report
