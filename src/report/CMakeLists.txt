@@ -1,0 +1,1 @@
+gridlock_folder(report SOURCES files.cpp frames.cpp)

@@ -1,0 +1,54 @@
+// How a checked process tells the command what it found. Everything is in a file by the time a
+// call returns, so a crash loses nothing.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "report/finding.h"
+#include "report/settings.h"
+
+namespace gridlock::report {
+
+// The most findings, all different, that one process may have.
+inline constexpr std::size_t kMaxFindings = 1000;
+
+// One for a process, made when it first uses the GPU. Any thread may call it. If it can't write,
+// it says so and exits, for a check that can't report must not pass.
+class Recorder {
+ public:
+  explicit Recorder(const Settings& settings);
+  ~Recorder();
+
+  // Counts a launch that is about to run; call it once for each. False means "run it unchecked"
+  // (--kernel, --repeats). Past --max-launches it ends the process instead.
+  bool admit(std::string_view kernel, const Index3& grid, const Index3& block);
+
+  // A repeat only adds its count, with no system call. Under --stop-at-first, an error that is
+  // not suppressed ends the process.
+  void finding(const Finding& finding);
+
+  // Stops the whole check, with exit 2. `reason` is as in report::Unsupported.
+  [[noreturn]] void unsupported(std::string_view reason, const Location& location = {});
+
+  // Something for the user that is no finding: lower case, no full stop. Each is shown once.
+  void note(std::string_view text);
+
+  // The text of a source that is in no file, for quoting. `name` is the file in its locations;
+  // different texts need different names.
+  void source(std::string_view name, std::string_view text);
+
+  // Of the launch last admitted. It costs two stores.
+  void progress(std::uint64_t blocks_done, std::uint64_t blocks);
+
+  // All work has run and is reported. A process that never says so is not called clean.
+  // Records may still follow. It does nothing in a forked child.
+  void end();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gridlock::report

@@ -1,0 +1,36 @@
+// What the command tells the processes that it checks.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gridlock::report {
+
+// Names the folder of one run. It holds the settings, and each process's records.
+inline constexpr const char* kRunVariable = "GRIDLOCK_RUN";
+
+struct Settings {
+  std::filesystem::path folder{};
+  std::string gpu{};  // a name that machine::find_gpu knows
+  std::uint64_t seed = 1;
+  unsigned schedules = 1;
+  unsigned jobs = 1;
+
+  // The Recorder applies the rest.
+  std::string kernel{};            // a regular expression; empty checks every kernel
+  std::uint64_t repeats = 0;       // launches to check of each kernel and shape; 0 for all
+  std::uint64_t max_launches = 0;  // 0 for no limit
+  bool stop_at_first = false;
+  bool warnings_as_errors = false;
+  std::vector<std::string> suppression_files{};
+};
+
+void write_settings(const Settings& settings);  // into its folder
+
+// Empty if this process was not started under `gridlock check`.
+std::optional<Settings> settings_from_environment();
+
+}  // namespace gridlock::report
