@@ -1,0 +1,33 @@
+// What all APIs share in a checked process. It lives in libgridlock.so.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "device/device.h"
+#include "report/finding.h"
+#include "report/unsupported.h"
+
+namespace gridlock::api {
+
+// Made on first use, with the settings that `gridlock check` passed. Finished at exit.
+device::Device& device();
+
+// Records a finding that an API made itself.
+void record(const report::Finding& finding);
+// Tells the user something that is no finding, once.
+void note(const std::string& text);
+
+// Stops the check, which exits with 2. A reason with no line gets that of the current call.
+[[noreturn]] void stop(const report::Unsupported& reason);
+// Stops it with "the call NAME is not supported".
+[[noreturn]] void refuse(std::string_view call);
+
+// The current call is about to return an error. If the caller's code provably drops the result,
+// and errors_were_read() doesn't follow, that becomes an api-error warning at exit.
+// `error` is its name, and `reason` a clause such as "a block may have at most 1024 threads".
+void call_failed(std::string_view call, std::string_view error, std::string reason);
+// This thread asked for its last error.
+void errors_were_read();
+
+}  // namespace gridlock::api

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "diagnose/checker.h"
+
+namespace gridlock::device {
+
+struct Work;
+
+// A command that was submitted. It stays valid, and small, for as long as someone holds it.
+using Event = std::shared_ptr<Work>;
+
+// Commands on one stream run in order. A stream needs no destruction: its work runs without it.
+// For a queue that is out of order, make a stream for each command.
+struct Stream {
+  enum class Kind : std::uint8_t {
+    kIndependent,
+    kBlocking,  // waits for the legacy stream, which waits for it
+    kLegacy,
+  };
+  std::uint64_t id = 0;
+  Kind kind = Kind::kIndependent;
+};
+
+// On the virtual clock, in nanoseconds; `started` and `ended` hold once it has ended.
+struct Status {
+  bool has_ended = false;
+  bool failed = false;  // it faulted or hung, or was dropped because earlier work did
+  std::uint64_t submitted = 0;
+  std::uint64_t started = 0;
+  std::uint64_t ended = 0;
+};
+
+using Ending = diagnose::Ending;
+
+}  // namespace gridlock::device
