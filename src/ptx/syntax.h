@@ -13,7 +13,8 @@ namespace gridlock::ptx {
 
 struct Operand {
   enum class Kind : std::uint8_t {
-    kRegister,  // `index` into Body::registers; `negated` for !%p
+    kRegister,  // `index` into Body::registers; `negated` for !%p and -%r; `name` is the
+                // selector of a video instruction, as in %r1.b0
     kSpecial,   // `name` is "%tid.x", "%clock64", ...
     kVariable,  // `index` into Body::variables, plus `value` bytes
     kSymbol,    // `name` is a module's variable or function, plus `value` bytes

@@ -20,8 +20,9 @@ enum class Type : std::uint8_t {
 enum class Space : std::uint8_t { kGeneric, kGlobal, kConst, kShared, kLocal, kParam };
 
 std::optional<Type> type_named(std::string_view name);  // "u32", with no dot
-unsigned size_of(Type type);                            // in bytes; 1 for a predicate
-bool is_signed(Type type);                              // s8 to s64
+std::string_view name_of(Type type);
+unsigned size_of(Type type);  // in bytes; 1 for a predicate
+bool is_signed(Type type);    // s8 to s64
 bool is_float(Type type);
 
 }  // namespace gridlock::ptx
