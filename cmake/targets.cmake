@@ -31,3 +31,13 @@ function(gridlock_test name)
   target_link_libraries(${name}_test PRIVATE gridlock_options GTest::gmock_main ${arg_USES})
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
+
+# gridlock_embed(TARGET NAME FILE) lets TARGET #include "NAME.inc": the file, as a string literal.
+function(gridlock_embed target name file)
+  cmake_path(ABSOLUTE_PATH file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  file(CONFIGURE OUTPUT ${folder}/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()

@@ -25,6 +25,7 @@ struct Settings {
   std::uint64_t max_launches = 0;  // 0 for no limit
   bool stop_at_first = false;
   bool warnings_as_errors = false;
+  bool default_suppressions = true;
   std::vector<std::string> suppression_files{};
 };
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace gridlock::report {
+
+// Whether --kernel chooses a kernel: the expression (ECMAScript) matches part of its name.
+using KernelFilter = std::function<bool(std::string_view)>;
+KernelFilter make_kernel_filter(const std::string& expression);  // throws std::runtime_error
+
+}  // namespace gridlock::report

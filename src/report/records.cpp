@@ -1,0 +1,207 @@
+#include "report/records.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "report/kernel_filter.h"
+#include "report/record_file.h"
+#include "report/report.h"
+#include "report/suppressions.h"
+
+namespace gridlock::report {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Exit handlers are skipped: they would call into a device that has just been given up.
+[[noreturn]] void leave(Verdict verdict) {
+  std::fflush(stdout);
+  std::fflush(stderr);
+  _exit(static_cast<int>(verdict));
+}
+
+[[noreturn]] void give_up(const std::exception& error) {
+  fmt::print(stderr, "gridlock: {}\n", error.what());
+  leave(Verdict::kNotChecked);
+}
+
+// Finer than a finding's identity, because a suppression may name a cause or a library's line.
+std::string key_of(const Finding& finding) {
+  std::set<std::string> frames;
+  for (const Location& location : finding.locations) {
+    for (const Frame& frame : location.inner) {
+      frames.insert(fmt::format(" {}:{}", frame.file, frame.line));
+    }
+  }
+  std::string key = label(finding) + identity(finding);
+  for (const std::string& frame : frames) key += frame;
+  return key;
+}
+
+}  // namespace
+
+struct Recorder::State {
+  struct Launches {
+    bool chosen = true;
+    std::map<std::pair<Index3, Index3>, std::uint64_t> of_shape{};
+  };
+
+  Settings settings;
+  pid_t owner = getpid();
+  std::mutex mutex;
+  std::filesystem::path path;
+  Descriptor file;
+  SharedTally tally;
+  std::map<std::string, std::size_t> findings;  // to their places in the tally
+  std::map<std::string, Launches, std::less<>> kernels;
+  std::set<std::string, std::less<>> notes;
+  Sources sources;
+  KernelFilter chooses;
+  std::optional<Suppressions> suppressions;  // only for --stop-at-first
+
+  // The file gets its number only when it is ready, so the command never sees it half made.
+  void create_file() {
+    std::string unnumbered = settings.folder / "new-XXXXXX";
+    file = Descriptor(mkostemp(unnumbered.data(), O_APPEND | O_CLOEXEC));
+    if (!file || flock(file.get(), LOCK_EX) != 0) throw_errno("write", unnumbered);
+    const Record start{.name = program_invocation_short_name};
+    write_all(file, std::string(sizeof(Tally), '\0') + encode(start), unnumbered);
+    tally = map_tally(file, unnumbered);
+    for (std::size_t number = 0;; ++number) {
+      path = record_file(settings.folder, number);
+      if (link(unnumbered.c_str(), path.c_str()) == 0) break;
+      if (errno != EEXIST) throw_errno("write", path);
+    }
+    unlink(unnumbered.c_str());
+  }
+
+  void append(const Record& record) const {
+    try {
+      write_all(file, encode(record), path);
+    } catch (const std::exception& error) {
+      give_up(error);
+    }
+  }
+
+  // Waits until the record is printed, so that it has a fixed place in the program's own output.
+  void show(const Record& record) const {
+    append(record);
+    const auto end = static_cast<std::uint64_t>(lseek(file.get(), 0, SEEK_CUR));
+    const auto deadline = std::chrono::steady_clock::now() + 1s;
+    while (tally->bytes_shown < end && std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(500us);
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view reason, const Location& location) const {
+    append({.type = Record::Type::kUnsupported, .text = std::string(reason), .location = location});
+    append({.type = Record::Type::kEnd});
+    leave(Verdict::kNotChecked);
+  }
+
+  [[noreturn]] void stop(std::string_view option, Verdict verdict) const {
+    std::fflush(stdout);  // first, for the command may kill this process once it has the record
+    append({.type = Record::Type::kStop, .name = std::string(option)});
+    leave(verdict);
+  }
+
+  bool wants(std::string_view kernel, const Index3& grid, const Index3& block) {
+    if (!chooses && settings.repeats == 0) return true;
+    auto known = kernels.find(kernel);
+    if (known == kernels.end()) {
+      known = kernels.emplace(kernel, Launches{.chosen = !chooses || chooses(kernel)}).first;
+    }
+    Launches& launches = known->second;
+    return launches.chosen &&
+           (settings.repeats == 0 || ++launches.of_shape[{grid, block}] <= settings.repeats);
+  }
+};
+
+Recorder::Recorder(const Settings& settings) : state_(std::make_unique<State>()) {
+  try {
+    state_->settings = settings;
+    state_->create_file();
+    if (!settings.kernel.empty()) state_->chooses = make_kernel_filter(settings.kernel);
+    if (settings.stop_at_first) state_->suppressions = Suppressions::load(settings);
+  } catch (const std::exception& error) {
+    give_up(error);
+  }
+}
+
+Recorder::~Recorder() = default;
+
+bool Recorder::admit(std::string_view kernel, const Index3& grid, const Index3& block) {
+  const std::lock_guard lock(state_->mutex);
+  Tally& tally = *state_->tally;
+  const std::uint64_t limit = state_->settings.max_launches;
+  if (limit != 0 && tally.checked_launches + tally.unchecked_launches >= limit) {
+    state_->stop(kMaxLaunches, Verdict::kClean);
+  }
+  const bool checked = state_->wants(kernel, grid, block);
+  ++(checked ? tally.checked_launches : tally.unchecked_launches);
+  progress(0, 0);
+  return checked;
+}
+
+void Recorder::finding(const Finding& finding) {
+  const std::lock_guard lock(state_->mutex);
+  const auto [entry, is_new] =
+      state_->findings.try_emplace(key_of(finding), state_->findings.size());
+  if (entry->second >= kMaxFindings) {
+    state_->refuse(
+        fmt::format("the program has more than {} different findings, the limit", kMaxFindings),
+        {});
+  }
+  state_->tally->counts.at(entry->second) += finding.count;
+  if (!is_new) return;
+
+  state_->show({.type = Record::Type::kFinding, .finding = finding});
+  const bool fails = finding.severity == Severity::kError || state_->settings.warnings_as_errors;
+  if (fails && state_->suppressions && !state_->suppressions->match(finding, state_->sources)) {
+    state_->stop(kStopAtFirst, Verdict::kErrors);
+  }
+}
+
+void Recorder::unsupported(std::string_view reason, const Location& location) {
+  state_->mutex.lock();  // for good
+  state_->refuse(reason, location);
+}
+
+void Recorder::note(std::string_view text) {
+  const std::lock_guard lock(state_->mutex);
+  if (state_->notes.emplace(text).second) {
+    state_->show({.type = Record::Type::kNote, .text = std::string(text)});
+  }
+}
+
+void Recorder::source(std::string_view name, std::string_view text) {
+  const std::lock_guard lock(state_->mutex);
+  const Record record{
+      .type = Record::Type::kSource, .name = std::string(name), .text = std::string(text)};
+  if (state_->sources.strings().contains(record.name)) return;
+  state_->sources.add(record.name, record.text);
+  state_->append(record);
+}
+
+void Recorder::progress(std::uint64_t blocks_done, std::uint64_t blocks) {
+  state_->tally->blocks_done.store(blocks_done, std::memory_order_relaxed);
+  state_->tally->blocks.store(blocks, std::memory_order_relaxed);
+}
+
+void Recorder::end() {
+  if (getpid() != state_->owner) return;
+  const std::lock_guard lock(state_->mutex);
+  state_->append({.type = Record::Type::kEnd});
+}
+
+}  // namespace gridlock::report

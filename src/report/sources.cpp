@@ -1,0 +1,28 @@
+#include "report/sources.h"
+
+#include "report/files.h"
+
+namespace gridlock::report {
+
+void Sources::add(const std::string& name, const std::string& text) {
+  if (strings_.emplace(name, text).second) lines_.erase(name);
+}
+
+const std::vector<std::string>& Sources::lines(const std::string& file) const {
+  const auto [entry, is_new] = lines_.try_emplace(file);
+  if (is_new) {
+    const auto string = strings_.find(file);
+    const std::string text =
+        string != strings_.end() ? string->second : try_read_file(file).value_or("");
+    for (const std::string_view line : split_lines(text)) entry->second.emplace_back(line);
+  }
+  return entry->second;
+}
+
+std::optional<std::string> Sources::line(const std::string& file, std::uint32_t number) const {
+  const std::vector<std::string>& all = lines(file);
+  if (number == 0 || number > all.size()) return std::nullopt;
+  return all[number - 1];
+}
+
+}  // namespace gridlock::report
