@@ -1,0 +1,81 @@
+// Barriers and fences. libclc drops their flags, which decide what a program may rely on.
+
+// Emits `before`, the PTX scope that stands for `scope`, and `after`; then come the operands.
+#define AT_SCOPE(scope, before, after, ...)                                   \
+  if ((scope) == memory_scope_device) {                                       \
+    __asm__ volatile(before ".gpu" after : __VA_ARGS__ : "memory");           \
+  } else if ((scope) == memory_scope_all_svm_devices) {                       \
+    __asm__ volatile(before ".sys" after : __VA_ARGS__ : "memory");           \
+  } else {                                                                    \
+    __asm__ volatile(before ".cta" after : __VA_ARGS__ : "memory");           \
+  }
+
+BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order,
+                                    memory_scope scope) {
+  if (!(flags & (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE))) return;
+  if (order == memory_order_relaxed || scope == memory_scope_work_item) return;
+  if (!(flags & CLK_GLOBAL_MEM_FENCE)) scope = memory_scope_work_group;
+  if (order == memory_order_acquire) {
+    AT_SCOPE(scope, "fence.acquire", ";", :)
+  } else if (order == memory_order_release) {
+    AT_SCOPE(scope, "fence.release", ";", :)
+  } else {
+    AT_SCOPE(scope, "fence.acq_rel", ";", :)
+  }
+}
+
+// See prelude.cl.
+void __work_item_fence(uint flags, int order, int scope) {
+  atomic_work_item_fence(flags, (memory_order)order, (memory_scope)scope);
+}
+
+BUILTIN void mem_fence(cl_mem_fence_flags flags) {
+  atomic_work_item_fence(flags, memory_order_acq_rel, memory_scope_work_group);
+}
+
+BUILTIN void read_mem_fence(cl_mem_fence_flags flags) {
+  atomic_work_item_fence(flags, memory_order_acquire, memory_scope_work_group);
+}
+
+BUILTIN void write_mem_fence(cl_mem_fence_flags flags) {
+  atomic_work_item_fence(flags, memory_order_release, memory_scope_work_group);
+}
+
+BUILTIN void barrier(cl_mem_fence_flags flags) {
+#define BARRIER(literal) __asm__ volatile("gridlock.barrier " #literal ";" ::: "memory")
+  // Literals, so that work-items that disagree about the flags meet different barriers.
+  switch (flags & (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)) {
+    case 0: BARRIER(0); break;
+    case 1: BARRIER(1); break;
+    case 2: BARRIER(2); break;
+    default: BARRIER(3);
+  }
+}
+
+BUILTIN void work_group_barrier(cl_mem_fence_flags flags) { barrier(flags); }
+
+BUILTIN void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
+  const bool wide = scope == memory_scope_device || scope == memory_scope_all_svm_devices;
+  if (wide) atomic_work_item_fence(flags, memory_order_acq_rel, scope);
+  barrier(flags);
+  if (wide) atomic_work_item_fence(flags, memory_order_acq_rel, scope);
+}
+
+#define IS_IN(space, pointer)                                                              \
+  ({                                                                                       \
+    uint inside;                                                                           \
+    __asm__("{ .reg .pred p; isspacep." space " p, %1; selp.u32 %0, 1, 0, p; }"            \
+            : "=r"(inside)                                                                 \
+            : "l"(pointer));                                                               \
+    inside;                                                                                \
+  })
+
+// What clang calls for to_global, to_local and to_private.
+global void* __to_global(void* p) { return IS_IN("global", p) ? (global void*)p : 0; }
+local void* __to_local(void* p) { return IS_IN("shared", p) ? (local void*)p : 0; }
+private void* __to_private(void* p) { return IS_IN("local", p) ? (private void*)p : 0; }
+
+BUILTIN cl_mem_fence_flags get_fence(const void* p) {
+  return IS_IN("shared", p) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE;
+}
+BUILTIN cl_mem_fence_flags get_fence(void* p) { return get_fence((const void*)p); }

@@ -1,0 +1,1 @@
+gridlock_test(opencl_compiler SOURCES compiler_test.cpp USES gridlock_opencl_compiler gridlock_ptx)
