@@ -6,3 +6,6 @@ gridlock_folder(report
     records.cpp report.cpp sources.cpp suppressions.cpp)
 target_link_libraries(gridlock_report PRIVATE nlohmann_json::nlohmann_json)
 gridlock_embed(gridlock_report default_suppressions default.supp)
+
+# Only the command needs this part.
+gridlock_folder(writers SOURCES printable.cpp text.cpp USES gridlock_report)

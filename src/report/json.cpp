@@ -221,7 +221,10 @@ std::string to_json_text(const Report& report) {
                {"incomplete", report.incomplete},
                {"notes", report.notes}};
   if (!report.stopped_by.empty()) json["program"]["stopped_by"] = report.stopped_by;
-  if (!report.gpus.empty()) json["gpus"] = report.gpus;
+  if (!report.gpus.empty()) {
+ json["gpus"] = report.gpus;
+ json["difference"] = report.difference;
+ }
   if (!report.sources.strings().empty()) json["sources"] = report.sources.strings();
   return dump(json, 2);
 }
@@ -253,6 +256,7 @@ Report report_from_json(std::string_view text) try {
   get(json, "incomplete", report.incomplete);
   get(json, "notes", report.notes);
   get(json, "gpus", report.gpus);
+  get(json, "difference", report.difference);
   for (const GpuRun& run : report.gpus) {
     for (const size_t index : run.findings) {
       if (index >= report.findings.size()) throw std::runtime_error("a GPU names no finding");

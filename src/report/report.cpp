@@ -89,6 +89,7 @@ void Report::merge(const Report& other) {
   }
   if (other.exit_code && exit_code.value_or(0) == 0) exit_code = other.exit_code;
   if (stopped_by.empty()) stopped_by = other.stopped_by;
+  if (difference.empty()) difference = other.difference;
   checked_launches += other.checked_launches;
   unchecked_launches += other.unchecked_launches;
 

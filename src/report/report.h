@@ -49,6 +49,7 @@ struct Report {
   std::uint64_t unchecked_launches = 0;
   std::string stopped_by{};  // the option that ended the program early
   std::vector<GpuRun> gpus{};
+  std::string difference{};  // a sentence on what makes those GPUs differ
   Sources sources{};
 
   // Each joins what it is given with its like, if that is here; the last three say if it is new.

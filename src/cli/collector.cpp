@@ -1,0 +1,111 @@
+#include "cli/collector.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gridlock::cli {
+
+using report::Record;
+
+Collector::Collector(const report::Settings& settings, Console& console)
+    : console_(console),
+      warnings_as_errors_(settings.warnings_as_errors),
+      suppressions_(report::Suppressions::load(settings)),
+      report_{.gpu = settings.gpu, .seed = settings.seed},
+      writer_(report_.sources, console.colour()),
+      here_(std::filesystem::current_path() / "") {}
+
+void Collector::take(const Record& record) {
+  switch (record.type) {
+    case Record::Type::kFinding:
+      return take(record.finding);
+    case Record::Type::kNote:
+      return note(record.text);
+    case Record::Type::kSource:
+      return report_.sources.add(record.name, record.text);
+    case Record::Type::kStop:
+      report_.stopped_by = record.name;
+      return;
+    case Record::Type::kUnsupported: {
+      report::Refusal refusal{record.text, record.location};
+      refusal.location.file = shown(refusal.location.file);
+      if (report_.add(refusal)) console_.print(writer_.refusal(refusal));
+      return;
+    }
+    case Record::Type::kStart:
+    case Record::Type::kEnd:
+      return;
+  }
+}
+
+void Collector::take(report::Finding finding) {
+  // Before the paths are shortened: a rule may give them whole.
+  const auto rule = suppressions_.match(finding, report_.sources);
+  report::for_each_file(finding, [this](std::string& file) { file = shown(file); });
+  if (warnings_as_errors_) finding.severity = report::Severity::kError;
+  if (rule) {
+    report_.add({finding, place_of(*rule), rule->reason});
+    return;
+  }
+  const size_t known = report_.findings.size();
+  const size_t index = report_.add(finding);
+  recent_.insert(index);
+  if (index < known) return;
+  console_.print(writer_.finding(finding));
+  advise_on_lines(finding);
+}
+
+void Collector::advise_on_lines(const report::Finding& finding) {
+  for (const report::Location& location : finding.locations) {
+    if (!location.file.empty() || !location.inner.empty()) continue;
+    note(location.thread || location.block
+             ? "a kernel has no line information; add -lineinfo to nvcc's flags"
+             : "the host code has no line information; add -g to the compiler's flags");
+  }
+}
+
+void Collector::note(const std::string& text) {
+  if (report_.add_note(text)) console_.print(writer_.note(text));
+}
+
+void Collector::incomplete(const std::string& reason) {
+  if (std::ranges::count(report_.incomplete, reason) == 0) report_.incomplete.push_back(reason);
+}
+
+std::vector<std::size_t> Collector::recent_findings() {
+  const std::set<std::size_t> indices = std::exchange(recent_, {});
+  return {indices.begin(), indices.end()};
+}
+
+void Collector::list_unused_suppressions(const std::set<std::filesystem::path>& files) {
+  std::vector<report::Suppression> rules = suppressions_.rules();
+  const auto add_comments = [&](const std::string& file) {
+    std::ranges::move(comment_suppressions(file, report_.sources), std::back_inserter(rules));
+  };
+  for (const std::filesystem::path& file : files) {
+    // A comment in a kernel's string counts as the string's, not as the host file's.
+    if (report_.sources.strings().empty()) add_comments(file);
+  }
+  for (const auto& [name, text] : report_.sources.strings()) add_comments(name);
+
+  for (const report::Suppression& rule : rules) {
+    const std::string place = place_of(rule);
+    if (rule.file_of_rule != report::kBuiltIn &&
+        std::ranges::count(report_.suppressed, place, &report::SuppressedFinding::by) == 0) {
+      report_.unused_suppressions.push_back(place);
+    }
+  }
+}
+
+void Collector::print_summary() { console_.print(writer_.summary(report_)); }
+
+std::string Collector::place_of(const report::Suppression& rule) const {
+  return fmt::format("{}:{}", shown(rule.file_of_rule), rule.line_of_rule);
+}
+
+std::string Collector::shown(const std::string& file) const {
+  return file.starts_with(here_) && here_ != "/" ? file.substr(here_.size()) : file;
+}
+
+}  // namespace gridlock::cli

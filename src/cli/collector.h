@@ -1,0 +1,47 @@
+// Turns records into a report, and prints each new thing as it comes.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+
+#include "cli/console.h"
+#include "report/record_file.h"
+#include "report/report.h"
+#include "report/suppressions.h"
+#include "report/text.h"
+
+namespace gridlock::cli {
+
+class Collector {
+ public:
+  Collector(const report::Settings& settings, Console& console);
+
+  report::Report& report() { return report_; }
+  void take(const report::Record& record);
+  void note(const std::string& text);
+  void incomplete(const std::string& reason);
+
+  // The indices of the findings taken since the last call.
+  std::vector<std::size_t> recent_findings();
+
+  // Lists the rules that nothing matched, and such comments in these files.
+  void list_unused_suppressions(const std::set<std::filesystem::path>& files);
+  void print_summary();
+
+ private:
+  void take(report::Finding finding);
+  void advise_on_lines(const report::Finding& finding);
+  std::string place_of(const report::Suppression& rule) const;
+  std::string shown(const std::string& file) const;
+
+  Console& console_;
+  bool warnings_as_errors_;
+  report::Suppressions suppressions_;
+  report::Report report_;
+  report::TextWriter writer_;
+  std::string here_;  // the current folder, with a slash
+  std::set<std::size_t> recent_;
+};
+
+}  // namespace gridlock::cli

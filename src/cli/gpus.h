@@ -1,0 +1,15 @@
+// The model GPUs, side by side.
+#pragma once
+
+#include <string>
+
+#include "report/report.h"
+
+namespace gridlock::cli {
+
+std::string gpu_list();
+
+// One sentence on which trait of the GPUs tells the report's runs apart.
+std::string explain_difference(const report::Report& report);
+
+}  // namespace gridlock::cli

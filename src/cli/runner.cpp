@@ -1,0 +1,174 @@
+#include "cli/runner.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "cli/layout.h"
+#include "cli/supervisor.h"
+#include "report/record_reader.h"
+#include "toolchain/process.h"
+
+namespace gridlock::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Progress = report::RecordReader::Progress;
+using namespace std::chrono_literals;
+
+toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
+                                  const std::filesystem::path& folder) {
+  if (!exists(redirect_library())) {
+    throw std::runtime_error(fmt::format("{} is missing; install gridlock again",
+                                         redirect_library().string()));
+  }
+  toolchain::Command command{arguments,
+                             {{report::kRunVariable, folder},
+                              {"LD_AUDIT", redirect_library()},
+                              // There are two OpenCL loaders, and each reads one of these.
+                              {"OCL_ICD_VENDORS", opencl_library()},
+                              {"OCL_ICD_FILENAMES", opencl_library()},
+                              {"OPENCL_VENDOR_PATH", std::nullopt},
+                              // Its cache would put a random name into each kernel's source.
+                              {"PYOPENCL_NO_CACHE", "1"}}};
+#ifdef GRIDLOCK_SANITIZER_RUNTIME  // which must be the first library in the process
+  command.environment["LD_PRELOAD"] = GRIDLOCK_SANITIZER_RUNTIME;
+#endif
+  return command;
+}
+
+// Collects orphans on the way, of which a test suite may leave thousands.
+std::optional<int> wait_briefly(pid_t program) {
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  const timespec brief{.tv_sec = 0, .tv_nsec = 10'000'000};
+  sigtimedwait(&child, nullptr, &brief);
+  int status = 0;
+  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (ended == program) return status;
+  }
+  return std::nullopt;
+}
+
+// Shows only while kernels advance, so that it doesn't cover a prompt of the program's.
+class ProgressLine {
+ public:
+  ProgressLine(Console& console, std::string gpu) : console_(console), gpu_(std::move(gpu)) {}
+  ~ProgressLine() { console_.status(""); }
+
+  void update(const Progress& now) {
+    if (Clock::now() < next_) return;
+    next_ = Clock::now() + 200ms;
+    std::string line;
+    if (now != std::exchange(last_, now) || now.blocks_done < now.blocks) {
+      line = fmt::format("checking on {}: launch {}", gpu_,
+                         now.checked_launches + now.unchecked_launches);
+      if (now.blocks > 0) line += fmt::format(", {} of {} blocks", now.blocks_done, now.blocks);
+    }
+    console_.status(line);
+  }
+
+ private:
+  Console& console_;
+  std::string gpu_;
+  Clock::time_point next_ = Clock::now() + 1s;
+  Progress last_;
+};
+
+void explain_no_launch(const Progress& progress, Collector& collector) {
+  const report::Report& report = collector.report();
+  if (progress.checked_launches > 0 || !report.unsupported.empty() || !report.incomplete.empty()) {
+    return;
+  }
+  collector.incomplete(progress.unchecked_launches > 0 ? "no kernel that ran matches --kernel"
+                                                       : "no kernel ran under gridlock");
+}
+
+// A program that failed has its own verdict; one that seems to have passed must not get "clean".
+void explain_lost_work(const std::vector<std::string>& unfinished, int status,
+                       Collector& collector) {
+  if (WIFSIGNALED(status)) {
+    collector.note(fmt::format("the program was killed by signal {} ({})", WTERMSIG(status),
+                               strsignal(WTERMSIG(status))));
+  }
+  for (const std::string& program : unfinished) {
+    const std::string text = fmt::format(
+        "{} ended without its exit handlers, so work still queued was not checked", program);
+    if (status == 0) {
+      collector.incomplete(text);
+    } else {
+      collector.note(text);
+    }
+  }
+}
+
+}  // namespace
+
+Runner::Runner(const CheckOptions& options, std::vector<std::string> command,
+               std::filesystem::path scratch, Console& console, Collector& collector)
+    : options_(options),
+      command_(std::move(command)),
+      scratch_(std::move(scratch)),
+      console_(console),
+      collector_(collector) {}
+
+Runner::Result Runner::run(const std::string& gpu, bool capture) {
+  const report::TemporaryFolder folder(scratch_);
+  report::Settings settings = options_.settings;
+  settings.folder = folder.path();
+  settings.gpu = gpu;
+  write_settings(settings);
+
+  std::string stopped_by;
+  report::RecordReader reader(folder.path(), [&](const report::Record& record) {
+    if (record.type == report::Record::Type::kStop) stopped_by = record.name;
+    collector_.take(record);
+  });
+  const std::filesystem::path output = folder.path() / "output";
+  const pid_t program = [&] {
+    const toolchain::Command command = under_gridlock(command_, folder.path());
+    if (!capture) return toolchain::start(command);
+    return toolchain::start(command, {.input = input_.restart().get(),
+                                      .output = report::open_file(output, O_WRONLY | O_CREAT).get()});
+  }();
+
+  const Clock::time_point start = Clock::now();
+  const std::chrono::duration<double> limit(options_.timeout_seconds);
+  ProgressLine progress_line(console_, gpu);
+  std::optional<int> status;
+  bool timed_out = false;
+  while (!status && !timed_out && stopped_by != report::kStopAtFirst) {
+    input_.feed();
+    status = wait_briefly(program);
+    reader.poll();
+    progress_line.update(reader.progress());
+    timed_out = !status && limit.count() > 0 && Clock::now() - start > limit;
+  }
+  kill_descendants();
+  reader.finish();
+
+  Result result{.exit_code = std::nullopt, .output = capture ? report::read_file(output) : ""};
+  const Progress progress = reader.progress();
+  collector_.report().checked_launches += progress.checked_launches;
+  collector_.report().unchecked_launches += progress.unchecked_launches;
+  if (interrupted()) {
+    collector_.incomplete("the check was interrupted");
+  } else if (timed_out) {
+    collector_.incomplete(fmt::format("the program ran past --timeout, {} s", limit.count()));
+  } else if (status && stopped_by != report::kStopAtFirst) {
+    explain_no_launch(progress, collector_);
+    explain_lost_work(reader.unfinished(), *status, collector_);
+    if (stopped_by.empty() || *status != 0) {
+      result.exit_code = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
+    }
+  }
+  return result;
+}
+
+}  // namespace gridlock::cli

@@ -1,0 +1,124 @@
+#include "cli/supervisor.h"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cctype>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+#include <thread>
+#include <vector>
+
+#include "report/files.h"
+#include "report/report.h"
+
+namespace gridlock::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+// A signal is sent to a process, so this can belong to nothing smaller.
+std::atomic<bool> was_interrupted = false;
+
+sigset_t signal_set(std::initializer_list<int> numbers) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : numbers) sigaddset(&set, number);
+  return set;
+}
+
+std::vector<pid_t> living_children() {
+  siginfo_t unused{};
+  if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0) return {};  // there are none
+  std::vector<pid_t> children;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
+    const std::string name = entry.path().filename();
+    if (std::isdigit(name.front()) == 0) continue;
+    std::string status;  // "pid (name) state parent ..."
+    std::getline(std::ifstream(entry.path() / "stat"), status);
+    std::istringstream fields(status.substr(status.rfind(')') + 1));
+    char state = 0;
+    pid_t parent = 0;
+    if (!(fields >> state >> parent) || parent != getpid()) continue;
+    // A process shows as a zombie while its other threads still run, so ask for its status.
+    siginfo_t ended{};
+    const pid_t child = std::stoi(name);
+    if (waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0) {
+      children.push_back(child);
+    }
+  }
+  return children;
+}
+
+void await_interruption(sigset_t endings) {
+  int number = 0;
+  sigwait(&endings, &number);
+  was_interrupted = true;
+  // Again and again, in case a tool was just about to start.
+  for (;;) {
+    std::this_thread::sleep_for(100ms);  // a program that got the same signal may still flush
+    kill_descendants();
+  }
+}
+
+int watch(pid_t worker, const sigset_t& signals) {
+  int status = 0;
+  while (waitpid(worker, &status, WNOHANG) == 0) {
+    int number = 0;
+    sigwait(&signals, &number);
+    if (number != SIGCHLD) kill(worker, number);
+  }
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  fmt::print(stderr, "gridlock: could not check: {}\n", strsignal(WTERMSIG(status)));
+  return static_cast<int>(report::Verdict::kNotChecked);
+}
+
+}  // namespace
+
+bool interrupted() { return was_interrupted; }
+
+// As a subreaper, this process inherits the children of those that it kills.
+void kill_descendants() {
+  for (auto children = living_children(); !children.empty(); children = living_children()) {
+    // One that has become another user's, as under sudo, is out of reach.
+    if (std::erase_if(children, [](pid_t child) { return kill(child, SIGKILL) == 0; }) == 0) return;
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+int supervise(const std::function<int(const fs::path&)>& work) {
+  std::signal(SIGCHLD, SIG_DFL);  // if it came ignored, no status could be collected
+  // Blocked, SIGPIPE and SIGXFSZ become errors of the write that caused them.
+  const sigset_t signals = signal_set({SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ});
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+  // Both processes unwind through these two.
+  const report::TemporaryFolder scratch;
+  struct Sweeper {
+    ~Sweeper() {
+      kill_descendants();
+      while (waitpid(-1, nullptr, WNOHANG) > 0) {
+      }
+    }
+  } const sweeper;
+
+  const pid_t parent = getpid();
+  const pid_t worker = fork();
+  if (worker < 0) report::throw_errno("start", "a process");
+  if (worker > 0) return watch(worker, signals);
+
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (getppid() != parent) return static_cast<int>(report::Verdict::kNotChecked);
+  std::thread(await_interruption, signal_set({SIGINT, SIGTERM, SIGHUP})).detach();
+  return work(scratch.path());
+}
+
+}  // namespace gridlock::cli
