@@ -1,6 +1,7 @@
 #include "cli/check.h"
 
 #include "cli/outputs.h"
+#include "cli/patch.h"
 #include "cli/session.h"
 #include "cli/supervisor.h"
 #include "report/kernel_filter.h"
@@ -19,6 +20,7 @@ int check(const CheckOptions& options) {
     const Session session{options, scratch, console};
     const Checked checked = run_session(session);
     write_outputs(outputs, checked.report);
+    if (!options.patch.empty()) write_patch(session, checked);
     return static_cast<int>(checked.report.verdict());
   });
 }

@@ -48,15 +48,16 @@ Trait has_cause(const report::Report& report, Cause cause) {
 
 std::string gpu_list() {
   constexpr std::string_view kRow = "{:<8} {:>4} {:>11} {:>10}  {:<15} {:<12} {}\n";
-  std::string text = fmt::format(kRow, "GPU", "SMs", "Threads/SM", "Blocks/SM", "L1 for loads",
-                                 "Warps", "Notes");
+  std::string text =
+      fmt::format(kRow, "GPU", "SMs", "Threads/SM", "Blocks/SM", "L1 for loads", "Warps", "Notes");
   for (const Gpu& gpu : machine::kGpus) {
     const char* notes = gpu.name == machine::kDefaultGpu  ? "the default"
                         : gpu.barrier_awaits_exited_warps ? "a barrier waits for exited warps"
                                                           : "-";
-    text += fmt::format(kRow, gpu.name, gpu.sms, gpu.threads_per_sm, gpu.blocks_per_sm,
-                        gpu.l1_fill_bytes == 0 ? "none" : fmt::format("{}-byte fills", gpu.l1_fill_bytes),
-                        gpu.lockstep ? "lockstep" : "independent", notes);
+    text += fmt::format(
+        kRow, gpu.name, gpu.sms, gpu.threads_per_sm, gpu.blocks_per_sm,
+        gpu.l1_fill_bytes == 0 ? "none" : fmt::format("{}-byte fills", gpu.l1_fill_bytes),
+        gpu.lockstep ? "lockstep" : "independent", notes);
   }
   return text;
 }
@@ -84,17 +85,20 @@ std::string explain_difference(const report::Report& report) {
   if (some(too_small) && !std::ranges::all_of(runs, too_small)) {
     return fmt::format(
         "Residency makes the difference: {} cannot hold at once all the blocks that wait for each "
-        "other.", names_of(runs, too_small));
+        "other.",
+        names_of(runs, too_small));
   }
   if (explains(awaits) && !has_stale_reads) {
     return fmt::format(
         "Exited warps make the difference: on {} a barrier still waits for them, and on the others "
-        "it does not.", names_of(runs, awaits));
+        "it does not.",
+        names_of(runs, awaits));
   }
   if (explains(caches) && has_stale_reads && !warps_matter) {
     return fmt::format(
         "A cached load makes the difference: {} keep plain loads in an L1 cache, where a line can "
-        "go stale; the others read from L2.", names_of(runs, caches));
+        "go stale; the others read from L2.",
+        names_of(runs, caches));
   }
   if (warps_matter || (explains(lockstep) && explains(std::not_fn(lockstep)))) {
     return fmt::format(

@@ -127,7 +127,8 @@ CheckWords sort_words(std::span<const std::string> words, const CLI::App& check)
       const std::string name = word->substr(0, word->find('='));
       const CLI::Option* own = check.get_option_no_throw(name);
       Words& reader = own != nullptr ? sorted.own : sorted.compiler;
-      const bool has_value = own != nullptr ? own->get_items_expected_min() > 0 : toolchain::takes_value(name);
+      const bool has_value =
+          own != nullptr ? own->get_items_expected_min() > 0 : toolchain::takes_value(name);
       reader.push_back(*word);
       if (has_value && name == *word && word + 1 != words.end()) reader.push_back(*++word);
     } else if (sorted.has_sources || toolchain::is_source(*word) || toolchain::is_compiler(*word) ||
@@ -153,8 +154,8 @@ void take_program(const CheckWords& words, CheckOptions& options) {
   if (words.has_sources) {
     options.build = toolchain::read_build_line(words.compiler);
   } else if (!words.compiler.empty()) {
-    throw std::runtime_error(fmt::format(
-        "unknown option {}; compiler flags need a source file", words.compiler.front()));
+    throw std::runtime_error(fmt::format("unknown option {}; compiler flags need a source file",
+                                         words.compiler.front()));
   } else if (words.program.empty()) {
     throw std::runtime_error("nothing to check: give a source file or a command");
   } else if (!options.patch.empty()) {
@@ -169,17 +170,20 @@ int run(Words words) {
   app.require_subcommand(0, 1);
 
   CheckOptions options;
-  CLI::App& check_command = *app.add_subcommand("check", "Run a program on a model GPU, and check it");
+  CLI::App& check_command =
+      *app.add_subcommand("check", "Run a program on a model GPU, and check it");
   add_check_options(check_command, options);
   const CLI::App& gpus_command = *app.add_subcommand("gpus", "List the model GPUs");
   std::string topic;
-  CLI::App& explain_command = *app.add_subcommand("explain", "Explain a kind of finding, or a cause");
+  CLI::App& explain_command =
+      *app.add_subcommand("explain", "Explain a kind of finding, or a cause");
   explain_command.add_option("topic", topic, "With none, the topics are listed");
   Words reports;
   CLI::App& merge_command = *app.add_subcommand("merge", "Join JSON reports into one");
   merge_command.add_option("reports", reports, "Files that --json wrote")->required();
   add_outputs(merge_command, options.outputs);
-  const CLI::App& doctor_command = *app.add_subcommand("doctor", "Say which tools are there, and which are missing");
+  const CLI::App& doctor_command =
+      *app.add_subcommand("doctor", "Say which tools are there, and which are missing");
 
   CheckWords check_words;
   if (!words.empty() && words.front() == "check") {

@@ -23,7 +23,7 @@ struct CheckOptions {
   report::Settings settings{};
   Outputs outputs{};
   std::string patch{};
-  double timeout_seconds = 0;                  // 0 for none
+  double timeout_seconds = 0;                   // 0 for none
   std::optional<toolchain::BuildLine> build{};  // if the program is given as sources
   std::vector<std::string> command{};           // or only its arguments, if it is built
 };

@@ -6,7 +6,9 @@
 #include <exception>
 
 #include "report/files.h"
+#include "report/html.h"
 #include "report/json.h"
+#include "report/sarif.h"
 #include "toolchain/build_line.h"
 
 namespace gridlock::cli {
@@ -34,6 +36,8 @@ void write_outputs(const Outputs& outputs, const report::Report& report) {
     }
   };
   write(outputs.json, report::to_json_text);
+  write(outputs.sarif, report::to_sarif);
+  write(outputs.html, report::to_html);
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -24,8 +24,8 @@ using namespace std::chrono_literals;
 toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
                                   const std::filesystem::path& folder) {
   if (!exists(redirect_library())) {
-    throw std::runtime_error(fmt::format("{} is missing; install gridlock again",
-                                         redirect_library().string()));
+    throw std::runtime_error(
+        fmt::format("{} is missing; install gridlock again", redirect_library().string()));
   }
   toolchain::Command command{arguments,
                              {{report::kRunVariable, folder},
@@ -134,8 +134,9 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
   const pid_t program = [&] {
     const toolchain::Command command = under_gridlock(command_, folder.path());
     if (!capture) return toolchain::start(command);
-    return toolchain::start(command, {.input = input_.restart().get(),
-                                      .output = report::open_file(output, O_WRONLY | O_CREAT).get()});
+    return toolchain::start(command,
+                            {.input = input_.restart().get(),
+                             .output = report::open_file(output, O_WRONLY | O_CREAT).get()});
   }();
 
   const Clock::time_point start = Clock::now();
@@ -165,7 +166,7 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
     explain_no_launch(progress, collector_);
     explain_lost_work(reader.unfinished(), *status, collector_);
     if (stopped_by.empty() || *status != 0) {
-      result.exit_code = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
+      result.exit_code = toolchain::exit_code(*status);
     }
   }
   return result;

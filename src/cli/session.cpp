@@ -47,7 +47,8 @@ void run_on_all_gpus(const Session& session, Runner& runner, Collector& collecto
     const std::string hash = toolchain::content_hash(output);
     const size_t number = std::ranges::find(outputs, hash) - outputs.begin();
     if (number == outputs.size()) outputs.push_back(hash);
-    report.gpus.push_back({name, exit_code, collector.recent_findings(), number, last_line(output)});
+    report.gpus.push_back(
+        {name, exit_code, collector.recent_findings(), number, last_line(output)});
     if (report.exit_code.value_or(0) == 0) report.exit_code = exit_code;
     if (name == machine::kDefaultGpu && !session.trial) {
       std::fwrite(output.data(), 1, output.size(), stdout);

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cctype>
 #include <csignal>
@@ -56,6 +57,28 @@ std::vector<pid_t> living_children() {
   return children;
 }
 
+// As a subreaper, this process inherits the children of those that it kills.
+void kill_all_but(const std::vector<pid_t>& spared) {
+  const auto kill_unless_spared = [&](pid_t child) {
+    // One that has become another user's, as under sudo, is out of reach.
+    return std::ranges::count(spared, child) == 0 && kill(child, SIGKILL) == 0;
+  };
+  while (std::ranges::count_if(living_children(), kill_unless_spared) > 0) {
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+struct Sweeper {
+  // A shell may have left children here, such as the tee of "2> >(tee log)".
+  std::vector<pid_t> inherited = living_children();
+
+  ~Sweeper() {
+    kill_all_but(inherited);
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+  }
+};
+
 void await_interruption(sigset_t endings) {
   int number = 0;
   sigwait(&endings, &number);
@@ -83,14 +106,7 @@ int watch(pid_t worker, const sigset_t& signals) {
 
 bool interrupted() { return was_interrupted; }
 
-// As a subreaper, this process inherits the children of those that it kills.
-void kill_descendants() {
-  for (auto children = living_children(); !children.empty(); children = living_children()) {
-    // One that has become another user's, as under sudo, is out of reach.
-    if (std::erase_if(children, [](pid_t child) { return kill(child, SIGKILL) == 0; }) == 0) return;
-    std::this_thread::sleep_for(1ms);
-  }
-}
+void kill_descendants() { kill_all_but({}); }
 
 int supervise(const std::function<int(const fs::path&)>& work) {
   std::signal(SIGCHLD, SIG_DFL);  // if it came ignored, no status could be collected
@@ -101,13 +117,7 @@ int supervise(const std::function<int(const fs::path&)>& work) {
 
   // Both processes unwind through these two.
   const report::TemporaryFolder scratch;
-  struct Sweeper {
-    ~Sweeper() {
-      kill_descendants();
-      while (waitpid(-1, nullptr, WNOHANG) > 0) {
-      }
-    }
-  } const sweeper;
+  const Sweeper sweeper;
 
   const pid_t parent = getpid();
   const pid_t worker = fork();

@@ -8,4 +8,9 @@ target_link_libraries(gridlock_report PRIVATE nlohmann_json::nlohmann_json)
 gridlock_embed(gridlock_report default_suppressions default.supp)
 
 # Only the command needs this part.
-gridlock_folder(writers SOURCES printable.cpp text.cpp USES gridlock_report)
+gridlock_folder(writers
+  SOURCES edits.cpp html.cpp printable.cpp sarif.cpp statements.cpp text.cpp timeline_picture.cpp
+  USES gridlock_report)
+target_link_libraries(gridlock_writers PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(gridlock_writers PUBLIC GRIDLOCK_VERSION="${PROJECT_VERSION}")
+gridlock_embed(gridlock_writers page_style page.css)

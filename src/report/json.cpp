@@ -222,9 +222,9 @@ std::string to_json_text(const Report& report) {
                {"notes", report.notes}};
   if (!report.stopped_by.empty()) json["program"]["stopped_by"] = report.stopped_by;
   if (!report.gpus.empty()) {
- json["gpus"] = report.gpus;
- json["difference"] = report.difference;
- }
+    json["gpus"] = report.gpus;
+    json["difference"] = report.difference;
+  }
   if (!report.sources.strings().empty()) json["sources"] = report.sources.strings();
   return dump(json, 2);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "report/names.h"
 #include "report/printable.h"
@@ -28,32 +29,34 @@ std::string place(const std::string& file, std::uint32_t line) {
   return line == 0 ? file : fmt::format("{}:{}", file, line);
 }
 
+std::string findings_of(const GpuRun& run, const Report& report) {
+  std::map<std::string, int> labels;
+  for (const size_t index : run.findings) ++labels[label(report.findings.at(index))];
+  std::string text;
+  for (const auto& [what, count] : labels) {
+    if (!text.empty()) text += ", ";
+    text += count == 1 ? what : fmt::format("{} x {}", count, what);
+  }
+  return text.empty() ? "none" : text;
+}
+
 std::string gpu_table(const Report& report) {
   std::vector<std::array<std::string, 4>> rows = {{"GPU", "Findings", "Exit", "Output"}};
-  const bool outputs_differ = std::ranges::any_of(
-      report.gpus, [&](const GpuRun& run) { return run.output != report.gpus.front().output; });
-  for (const GpuRun& run : report.gpus) {
-    const char letter = static_cast<char>('A' + run.output % 26);
-    rows.push_back({printable(run.gpu), findings_of(run, report),
-                    run.exit_code ? std::to_string(*run.exit_code) : "-",
-                    fmt::format("{}: {}", outputs_differ ? std::string(1, letter) : "same",
-                                run.last_line.empty() ? "(nothing)" : printable(run.last_line))});
-  }
+  for (const GpuRun& run : report.gpus) rows.push_back(gpu_row(run, report));
   size_t width = 0;
   for (const auto& row : rows) width = std::max(width, row[1].size());
   std::string text;
   for (const auto& [gpu, findings, exit, output] : rows) {
-    text += fmt::format("{:<8} {:<{}}  {:>4}  {}\n", gpu, findings, width, exit, output);
+    text += printable(fmt::format("{:<8} {:<{}}  {:>4}  {}", gpu, findings, width, exit, output)) +
+            "\n";
   }
   return text + printable(report.difference) + "\n\n";
 }
 
 std::string suppression_lines(const Report& report) {
   std::string text;
-  for (const auto& [finding, by, reason] : report.suppressed) {
-    text += printable(fmt::format("suppressed: {} [{}{}{}]", headline(finding), by,
-                                  reason.empty() ? "" : ": ", reason));
-    text += "\n";
+  for (const SuppressedFinding& hit : report.suppressed) {
+    text += fmt::format("suppressed: {}\n", printable(headline(hit)));
   }
   for (const std::string& unused : report.unused_suppressions) {
     text += fmt::format("unused suppression: {}\n", printable(unused));
@@ -66,6 +69,11 @@ std::string suppression_lines(const Report& report) {
 std::string headline(const Finding& finding) {
   if (finding.cause == Cause::kNone) return finding.message;
   return fmt::format("{} ({})", finding.message, name(finding.cause));
+}
+
+std::string headline(const SuppressedFinding& hit) {
+  return fmt::format("{} [{}{}{}]", headline(hit.finding), hit.by, hit.reason.empty() ? "" : ": ",
+                     hit.reason);
 }
 
 std::string place(const Location& location) {
@@ -82,15 +90,13 @@ std::string advice(const Finding& finding) {
   return fmt::format("{} (verified: with it, the {} is gone)", finding.fix->text, fault);
 }
 
-std::string findings_of(const GpuRun& run, const Report& report) {
-  std::map<std::string, int> labels;
-  for (const size_t index : run.findings) ++labels[label(report.findings.at(index))];
-  std::string text;
-  for (const auto& [what, count] : labels) {
-    if (!text.empty()) text += ", ";
-    text += count == 1 ? what : fmt::format("{} x {}", count, what);
-  }
-  return text.empty() ? "none" : text;
+std::array<std::string, 4> gpu_row(const GpuRun& run, const Report& report) {
+  const bool outputs_differ = std::ranges::any_of(
+      report.gpus, [&](const GpuRun& other) { return other.output != run.output; });
+  const std::string letter(1, static_cast<char>('A' + run.output % 26));
+  return {run.gpu, findings_of(run, report), run.exit_code ? std::to_string(*run.exit_code) : "-",
+          fmt::format("{}: {}", outputs_differ ? letter : "same",
+                      run.last_line.empty() ? "(nothing)" : run.last_line)};
 }
 
 std::string conclusion(const Report& report) {
@@ -109,7 +115,8 @@ std::string conclusion(const Report& report) {
     text = has_news ? "could not finish the check; until then, " + text : "could not check";
   }
   if (report.unchecked_launches > 0) {
-    text += fmt::format("; {} ran unchecked", counted(report.unchecked_launches, "launch", "launches"));
+    text +=
+        fmt::format("; {} ran unchecked", counted(report.unchecked_launches, "launch", "launches"));
   }
   if (!report.stopped_by.empty()) text += fmt::format("; {} ended the program", report.stopped_by);
   if (report.exit_code.value_or(0) != 0 && report.unsupported.empty() && !many) {
@@ -140,20 +147,23 @@ std::string TextWriter::location(const Location& location, const Location* previ
 
 std::string TextWriter::finding(const Finding& finding) const {
   const std::string_view colour = finding.severity == Severity::kError ? kRed : kMagenta;
-  std::string text = fmt::format("{} {}\n", paint(colour, fmt::format("{}:", name(finding.severity))),
-                                 paint(kBold, headline(finding)));
+  std::string text =
+      fmt::format("{} {}\n", paint(colour, fmt::format("{}:", name(finding.severity))),
+                  paint(kBold, headline(finding)));
   const Location* previous = nullptr;
   for (const Location& each : finding.locations) {
     text += location(each, std::exchange(previous, &each));
   }
   for (const std::string& sentence : finding.notes) text += "  " + printable(sentence) + "\n";
   if (finding.seed) text += fmt::format("  To see it again, use --seed {}.\n", *finding.seed);
-  if (finding.fix) text += fmt::format("  {} {}\n", paint(kGreen, "fix:"), printable(advice(finding)));
+  if (finding.fix)
+    text += fmt::format("  {} {}\n", paint(kGreen, "fix:"), printable(advice(finding)));
   return text + "\n";
 }
 
 std::string TextWriter::refusal(const Refusal& refusal) const {
-  std::string text = fmt::format("{} {}\n", paint(kRed, "cannot check:"), paint(kBold, refusal.reason));
+  std::string text =
+      fmt::format("{} {}\n", paint(kRed, "cannot check:"), paint(kBold, refusal.reason));
   const Location& where = refusal.location;
   if (!where.file.empty() || !where.inner.empty()) text += location(where, nullptr);
   return text;

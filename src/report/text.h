@@ -1,6 +1,7 @@
 // A report as text that reads like a compiler's. Every piece ends with a newline.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -31,6 +32,8 @@ std::string headline(const Finding& finding);  // the message, and its cause
 std::string place(const Location& location);   // "app.cu:21"
 std::string advice(const Finding& finding);    // its fix, and whether that is verified
 std::string conclusion(const Report& report);
-std::string findings_of(const GpuRun& run, const Report& report);
+std::string headline(const SuppressedFinding& hit);
+// The GPU, its findings, the exit code and the output.
+std::array<std::string, 4> gpu_row(const GpuRun& run, const Report& report);
 
 }  // namespace gridlock::report

@@ -1,7 +1,7 @@
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 gridlock_folder(toolchain
-  SOURCES cache.cpp process.cpp
+  SOURCES build_line.cpp cache.cpp compilers.cpp process.cpp program_builder.cpp
   USES gridlock_report ${XXHASH_LIBRARY})
 
 add_subdirectory(opencl)

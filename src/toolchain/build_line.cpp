@@ -52,7 +52,8 @@ Flag take_flag(std::span<const std::string> arguments, size_t& at) {
     return {word.substr(0, equals), word.substr(equals + 1), {word}};
   }
   const bool is_last = at + 1 == arguments.size();
-  if (takes_value(word) || (word == "-Werror" && !is_last && is_in(kWarningClasses, arguments[at + 1]))) {
+  if (takes_value(word) ||
+      (word == "-Werror" && !is_last && is_in(kWarningClasses, arguments[at + 1]))) {
     if (is_last) throw std::runtime_error(fmt::format("{} needs a value", word));
     const std::string& value = arguments[++at];
     return {word, value, {word, value}};
@@ -73,8 +74,8 @@ class Reader {
     } else if (is_object_or_library(file)) {
       line_.link_flags.push_back(file);
     } else {
-      throw std::runtime_error(fmt::format(
-          "'{}' is not a source file; the program's own arguments go after --", file));
+      throw std::runtime_error(
+          fmt::format("'{}' is not a source file; the program's own arguments go after --", file));
     }
   }
 

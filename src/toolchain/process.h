@@ -35,6 +35,9 @@ struct Outcome {
 pid_t start(const Command& command, const Streams& streams = {});
 Outcome run(const Command& command);  // with no input
 
+// From what waitpid gave; as in Outcome.
+int exit_code(int status);
+
 // The first of that name in PATH.
 std::optional<std::filesystem::path> find_program(std::string_view name);
 

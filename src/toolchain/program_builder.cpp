@@ -21,7 +21,7 @@ constexpr const char* kObject = "object.o";
 constexpr const char* kRules = "dependencies";
 // They change what a compiler does, so they are part of a key.
 constexpr const char* kCompilerVariables[] = {
-    "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",  "CPATH",
+    "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",  "NVCC_CCBIN",  "CPATH",
     "C_INCLUDE_PATH",     "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"};
 
 Words operator+(Words first, const Words& second) {
@@ -38,9 +38,11 @@ std::string variable(const char* name) {
 void refuse_shell_syntax(const Words& words) {
   for (const std::string& word : words) {
     const bool is_file = is_source(word) || is_object_or_library(word);
-    if (word.find_first_of(is_file ? "$`\"\n" : "`\n") != word.npos || word.find("$(") != word.npos) {
+    if (word.find_first_of(is_file ? "$`\"\n" : "`\n") != word.npos ||
+        word.find("$(") != word.npos) {
       throw std::runtime_error(fmt::format(
-          "nvcc would hand '{}' to a shell, which changes it; use a name without $, ` or \"", word));
+          "nvcc would hand '{}' to a shell, which changes it; use a name without $, ` or \"",
+          word));
     }
   }
 }

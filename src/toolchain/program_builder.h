@@ -31,9 +31,9 @@ struct Program {
 };
 
 struct BuildSetting {
-  std::filesystem::path folder{};     // that relative paths start from
-  std::filesystem::path scratch{};    // for the compiler's temporary files
-  std::filesystem::path stand_ins{};  // linked where the toolkit lacks a library
+  std::filesystem::path folder{};                 // that relative paths start from
+  std::filesystem::path scratch{};                // for the compiler's temporary files
+  std::filesystem::path stand_ins{};              // linked where the toolkit lacks a library
   std::vector<std::filesystem::path> toolkits{};  // further places that may have nvcc
   std::function<void(const std::string&)> on_compile{};
 };

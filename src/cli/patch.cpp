@@ -1,0 +1,156 @@
+#include "cli/patch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/supervisor.h"
+#include "report/edits.h"
+#include "report/printable.h"
+#include "toolchain/process.h"
+
+namespace gridlock::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using report::Report;
+
+// One fix may bring the next fault to light.
+constexpr int kRounds = 3;
+
+// The user's files, each at its own absolute path below another root.
+class Copy {
+ public:
+  Copy(fs::path root, std::set<fs::path> files) : root_(std::move(root)), files_(std::move(files)) {
+    create_directories(of(fs::current_path()));
+    for (const fs::path& file : files_) {
+      create_directories(of(file).parent_path());
+      report::write_file(of(file), report::read_file(file));
+    }
+  }
+
+  fs::path of(const fs::path& file) const {
+    const fs::path whole = absolute(file).lexically_normal();
+    return whole.native().starts_with(root_.native()) ? whole : root_ / whole.relative_path();
+  }
+
+  // Relative paths need no change, since the compiler runs in the copy of the current folder.
+  toolchain::BuildLine of(toolchain::BuildLine line) const {
+    for (std::string& source : line.sources) source = of(source);
+    for (std::string& flag : line.compile_flags) {
+      const size_t path = flag.starts_with("-I/") ? 2 : 0;
+      if (flag.size() > path && flag[path] == '/' && exists(of(flag.substr(path)))) {
+        flag.insert(path, root_);
+      }
+    }
+    // Objects and libraries are not copied.
+    std::string previous;
+    for (std::string& flag : line.link_flags) {
+      if (previous == "-L" || toolchain::is_object_or_library(flag)) flag = fs::absolute(flag);
+      if (flag.starts_with("-L") && flag.size() > 2)
+        flag = "-L" + fs::absolute(flag.substr(2)).string();
+      previous = flag;
+    }
+    line.notes.clear();
+    return line;
+  }
+
+  // False if the report has nothing to change.
+  bool apply_fixes(const Report& report) const {
+    std::map<std::string, std::vector<report::Edit>> edits;
+    for (const report::Finding& finding : report.findings) {
+      if (!finding.fix) continue;
+      for (const report::Edit& edit : finding.fix->edits) edits[edit.file].push_back(edit);
+    }
+    for (const auto& [file, list] : edits) {
+      if (const auto text = report.sources.strings().find(file);
+          text != report.sources.strings().end()) {
+        replace_string(text->second, apply_edits(text->second, list));
+      } else if (exists(of(file))) {
+        report::write_file(of(file), apply_edits(report::read_file(of(file)), list));
+      } else {
+        throw std::runtime_error(fmt::format("{} is not one of the sources given", file));
+      }
+    }
+    return !edits.empty();
+  }
+
+  std::string difference() const {
+    std::string patch;
+    for (const fs::path& file : files_) {
+      const std::string name = file.lexically_proximate(fs::current_path());
+      // The tab lets `patch` find the end of a name with blanks in it.
+      const char* end = name.find(' ') != name.npos ? "\t" : "";
+      const toolchain::Outcome outcome =
+          toolchain::run({{"diff", "-ua", "--label", fmt::format("a/{}{}", name, end), "--label",
+                           fmt::format("b/{}{}", name, end), file, of(file)}});
+      if (outcome.exit_code > 1) throw std::runtime_error(outcome.output);
+      patch += outcome.output;
+    }
+    return patch;
+  }
+
+ private:
+  // An OpenCL kernel that stands in a raw string has the same text in its host's file.
+  void replace_string(const std::string& before, const std::string& after) const {
+    for (const fs::path& file : files_) {
+      std::string text = report::read_file(of(file));
+      if (const size_t at = text.find(before); at != text.npos) {
+        return report::write_file(of(file), text.replace(at, before.size(), after));
+      }
+    }
+    throw std::runtime_error("the kernel's text is not one raw string in the sources given");
+  }
+
+  fs::path root_;
+  std::set<fs::path> files_;
+};
+
+Report check_copy(const Session& session, const Copy& copy) {
+  CheckOptions options = session.options;
+  if (options.build) options.build = copy.of(*options.build);
+  options.settings.stop_at_first = false;
+  Console silence(true);
+  return run_session({options, session.scratch, silence, copy.of(fs::current_path()), true}).report;
+}
+
+std::string proven_patch(const Session& session, const Checked& checked) {
+  const Copy copy(session.scratch / "patched", checked.user_files);
+  if (!copy.apply_fixes(checked.report)) throw std::runtime_error("no finding has a fix to apply");
+  for (int round = 1;; ++round) {
+    session.console.status("checking the patched program");
+    const Report report = check_copy(session, copy);
+    if (round < kRounds && copy.apply_fixes(report)) continue;
+    if (!report.incomplete.empty()) {
+      throw std::runtime_error("with the fixes, " + report.incomplete.front());
+    }
+    const bool fixes_remain = std::ranges::any_of(report.findings, [](const auto& finding) {
+      return finding.fix && !finding.fix->edits.empty();
+    });
+    if (report.verdict() != report::Verdict::kClean || fixes_remain) {
+      throw std::runtime_error("with the fixes, the check ends with " + report::conclusion(report));
+    }
+    return copy.difference();
+  }
+}
+
+}  // namespace
+
+void write_patch(const Session& session, const Checked& checked) {
+  if (interrupted()) return;
+  const std::string& file = session.options.patch;
+  const auto say = [&](const std::string& text) {
+    session.console.print(fmt::format("gridlock: {}\n", report::printable(text)));
+  };
+  std::string patch;
+  try {
+    patch = proven_patch(session, checked);
+  } catch (const std::runtime_error& error) {
+    return say(fmt::format("{} is not written: {}", file, error.what()));
+  }
+  report::write_file(file, patch);
+  say(fmt::format("the patched program checks clean; apply it with: patch -p1 < {}", file));
+}
+
+}  // namespace gridlock::cli

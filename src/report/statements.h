@@ -1,0 +1,27 @@
+// Finds statements in C-like source, by its punctuation alone. Macros are not expanded, and both
+// sides of an #if are read.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace gridlock::report {
+
+// Offsets in the source.
+struct Statement {
+  std::size_t begin = 0;  // of its #pragma lines, if it has any
+  std::size_t end = 0;
+  std::string_view first_word{};
+  // If it is the unbraced body of an if, an else or a loop: where the header of that ends.
+  std::optional<std::size_t> header_end{};
+  // If the place is in the condition of an if: its one or two branches.
+  std::vector<Statement> branches{};
+};
+
+// The innermost statement with the first token from `offset` on. For a token in the header of an
+// if or a loop, that is the whole of it.
+std::optional<Statement> statement_at(std::string_view source, std::size_t offset);
+
+}  // namespace gridlock::report
