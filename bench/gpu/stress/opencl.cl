@@ -1,0 +1,45 @@
+// The kernels of opencl.cpp. `words` and `sync` start as zero; words[0] counts the failures.
+#include <gridlock/opencl_c.h>
+
+void expect(__global uint* words, bool holds) {
+  if (!holds) atomic_inc(words);
+}
+
+// Work-items of a warp share a sum. Whole numbers below 2^24 add exactly.
+__kernel void add(__global uint* words, __global uint* sync) {
+  const uint sum = get_global_id(0) % 16;
+  gridlock_atomic_add_float((__global float*)words + 16 + sum, 1);
+  gridlock_atomic_add_double((__global double*)words + 16 + sum, 1);
+}
+
+// Each of 16 locks guards two words on different cache lines.
+__kernel void critical(__global uint* words, __global uint* sync) {
+  const uint lock = get_global_id(0) % 16;
+  GRIDLOCK_CRITICAL(&sync[lock]) { expect(words, words[16 + lock]++ == words[64 + lock]++); }
+}
+
+// words[1] counts the launches.
+__kernel void last_group(__global uint* words, __global uint* sync) {
+  __local uint is_last;
+  const uint now = words[1], size = get_local_size(0);
+  expect(words, words[16 + get_global_id(0)]++ == now);
+  if (!gridlock_last_group(sync, &is_last)) return;
+  for (uint i = size - 1 - get_local_id(0); i < get_global_size(0); i += size) {
+    expect(words, words[16 + i] == now + 1);
+  }
+  if (get_local_id(0) == 0) ++words[1];
+}
+
+// A heap's nodes count their leaves' launches. The parents follow the arrivals in `sync`.
+__kernel void climb(__global uint* words, __global uint* sync) {
+  const uint leaves = get_global_size(0), leaf = leaves + get_global_id(0);
+  __global uint* const values = words + 16;
+  const uint launches = ++values[leaf];
+  for (uint node = leaf; (node = gridlock_climb(node, sync + leaves, sync)) != GRIDLOCK_NO_NODE;) {
+    values[node] = values[2 * node] + values[2 * node + 1];
+    if (node == 1) {
+      expect(words, values[node] == launches * leaves);
+      ++words[1];
+    }
+  }
+}

@@ -1,0 +1,36 @@
+// Tells the last block to finish that it is the last, so that it can combine all blocks' results.
+//
+//   __device__ gridlock::last_block finish;
+//
+//   partial_sums[blockIdx.x] = ...;
+//   if (finish.arrive()) { ... read all of partial_sums ... }
+//
+// Called by: every thread of the grid, once in a launch, where it could call __syncthreads(). The
+//            grid may have any shape, and fewer than 2^32 blocks; they need not be resident.
+// Orders:    all that any thread did before it called, before all that the last block does
+//            afterwards. The scope is the GPU. The other blocks learn nothing.
+// Hangs:     never; no block waits for another.
+#pragma once
+
+#include "detail/threads.cuh"
+
+namespace gridlock {
+
+// Lives in global memory and starts as zero bytes. It needs no reset, unless a launch failed. It
+// serves one launch at a time.
+class last_block {
+ public:
+  // True in every thread of one block.
+  [[nodiscard]] __device__ bool arrive() {
+    __syncthreads();
+    const detail::u32 others = detail::grid_size() - 1;
+    const bool last =
+        detail::thread_rank() == 0 && detail::increment_acq_rel(&arrivals_, others) == others;
+    return __syncthreads_or(last);
+  }
+
+ private:
+  detail::u32 arrivals_;
+};
+
+}  // namespace gridlock

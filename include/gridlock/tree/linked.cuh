@@ -1,0 +1,185 @@
+// propagate_up for a tree as it is given. The contract is in propagate_up.cuh.
+//
+// A thread climbs from each leaf. Of two siblings, the first to reach the parent leaves a note and
+// stops; the second takes the note and climbs on. A block first lets its own leaves meet in shared
+// memory, and only the notes that nobody took there go on to global memory.
+#pragma once
+
+#include "../detail/threads.cuh"
+#include "binary_tree.cuh"
+
+namespace gridlock {
+
+// Where the children of one inner node meet. A pass needs leaves - 1 of them in global memory, as
+// zero bytes, and leaves them so.
+struct tree_scratch {
+  detail::u64 note;
+};
+
+namespace detail {
+
+// What a child tells its sibling, in one atomic word that is never zero.
+struct note {
+  static constexpr u64 kTaken = ~u64{0};
+
+  __device__ static note from(u64 word) {
+    const u32 key = static_cast<u32>(word >> 32);
+    return {key / 2 - 1, key % 2 != 0, static_cast<u32>(word)};
+  }
+  __device__ u64 word() const { return u64{(parent + 1) * 2 + from_left} << 32 | payload; }
+
+  u32 parent;
+  bool from_left;
+  u32 payload;
+};
+
+template <class T, class Op>
+class linked_pass {
+ public:
+  static constexpr u32 kThreads = 256;
+  static constexpr u32 kBlockLeaves = 1024;
+
+  linked_pass(binary_tree tree, T* values, tree_scratch* scratch, Op op)
+      : tree_(tree), values_(values), scratch_(scratch), op_(op) {}
+
+  __device__ void run() {
+    __shared__ u64 table[kTableSize];
+    for (u32 i = threadIdx.x; i < kTableSize; i += kThreads) table[i] = 0;
+    __syncthreads();
+    climb_in_block(table);
+    __syncthreads();
+    climb_in_grid(table);
+  }
+
+ private:
+  // A block's leaves reach no more parents than there are leaves, so the table stays half empty.
+  static constexpr u32 kTableSize = 2 * kBlockLeaves;
+
+  // A small value rides in the note, so nothing needs ordering. Otherwise the note names the
+  // child, and the meeting releases and acquires its value.
+  static constexpr bool kCarriesValue = sizeof(T) <= sizeof(u32);
+
+  __device__ static note idle() { return {binary_tree::no_parent, false, 0}; }
+
+  __device__ static u32 payload(u32 node, const T& value) {
+    if constexpr (kCarriesValue) node = words<T>::of(value).word[0];
+    return node;
+  }
+
+  __device__ T value_of(u32 payload) const {
+    if constexpr (kCarriesValue) {
+      return words<T>{{payload}}.value();
+    } else {
+      return values_[payload];
+    }
+  }
+
+  // Writes the parent's value, and returns its payload.
+  __device__ u32 combine(const note& mine, u64 siblings) {
+    const u32 other = note::from(siblings).payload;
+    const T value = op_(value_of(mine.from_left ? mine.payload : other),
+                        value_of(mine.from_left ? other : mine.payload));
+    values_[mine.parent] = value;
+    return payload(mine.parent, value);
+  }
+
+  // Returns the sibling's note, or 0 after leaving this one.
+  __device__ static u64 meet_in_block(u64* table, const note& mine) {
+    // Probing by half the table steps over the runs that consecutive numbers fill.
+    for (u32 i = mine.parent;; i += kTableSize / 2 + 1) {
+      u64* const entry = &table[i % kTableSize];
+      const u64 found = kCarriesValue ? block_claim_relaxed(entry, mine.word())
+                                      : block_claim_acq_rel(entry, mine.word());
+      if (found == 0) return 0;
+      if (note::from(found).parent == mine.parent) {
+        block_store_relaxed(entry, note::kTaken);
+        return found;
+      }
+    }
+  }
+
+  __device__ u64 meet_in_grid(const note& mine) {
+    u64* const entry = &scratch_[mine.parent].note;
+    const u64 found =
+        kCarriesValue ? exchange_relaxed(entry, mine.word()) : exchange_acq_rel(entry, mine.word());
+    if (found != 0) store_relaxed(entry, 0);
+    return found;
+  }
+
+  // In both climbs, a lane that stops starts its next climb at once, while the others go on.
+  __device__ void climb_in_block(u64* table) {
+    const u32 first = tree_.leaves - 1 + blockIdx.x * kBlockLeaves;
+    const u32 end = min(first + kBlockLeaves, 2 * tree_.leaves - 1);
+    // Each leaf is loaded one climb ahead, or every step would wait for some lane's.
+    const auto note_of = [&](u32 leaf) {
+      return leaf < end ? note{tree_.parent[leaf], false, payload(leaf, values_[leaf])} : idle();
+    };
+    u32 leaf = first + threadIdx.x, node = 0;
+    note mine = idle(), upcoming = note_of(leaf);
+    while (mine.parent != binary_tree::no_parent || leaf < end) {
+      if (mine.parent == binary_tree::no_parent) {
+        node = leaf;
+        mine = upcoming;
+        leaf += kThreads;
+        upcoming = note_of(leaf);
+      }
+      const u32 grandparent = load_early(&tree_.parent[mine.parent]);
+      mine.from_left = tree_.left[mine.parent] == node;
+      node = mine.parent;
+      const u64 siblings = meet_in_block(table, mine);
+      if (siblings != 0) mine.payload = combine(mine, siblings);
+      mine.parent = siblings != 0 ? grandparent : binary_tree::no_parent;
+    }
+  }
+
+  __device__ void climb_in_grid(const u64* table) {
+    u32 i = threadIdx.x, child = 0;
+    note mine = idle();
+    for (;;) {
+      const bool starts = mine.parent == binary_tree::no_parent;
+      if (starts) {
+        while (i < kTableSize && (table[i] == 0 || table[i] == note::kTaken)) i += kThreads;
+        if (i >= kTableSize) return;
+        mine = note::from(table[i]);
+        i += kThreads;
+      }
+      // Three trips to L2 at once: only the second to arrive needs to know its side.
+      const u32 grandparent = load_early(&tree_.parent[mine.parent]);
+      const u32 left = load_early(&tree_.left[mine.parent]);
+      const u64 siblings = meet_in_grid(mine);
+      if (!starts) mine.from_left = left == child;
+      child = mine.parent;
+      if (siblings != 0) mine.payload = combine(mine, siblings);
+      mine.parent = siblings != 0 ? grandparent : binary_tree::no_parent;
+    }
+  }
+
+  binary_tree tree_;
+  T* values_;
+  tree_scratch* scratch_;
+  Op op_;
+};
+
+template <class Pass>
+__global__ __launch_bounds__(Pass::kThreads) void propagate_up_linked(Pass pass) {
+  pass.run();
+}
+
+}  // namespace detail
+
+// The tree's arrays are in global memory, and are not checked. `values` has one for each node.
+template <class T, class Op>
+[[nodiscard]] cudaError_t propagate_up(const binary_tree& tree, T* values, tree_scratch* scratch,
+                                       Op op, cudaStream_t stream = nullptr) {
+  if (tree.leaves == 0 || tree.leaves > binary_tree::max_leaves) return cudaErrorInvalidValue;
+  if (tree.leaves == 1) return cudaSuccess;
+  if (!tree.parent || !tree.left || !values || !scratch) return cudaErrorInvalidValue;
+  using pass_type = detail::linked_pass<T, Op>;
+  pass_type pass(tree, values, scratch, op);
+  void* arguments[] = {&pass};
+  const unsigned blocks = (tree.leaves - 1) / pass_type::kBlockLeaves + 1;
+  return cudaLaunchKernel(detail::propagate_up_linked<pass_type>, blocks, pass_type::kThreads,
+                          arguments, 0, stream);
+}
+
+}  // namespace gridlock
