@@ -1,0 +1,150 @@
+// Instructions that copy, pack or choose.
+#include "machine/instructions/arithmetic.h"
+
+namespace gridlock::machine::arithmetic {
+namespace {
+
+template <class T>
+constexpr T copy(T a) {
+  return a;
+}
+
+constexpr Halves pack_words(u32 low, u32 high) { return {low, high}; }
+constexpr std::pair<u32, u32> unpack_words(Halves a) { return {a.low, a.high}; }
+constexpr u32 pack_halves(u32 low, u32 high) { return (low & 0xffff) | high << 16; }
+constexpr std::pair<u32, u32> unpack_halves(u32 a) { return {a & 0xffff, a >> 16}; }
+
+// Any other mov: the bits of the sources, in a row, go to the destinations.
+struct Widths {
+  u8 destination;  // in bits, of each
+  u8 source;
+};
+
+void repack(Registers& registers, const Op& op) {
+  const auto [destination_bits, source_bits] = from_immediate<Widths>(op.immediate);
+  Plane row[4] = {};
+  for (u32 bit = 0; bit < op.sources * source_bits; bit += std::min<u32>(source_bits, 32)) {
+    const Plane& from =
+        registers.planes(op[op.destinations + bit / source_bits])[bit % source_bits / 32];
+    const u32 mask = ~shift_left(~0U, source_bits);
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      row[bit / 32][lane] |= (from[lane] & mask) << bit % 32;
+  }
+  for (u32 bit = 0; bit < op.sources * source_bits; bit += std::min<u32>(destination_bits, 32)) {
+    const u32 mask = ~shift_left(~0U, destination_bits);
+    Plane part;
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      part[lane] = row[bit / 32][lane] >> bit % 32 & mask;
+    registers.write(registers.destination(op[bit / destination_bits])[bit % destination_bits / 32],
+                    part);
+  }
+}
+
+std::vector<Typed> parts_of(const Decoding& decoding, const Operand& operand, Type whole) {
+  if (operand.kind != Operand::Kind::kVector) return {{operand, whole}};
+  for (const Type type : {Type::kB8, Type::kB16, Type::kB32, Type::kB64, Type::kB128}) {
+    if (ptx::size_of(type) * operand.elements.size() != ptx::size_of(whole)) continue;
+    std::vector<Typed> parts;
+    for (const Operand& element : operand.elements) parts.push_back({element, type});
+    return parts;
+  }
+  decoding.refuse();
+}
+
+// Through temporaries, since a destination may be a later source.
+void move_vector(Decoding& decoding, Type type, std::size_t length) {
+  const std::string mov = "mov." + std::string(ptx::name_of(type));
+  std::vector<Operand> values;
+  for (const Operand& source : vector_operand(decoding, 1, length).elements) {
+    values.push_back(lower_to(decoding, type, mov, {source}));
+  }
+  for (std::size_t i = 0; i < length; ++i) {
+    lower(decoding, mov, {vector_operand(decoding, 0, length).elements[i], values[i]});
+  }
+}
+
+void decode_mov(Decoding& decoding) {
+  require(decoding, decoding.operand_count() == 2);
+  const Type type = decoding.take_type();
+  if (const auto vector = decoding.take_one_of({"v2", "v4"})) {
+    return move_vector(decoding, type, std::size_t{2} << *vector);
+  }
+  const std::vector<Typed> to = parts_of(decoding, decoding.operand(0), type);
+  const std::vector<Typed> from = parts_of(decoding, decoding.operand(1), type);
+  const unsigned size = ptx::size_of(type);
+  Handler run = nullptr;
+  if (to.size() == 1 && from.size() == 1 && size <= 8) {
+    run = size == 8 ? lanewise<copy<Halves>> : lanewise<copy<u32>>;
+  } else if (to.size() == 1 && from.size() == 2) {
+    run = size == 8 ? lanewise<pack_words> : size == 4 ? lanewise<pack_halves> : nullptr;
+  } else if (to.size() == 2 && from.size() == 1) {
+    run = size == 8 ? lanewise<unpack_words> : size == 4 ? lanewise<unpack_halves> : nullptr;
+  }
+  const Widths widths{static_cast<u8>(8 * size / to.size()),
+                      static_cast<u8>(8 * size / from.size())};
+  decoding.emit(run != nullptr ? run : repack, to, from, Flow::kMoves, to_immediate(widths));
+}
+
+constexpr u32 select(u32 a, u32 b, u32 predicate) { return (a & predicate) | (b & ~predicate); }
+constexpr Halves select_64(Halves a, Halves b, u32 predicate) {
+  return {select(a.low, b.low, predicate), select(a.high, b.high, predicate)};
+}
+
+void decode_selp(Decoding& decoding) {
+  const Type type = decoding.take_type();
+  emit(decoding, by_size(decoding, type, lanewise<select>, lanewise<select>, lanewise<select_64>),
+       {type, type, type, Type::kPred}, Flow::kMoves);
+}
+
+void decode_slct(Decoding& decoding) {
+  const Type type = decoding.take_type();
+  const bool by_float = take_type_among(decoding, {Type::kS32, Type::kF32}) == Type::kF32;
+  const char* const comparison = !by_float              ? "setp.ge.s32"
+                                 : decoding.take("ftz") ? "setp.ge.ftz.f32"
+                                                        : "setp.ge.f32";
+  const Operand choice =
+      lower_to(decoding, Type::kPred, comparison, {decoding.operand(3), literal(0)});
+  lower(decoding, "selp." + std::string(ptx::name_of(type)),
+        {decoding.operand(0), decoding.operand(1), decoding.operand(2), choice});
+}
+
+// Each nibble of the selector names a byte of b:a, and by its top bit asks for that byte's sign.
+constexpr u32 permute(u32 a, u32 b, u32 selector) {
+  const auto byte = [&](u32 position) {
+    const u32 nibble = selector >> 4 * position;
+    const u32 chosen = ((nibble & 4) != 0 ? b : a) >> 8 * (nibble & 3);
+    return (((nibble & 8) != 0 ? mask_if((chosen & 0x80) != 0) : chosen) & 0xff) << 8 * position;
+  };
+  return byte(0) | byte(1) | byte(2) | byte(3);
+}
+static_assert(permute(0x33221180, 0x77665544, 0x7801) == 0x77ff8011);
+
+// The selectors of a mode, for c from 3 down to 0.
+enum class PermuteMode : u64 {};
+constexpr u64 kPermuteModes[] = {0x6543'5432'4321'3210, 0x0123'7012'6701'5670,
+                                 0x3333'2222'1111'0000, 0x3333'3222'3211'3210,
+                                 0x3210'2210'1110'0000, 0x3232'1010'3232'1010};
+
+constexpr u32 permute_by_mode(u32 a, u32 b, u32 c, PermuteMode mode) {
+  return permute(a, b, static_cast<u64>(mode) >> 16 * (c & 3));
+}
+
+void decode_prmt(Decoding& decoding) {
+  const Type type = take_type_among(decoding, {Type::kB32});
+  const auto mode = decoding.take_one_of({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
+  emit_uniform(decoding, mode ? lanewise<permute_by_mode> : lanewise<permute>, type, 3,
+               Flow::kMoves, mode ? kPermuteModes[*mode] : 0);
+}
+
+constexpr InstructionForm kForms[] = {
+    {"mov", decode_mov, "all types to b128; addresses; packing and unpacking of vectors"},
+    {"selp", decode_selp, "16 to 64 bits"},
+    {"slct", decode_slct, "16 to 64 bits, by s32 or f32; .ftz"},
+    {"prmt", decode_prmt, "b32; all modes"},
+};
+
+}  // namespace
+
+Forms move_forms() { return kForms; }
+
+}  // namespace gridlock::machine::arithmetic
