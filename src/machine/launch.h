@@ -16,6 +16,16 @@ struct Launch {
   struct SharedArgument {
     std::uint32_t parameter;
     std::uint32_t bytes;
+    std::string name{};
+    std::uint32_t element_size = 0;
+  };
+  // An OpenCL buffer argument. Findings name memory after it, and count from its address.
+  struct BufferArgument {
+    memory::Address address;
+    std::string name{};
+    std::uint32_t element_size = 0;
+    // Holds for the whole allocation, during this launch.
+    memory::Allocation::Restriction restriction = memory::Allocation::Restriction::kNone;
   };
 
   const Kernel* kernel = nullptr;
@@ -28,6 +38,7 @@ struct Launch {
   std::uint32_t dynamic_shared_bytes = 0;
   std::vector<std::byte> arguments{};
   std::vector<SharedArgument> shared_arguments{};
+  std::vector<BufferArgument> buffer_arguments{};
   // What %envreg0 to %envreg31 hold. A cooperative launch overwrites 1 and 2.
   std::array<std::uint32_t, 32> environment{};
   memory::HostLine launched_at{};

@@ -27,7 +27,7 @@ struct Allocation {
     kShared,  // one array of one block; in no address space
   };
   // What OpenCL forbids a kernel to do with a buffer.
-  enum class Restriction : std::uint8_t { kNone, kReadOnly, kMapped };
+  enum class Restriction : std::uint8_t { kNone, kReadOnly, kMappedForReading, kMapped };
 
   std::uint32_t id = 0;  // dense, and never reused
   Kind kind = Kind::kDevice;
@@ -41,6 +41,7 @@ struct Allocation {
   std::uint32_t element_size = 0;  // 0 if unknown
   HostLine allocated_at;
   HostLine freed_at;
+  Pages saved_in;  // for UndoLog: by page, the round that last saved it
   Pages storage;  // owns `data`, unless the memory was adopted
 
   bool host_visible() const { return kind == Kind::kManaged || kind == Kind::kPinned; }
