@@ -17,4 +17,8 @@ target_link_libraries(gridlock PRIVATE gridlock_cli CLI11::CLI11)
 add_library(gridlock_redirect MODULE redirect.cpp)
 target_compile_options(gridlock_redirect PRIVATE -Wall -Wextra -fno-exceptions -fno-sanitize=all)
 target_link_options(gridlock_redirect PRIVATE -fno-sanitize=all LINKER:--as-needed)
-add_dependencies(gridlock gridlock_redirect)
+
+if(GRIDLOCK_SANITIZER_RUNTIME)
+  set_property(SOURCE runner.cpp
+    PROPERTY COMPILE_DEFINITIONS GRIDLOCK_SANITIZER_RUNTIME="${GRIDLOCK_SANITIZER_RUNTIME}")
+endif()
