@@ -13,8 +13,13 @@ namespace gridlock::api {
 // Made on first use, with the settings that `gridlock check` passed. Finished at exit.
 device::Device& device();
 
+// Null until device() has been called, and in a forked child.
+device::Device* device_if_made();
+
 // Records a finding that an API made itself.
 void record(const report::Finding& finding);
+// The text of a source that is in no file, for quoting.
+void record_source(std::string_view name, std::string_view text);
 // Tells the user something that is no finding, once.
 void note(const std::string& text);
 
@@ -27,6 +32,9 @@ void note(const std::string& text);
 // and errors_were_read() doesn't follow, that becomes an api-error warning at exit.
 // `error` is its name, and `reason` a clause such as "a block may have at most 1024 threads".
 void call_failed(std::string_view call, std::string_view error, std::string reason);
+// Likewise for a call that has no result, such as a launch with <<<>>>.
+void statement_failed(std::string_view call, std::string_view error, std::string reason,
+                      const memory::HostLine& line);
 // This thread asked for its last error.
 void errors_were_read();
 

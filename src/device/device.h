@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -16,18 +17,19 @@
 #include "ptx/module.h"
 
 namespace gridlock::report {
+class Recorder;
 struct Settings;
-}
+}  // namespace gridlock::report
 
 namespace gridlock::device {
-
-class Reporter;
 
 inline constexpr std::uint64_t kMemoryBytes = std::uint64_t{32} << 30;
 
 class Device {
  public:
-  Device(const report::Settings& settings, Reporter& reporter);
+  // `arm` is called before pages are protected, and must see to it that the handlers below get
+  // SIGSEGV and SIGTRAP.
+  Device(const report::Settings& settings, report::Recorder& recorder, std::function<void()> arm);
   ~Device();
 
   const machine::Gpu& gpu() const;
@@ -40,9 +42,9 @@ class Device {
   memory::Allocation* pin(void* start, std::uint64_t size, memory::HostLine pinned_at);
   // Frees it once all work submitted so far has run. It neither waits nor orders anything.
   void release(memory::Allocation& allocation, memory::HostLine freed_at);
-  // The live allocation that holds this byte, or null.
+  // The allocation that holds this byte, or null. One whose free is queued counts as freed.
   memory::Allocation* find(Address address) const;
-  // Whether the address is one that only the device can reach, allocated or not.
+  // Whether the address is in a range kept for allocations, and so is no pageable memory.
   bool is_device_address(Address address) const;
   std::uint64_t bytes_in_use() const;
   void set_heap_limit(std::uint64_t bytes);
@@ -57,6 +59,9 @@ class Device {
 
   // Queues the command behind the stream's earlier work and behind `after`.
   Event submit(const Stream& stream, Command command, std::span<const Event> after = {});
+  // Submits and runs it, for a call that may return early on a real GPU: the host
+  // learns that the stream's earlier work has ended, but not that this has.
+  void run_unawaited(const Stream& stream, Command command);
   // Runs a copy or fill now, unordered and unchecked: for memory that no work can be using yet.
   void initialize(const Command& command);
 
@@ -71,7 +76,7 @@ class Device {
   // As wait(), but it gives up if the event depends on something that the host has yet to do.
   Status poll(const Event& event);
   bool poll(const Stream& stream);
-  // As wait(), for a call that may return early on a real GPU: it orders nothing.
+  // As wait(), but it orders nothing.
   void run_through(const Event& event);
   // Runs nothing and orders nothing.
   Status status(const Event& event) const;
@@ -85,10 +90,13 @@ class Device {
   // For the process's signal handlers; `context` is a ucontext_t. False if it's not the device's.
   bool handle_page_fault(Address address, void* context);
   bool handle_step(void* context);
-  // A system call is about to use these bytes, which counts as an access by the host.
-  void expose(Address address, std::uint64_t size, bool writes);
+  // A system call is about to use these bytes, which counts as an access by the host. If it
+  // returns true, call conceal() afterwards.
+  bool expose(Address address, std::uint64_t size, bool writes);
+  void conceal();
   // Runs and checks what is still queued, but calls no host function and writes no pageable memory.
-  void finish();
+  // False if it can't, because it was called from within the device.
+  bool finish();
 
  private:
   struct State;

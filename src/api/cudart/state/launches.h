@@ -1,0 +1,32 @@
+// Checks a launch as CUDA does.
+#pragma once
+
+#include <driver_types.h>
+
+#include "api/cudart/state/graph.h"
+#include "api/cudart/state/modules.h"
+
+namespace gridlock::cudart {
+
+inline constexpr std::uint32_t kMaxPortableCluster = 8;
+inline constexpr std::uint32_t kMaxCluster = 16;
+
+struct LaunchOptions {
+  std::optional<report::Index3> cluster{};
+  bool cooperative = false;
+  bool starts_early = false;
+  std::vector<cudaEvent_t> events{};  // to record after the launch
+
+  void set(cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value);
+};
+
+LaunchOptions options_of(const cudaLaunchConfig_t& config);
+LaunchOptions options_of(const device::KernelLaunch& launch);
+
+Node kernel_node(const cudaKernelNodeParams& parameters, const LaunchOptions& options = {});
+
+// 0 if such a block can't be launched.
+std::uint32_t blocks_per_sm(const Function& function, std::uint64_t threads,
+                            std::uint64_t dynamic_shared_bytes);
+
+}  // namespace gridlock::cudart

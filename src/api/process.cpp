@@ -1,0 +1,133 @@
+#include "api/process.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <optional>
+#include <utility>
+
+#include "api/ignored_errors.h"
+#include "api/signals.h"
+#include "device/host_code.h"
+#include "device/host_line.h"
+#include "report/records.h"
+#include "report/settings.h"
+
+namespace gridlock::api {
+namespace {
+
+constexpr int kCouldNotCheck = 2;
+
+[[noreturn]] void give_up(const char* reason) {
+  std::fprintf(stderr, "gridlock: %s\n", reason);
+  std::fflush(nullptr);
+  std::_Exit(kCouldNotCheck);
+}
+
+report::Settings required_settings() {
+  try {
+    if (auto settings = report::settings_from_environment()) return *std::move(settings);
+  } catch (const std::exception& error) {
+    give_up(error.what());
+  }
+  give_up("this stand-in library works only under `gridlock check`");
+}
+
+struct Process {
+  Process();
+
+  report::Settings settings = required_settings();
+  report::Recorder recorder{settings};
+  device::Device device{settings, recorder, catch_guard_signals};
+  IgnoredErrors ignored_errors;
+};
+
+// A forked child has a copy of the parent's work and records, but none of its threads.
+std::atomic<Process*> made = nullptr;
+std::atomic<bool> was_forked = false;
+
+bool finish(Process& process) {
+  if (!process.device.finish()) return false;
+  for (const report::Finding& warning : process.ignored_errors.take()) {
+    process.recorder.finding(warning);
+  }
+  return true;
+}
+
+Process::Process() {
+  made = this;
+  pthread_atfork(nullptr, nullptr, [] { was_forked = true; });
+  on_crash([] {
+    if (!was_forked) finish(*made);
+  });
+}
+
+Process& process() {
+  static Process& process = *new Process;  // other threads may use it to the very end
+  return process;
+}
+
+// Later than the program's own destructors, which may still launch kernels.
+[[gnu::destructor]] void finish_at_exit() {
+  if (made != nullptr && !was_forked && finish(*made)) made.load()->recorder.end();
+}
+
+}  // namespace
+
+device::Device& device() {
+  if (was_forked) {
+    stop(report::Unsupported(
+        "the GPU was used in a child that was forked after its parent used it"));
+  }
+  return process().device;
+}
+
+device::Device* device_if_made() {
+  return made == nullptr || was_forked ? nullptr : &made.load()->device;
+}
+
+void record(const report::Finding& finding) { process().recorder.finding(finding); }
+
+void record_source(std::string_view name, std::string_view text) {
+  process().recorder.source(name, text);
+}
+
+void note(const std::string& text) { process().recorder.note(text); }
+
+void stop(const report::Unsupported& reason) {
+  const report::Location line =
+      reason.location().file.empty() ? device::HostStack::capture().resolve() : reason.location();
+  // The launches before this call may still have something to say.
+  if (!was_forked) process().device.finish();
+  process().recorder.unsupported(reason.what(), line);
+}
+
+void refuse(std::string_view call) {
+  stop(report::Unsupported("the call " + std::string(call) + " is not supported"));
+}
+
+void call_failed(std::string_view call, std::string_view error, std::string reason) {
+  const auto stack = device::HostStack::capture();
+  if (!device::result_is_dropped(stack.callers())) return;
+  statement_failed(call, error, std::move(reason), [stack] { return stack.resolve(); });
+}
+
+void statement_failed(std::string_view call, std::string_view error, std::string reason,
+                      const memory::HostLine& line) {
+  process().ignored_errors.add({std::string(call), std::string(error), std::move(reason), line});
+}
+
+void errors_were_read() {
+  if (made != nullptr) made.load()->ignored_errors.forget_this_thread();
+}
+
+}  // namespace gridlock::api
+
+// The library is linked with --wrap=__cxa_atexit. Queued work runs after the handlers of atexit,
+// and must still find the library's static tables, so those are never destroyed.
+extern "C" [[gnu::visibility("hidden")]] int __wrap___cxa_atexit(void (*)(void*), void*, void*) {
+  return 0;
+}

@@ -1,0 +1,158 @@
+#include "device/executor.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <new>
+#include <utility>
+#include <vector>
+
+#include "device/transfers.h"
+#include "report/unsupported.h"
+
+namespace gridlock::device {
+namespace {
+
+// What every command takes on the virtual clock, so that no interval is zero.
+constexpr std::uint64_t kCommandNanoseconds = 1000;
+// As CUDA's buffer does, output that piles up goes out before the host asks for it.
+constexpr std::size_t kMostBufferedOutput = 1 << 20;
+
+void write_out(std::string& text, std::FILE* file) {
+  if (text.empty()) return;
+  std::fwrite(text.data(), 1, text.size(), file);
+  text.clear();
+}
+
+}  // namespace
+
+Executor::Executor(const diagnose::Settings& settings, DeviceMemory& memory, WorkQueue& queue,
+                   HostWatch& watch, report::Recorder& recorder)
+    : memory_(memory),
+      queue_(queue),
+      watch_(watch),
+      recorder_(recorder),
+      checker_(memory.space(), settings),
+      races_(memory.space(), [this](const report::Finding& race) { recorder_.finding(race); }) {}
+
+bool Executor::is_checked(Work& launch) {
+  if (!launch.checked) {
+    const machine::Launch& shape = launch.as<KernelLaunch>()->launch;
+    launch.checked = recorder_.admit(shape.kernel->name, shape.grid, shape.block);
+  }
+  return *launch.checked;
+}
+
+bool Executor::needs_footprint(const Work& work, const Options& options) const {
+  if (!work.uses_memory()) return false;
+  return !options.host_will_know || queue_.has_unordered_work(work) || queue_.is_overlapped(work) ||
+         watch_.has_accesses_after(work) || races_.concerns(work);
+}
+
+bool Executor::run_launches(std::span<const Event> launches, const Options& options) {
+  std::vector<machine::Launch> shapes;
+  diagnose::Request request{
+      .launches = {},
+      .checked = false,
+      .tentative = options.tentative,
+      .wait_for_host = options.wait_for_host,
+      .progress = [this](std::uint64_t done, std::uint64_t all) { recorder_.progress(done, all); }};
+  for (const Event& work : launches) {
+    shapes.push_back(work->as<KernelLaunch>()->launch);
+    shapes.back().launched_at = work->command.called_at;
+    if (!is_checked(*work)) continue;
+    request.checked = true;
+    request.footprints = request.footprints || needs_footprint(*work, options);
+  }
+  request.launches = shapes;
+
+  diagnose::Verdict verdict;
+  const memory::HostLine& launched_at = shapes.front().launched_at;
+  try {
+    verdict = checker_.run(request);
+  } catch (const report::Unsupported& reason) {
+    const bool has_line = !reason.location().file.empty() || !launched_at;
+    recorder_.unsupported(reason.what(), has_line ? reason.location() : launched_at());
+  } catch (const std::bad_alloc&) {
+    recorder_.unsupported("there is not enough memory to check " + shapes.front().kernel->name);
+  }
+  if (verdict.ending == Ending::kPostponed) return false;
+
+  output_ += verdict.output;
+  error_output_ += verdict.error_output;
+  if (!verdict.findings.empty() || output_.size() > kMostBufferedOutput) flush_output();
+  for (std::size_t i = 0; i < verdict.footprints.size(); ++i) {
+    launches[i]->footprint = std::move(verdict.footprints[i]);
+    std::erase_if(launches[i]->footprint, [](auto& touch) { return touch.ranges.empty(); });
+  }
+  if (request.footprints) races_.check(launches);
+  for (report::Finding& finding : verdict.findings) {
+    if (finding.kind == report::Kind::kUninitializedRead) {
+      races_.report_unless_raced(*launches.back(), std::move(finding));
+    } else {
+      recorder_.finding(finding);
+    }
+  }
+
+  const std::uint64_t started = now_;
+  now_ += verdict.nanoseconds;
+  if (fault_ == Ending::kFinished) fault_ = verdict.ending;
+  for (const Event& work : launches) {
+    work->status.failed = verdict.ending != Ending::kFinished;
+    end(*work, started);
+  }
+  return true;
+}
+
+void Executor::run_other(const Event& work, const Options& options) {
+  const std::uint64_t started = now_;
+  if (work->as<Free>() == nullptr) {
+    now_ += run_transfer(*work);
+  } else if (memory::Allocation* const freed = work->allocations[0]; freed && !freed->freed) {
+    memory_.release(*freed);
+  }
+  if (needs_footprint(*work, options)) {
+    work->footprint = footprint_of_transfer(*work);
+    races_.check({&work, 1});
+  }
+  end(*work, started);
+}
+
+bool Executor::is_doomed(const Work& work) const {
+  if (work.as<HostFunction>() != nullptr || work.as<Free>() != nullptr) return false;
+  return work.status.failed || (fault_ != Ending::kFinished && work.uses_memory()) ||
+         std::any_of(work.prerequisites.begin(), work.prerequisites.end(),
+                     [](const Event& event) { return event->status.failed; });
+}
+
+void Executor::drop(Work& work) {
+  work.status.failed = true;
+  end(work, now_);
+}
+
+void Executor::end(Work& work, std::uint64_t started) {
+  now_ += kCommandNanoseconds;
+  work.status.started = started;
+  work.status.ended = now_;
+  work.prerequisites = {};
+  work.staged = {};
+  queue_.mark_ended(work);
+  watch_.check(work);
+  // A host function may tell the rest of the program that it has run.
+  if (work.talks_to_host || work.as<HostFunction>() != nullptr) queue_.learn(work.clock);
+  if (work.housekeeping) {
+    Clock itself;
+    itself.raise(work.stream, work.serial);
+    queue_.learn(itself);
+  }
+}
+
+void Executor::prune() {
+  races_.prune(queue_.pending().empty() ? queue_.next_serial() : queue_.pending().front()->serial);
+}
+
+void Executor::flush_output() {
+  write_out(output_, stdout);
+  write_out(error_output_, stderr);
+}
+
+}  // namespace gridlock::device

@@ -1,0 +1,67 @@
+// Runs work that is ready, and passes what it did to the checks. It doesn't choose what runs.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "device/device_memory.h"
+#include "device/host_watch.h"
+#include "device/stream_races.h"
+#include "device/work_queue.h"
+#include "diagnose/checker.h"
+#include "report/records.h"
+
+namespace gridlock::device {
+
+class Executor {
+ public:
+  struct Options {
+    bool host_will_know = false;  // no work submitted later can be unordered with this
+    bool tentative = false;
+    std::function<bool()> wait_for_host{};
+  };
+
+  Executor(const diagnose::Settings& settings, DeviceMemory& memory, WorkQueue& queue,
+           HostWatch& watch, report::Recorder& recorder);
+
+  // Whether --kernel and --repeats leave the launch to be checked.
+  bool is_checked(Work& launch);
+  // Runs launches side by side. False if they were postponed.
+  bool run_launches(std::span<const Event> launches, const Options& options);
+  // For all but launches. A host function must have been called already.
+  void run_other(const Event& work, const Options& options);
+  // Whether the work must fail unrun.
+  bool is_doomed(const Work& work) const;
+  void drop(Work& work);
+
+  // Lets go of what the host's waits have made needless.
+  void prune();
+  // Writes what kernels have printed.
+  void flush_output();
+  void flush_findings() { races_.flush(); }
+
+  diagnose::Checker& checker() { return checker_; }
+  std::uint64_t now() const { return now_; }
+  Ending fault() const { return fault_; }
+  void clear_fault() { fault_ = Ending::kFinished; }
+
+ private:
+  bool needs_footprint(const Work& work, const Options& options) const;
+  void end(Work& work, std::uint64_t started);
+
+  DeviceMemory& memory_;
+  WorkQueue& queue_;
+  HostWatch& watch_;
+  report::Recorder& recorder_;
+  diagnose::Checker checker_;
+  StreamRaces races_;
+  std::string output_;
+  std::string error_output_;
+  std::uint64_t now_ = 0;
+  std::atomic<Ending> fault_ = Ending::kFinished;
+};
+
+}  // namespace gridlock::device

@@ -1,0 +1,71 @@
+#include "device/host_arena.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <new>
+
+namespace gridlock::device {
+namespace {
+
+// Blocks are multiples of this, and this far apart: no page is larger, and overruns hit nothing.
+constexpr std::uint64_t kGranule = 64 << 10;
+
+}  // namespace
+
+HostArena::~HostArena() {
+  if (base_ == 0) return;
+  munmap(reinterpret_cast<void*>(base_), kSpan);
+  munmap(alias_, kSpan);
+}
+
+void HostArena::map() {
+  const int file = memfd_create("gridlock", MFD_CLOEXEC);
+  if (file < 0) throw std::bad_alloc();
+  const auto view = [file](memory::Address at) {
+    return mmap(reinterpret_cast<void*>(at), kSpan, PROT_READ | PROT_WRITE,
+                MAP_SHARED | MAP_NORESERVE, file, 0);
+  };
+  const bool sized = ftruncate(file, kSpan) == 0;
+  void* const program = sized ? view(preferred_base_) : MAP_FAILED;
+  void* const alias = program == MAP_FAILED ? MAP_FAILED : view(0);
+  close(file);
+  if (alias == MAP_FAILED) {
+    if (program != MAP_FAILED) munmap(program, kSpan);
+    throw std::bad_alloc();
+  }
+  // A core dump would read every page of both views into memory.
+  madvise(program, kSpan, MADV_DONTDUMP);
+  madvise(alias, kSpan, MADV_DONTDUMP);
+  base_ = reinterpret_cast<memory::Address>(program);
+  next_ = base_ + kGranule;
+  alias_ = static_cast<std::byte*>(alias);
+}
+
+memory::Address HostArena::allocate(std::uint64_t size) {
+  if (size > kSpan / 2) throw std::bad_alloc();
+  if (base_ == 0) map();
+  const std::uint64_t length = (size + kGranule - 1) / kGranule * kGranule;
+  for (int wraps = 0; wraps < 2;) {
+    const memory::Address end = next_ + length;
+    const auto taken = blocks_.lower_bound(next_);
+    if (end + kGranule > base_ + kSpan) {
+      next_ = base_ + kGranule;
+      ++wraps;
+    } else if (taken != blocks_.end() && taken->first < end + kGranule) {
+      next_ = taken->second + kGranule;
+    } else {
+      blocks_[next_] = end;
+      next_ = end + kGranule;
+      return end - length;
+    }
+  }
+  throw std::bad_alloc();
+}
+
+void HostArena::release(memory::Address address) {
+  madvise(device_view(address), blocks_.at(address) - address, MADV_REMOVE);
+  blocks_.erase(address);
+}
+
+}  // namespace gridlock::device

@@ -1,0 +1,182 @@
+#include "device/host_code.h"
+
+#if defined(__x86_64__)
+
+#include <Zydis/Zydis.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+namespace gridlock::device {
+namespace {
+
+constexpr greg_t kTrapFlag = 0x100;
+constexpr greg_t kFaultWasWrite = 0x2;
+constexpr std::size_t kMostInstructionsFollowed = 256;
+
+struct Instruction {
+  std::uintptr_t address;
+  ZydisDecodedInstruction decoded;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> all_operands;
+
+  std::span<const ZydisDecodedOperand> operands() const {
+    return {all_operands.data(), decoded.operand_count};
+  }
+  std::uintptr_t next() const { return address + decoded.length; }
+};
+
+std::optional<Instruction> decode(std::uintptr_t address) {
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  Instruction instruction{address, {}, {}};
+  const ZyanStatus status = ZydisDecoderDecodeFull(
+      &decoder, reinterpret_cast<const void*>(address), ZYDIS_MAX_INSTRUCTION_LENGTH,
+      &instruction.decoded, instruction.all_operands.data());
+  return ZYAN_SUCCESS(status) ? std::optional(instruction) : std::nullopt;
+}
+
+std::uint64_t value_of(ZydisRegister name, const mcontext_t& machine) {
+  constexpr std::array kInZydisOrder = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
+                                        REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                        REG_R12, REG_R13, REG_R14, REG_R15};
+  if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15) return 0;
+  return machine.gregs[kInZydisOrder[name - ZYDIS_REGISTER_RAX]];
+}
+
+bool is_one_of(const Instruction& instruction, std::initializer_list<ZydisMnemonic> mnemonics) {
+  return std::find(mnemonics.begin(), mnemonics.end(), instruction.decoded.mnemonic) !=
+         mnemonics.end();
+}
+
+bool is_masked(const Instruction& instruction) {
+  return instruction.decoded.avx.mask.reg > ZYDIS_REGISTER_K0 ||
+         is_one_of(instruction, {ZYDIS_MNEMONIC_VMASKMOVPS, ZYDIS_MNEMONIC_VMASKMOVPD,
+                                 ZYDIS_MNEMONIC_VPMASKMOVD, ZYDIS_MNEMONIC_VPMASKMOVQ});
+}
+
+// As strlen and its kin do, past both ends of their string.
+bool scans_bytes(const Instruction& instruction) {
+  return is_one_of(instruction,
+                   {ZYDIS_MNEMONIC_PCMPEQB, ZYDIS_MNEMONIC_VPCMPEQB, ZYDIS_MNEMONIC_VPCMPB,
+                    ZYDIS_MNEMONIC_PMINUB, ZYDIS_MNEMONIC_VPMINUB});
+}
+
+bool is_result(ZydisRegister name) {
+  return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) == ZYDIS_REGISTER_RAX;
+}
+
+enum class Use { kNone, kReads, kOverwrites };
+
+Use use_of_result(const Instruction& instruction) {
+  if (instruction.decoded.mnemonic == ZYDIS_MNEMONIC_NOP) return Use::kNone;
+  const auto operands = instruction.operands();
+  const bool zeroes = instruction.decoded.mnemonic == ZYDIS_MNEMONIC_XOR &&
+                      operands[0].type == operands[1].type &&
+                      operands[0].reg.value == operands[1].reg.value;
+  Use use = Use::kNone;
+  for (const ZydisDecodedOperand& operand : operands) {
+    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
+      if (is_result(operand.mem.base) || is_result(operand.mem.index)) return Use::kReads;
+    } else if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && is_result(operand.reg.value)) {
+      if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0 && !zeroes) return Use::kReads;
+      if ((operand.actions & ZYDIS_OPERAND_ACTION_WRITE) != 0 && operand.size >= 32) {
+        use = Use::kOverwrites;
+      }
+    }
+  }
+  return use;
+}
+
+// A place in the code, and which return address a `ret` there leads to.
+using Position = std::pair<std::uintptr_t, std::size_t>;
+
+// Adds where the result goes next. False if that can't be told.
+bool follow(const Instruction& instruction, std::size_t frame,
+            std::span<const std::uintptr_t> returns, std::vector<Position>& paths) {
+  const ZydisInstructionCategory category = instruction.decoded.meta.category;
+  if (category == ZYDIS_CATEGORY_RET) {
+    if (frame >= returns.size()) return false;
+    paths.emplace_back(returns[frame], frame + 1);
+    return true;
+  }
+  const bool calls = category == ZYDIS_CATEGORY_CALL;
+  if (!calls && category != ZYDIS_CATEGORY_UNCOND_BR) paths.emplace_back(instruction.next(), frame);
+  if (!calls && category != ZYDIS_CATEGORY_UNCOND_BR && category != ZYDIS_CATEGORY_COND_BR) {
+    return true;
+  }
+  const ZydisDecodedOperand& target = instruction.operands().front();
+  if (target.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+    // The compiler may keep the result across a call to a function that it knows leaves it alone.
+    paths.emplace_back(instruction.next() + target.imm.value.s, calls ? returns.size() : frame);
+    return true;
+  }
+  // It can't know that of a call through a pointer, or into another library.
+  return calls ||
+         (target.type == ZYDIS_OPERAND_TYPE_MEMORY && target.mem.base == ZYDIS_REGISTER_RIP);
+}
+
+}  // namespace
+
+HostAccess faulting_access(memory::Address fault, const void* context) {
+  const mcontext_t& machine = static_cast<const ucontext_t*>(context)->uc_mcontext;
+  HostAccess access{.address = fault,
+                    .size = 1,
+                    .writes = (machine.gregs[REG_ERR] & kFaultWasWrite) != 0,
+                    .instruction = static_cast<std::uintptr_t>(machine.gregs[REG_RIP])};
+  const std::optional<Instruction> instruction = decode(access.instruction);
+  if (!instruction || is_masked(*instruction)) return access;
+  for (const ZydisDecodedOperand& operand : instruction->operands()) {
+    if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
+    const memory::Address start = value_of(operand.mem.base, machine) +
+                                  value_of(operand.mem.index, machine) * operand.mem.scale +
+                                  operand.mem.disp.value;
+    if (fault - start >= operand.size / 8U) continue;
+    access.address = start;
+    access.size = scans_bytes(*instruction) ? 0 : operand.size / 8U;
+  }
+  return access;
+}
+
+bool set_single_step(void* context, bool enabled) {
+  greg_t& flags = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL];
+  flags = enabled ? flags | kTrapFlag : flags & ~kTrapFlag;
+  return true;
+}
+
+bool result_is_dropped(std::span<const std::uintptr_t> return_addresses) {
+  if (return_addresses.empty()) return false;
+  std::vector<Position> paths{{return_addresses.front(), 1}};
+  std::set<Position> seen;
+  while (!paths.empty()) {
+    const Position position = paths.back();
+    paths.pop_back();
+    if (!seen.insert(position).second) continue;
+    const std::optional<Instruction> instruction = decode(position.first);
+    if (!instruction || seen.size() > kMostInstructionsFollowed) return false;
+    const Use use = use_of_result(*instruction);
+    if (use == Use::kReads) return false;
+    if (use == Use::kNone && !follow(*instruction, position.second, return_addresses, paths)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace gridlock::device
+
+#else
+
+namespace gridlock::device {
+
+HostAccess faulting_access(memory::Address fault, const void*) { return {fault, 1}; }
+bool set_single_step(void*, bool) { return false; }
+bool result_is_dropped(std::span<const std::uintptr_t>) { return false; }
+
+}  // namespace gridlock::device
+
+#endif

@@ -1,0 +1,181 @@
+#include "device/host_line.h"
+
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <execinfo.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "report/frames.h"
+
+namespace gridlock::device {
+namespace {
+
+using report::Frame;
+
+// Only what is in the file itself: the default would ask a debuginfod server.
+int no_separate_debug_file(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
+                           GElf_Word, char**) {
+  return -1;
+}
+
+constexpr Dwfl_Callbacks kCallbacks{dwfl_linux_proc_find_elf, no_separate_debug_file, nullptr,
+                                    nullptr};
+
+Dwarf_Word number_of(Dwarf_Die* entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  dwarf_formudata(dwarf_attr(entry, name, &attribute), &value);
+  return value;
+}
+
+Frame frame_in(Dwarf_Die* unit, const char* file, Dwarf_Word line, Dwarf_Word column) {
+  Dwarf_Attribute attribute;
+  const char* const folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+  const auto path = std::filesystem::path(folder == nullptr ? "" : folder) / file;
+  return {path.lexically_normal().string(), static_cast<std::uint32_t>(line),
+          static_cast<std::uint32_t>(column)};
+}
+
+// Lambdas and local classes nest their code in entries that don't hold its addresses.
+bool find_scopes(Dwarf_Die* parent, Dwarf_Addr address, std::vector<Dwarf_Die>& innermost_first) {
+  Dwarf_Die child;
+  if (dwarf_child(parent, &child) != 0) return false;
+  do {
+    const bool holds = dwarf_haspc(&child, address) > 0;
+    if (find_scopes(&child, address, innermost_first) || holds) {
+      if (holds) innermost_first.push_back(child);
+      return true;
+    }
+  } while (dwarf_siblingof(&child, &child) == 0);
+  return false;
+}
+
+std::vector<Frame> frames_in(Dwarf_Die* unit, Dwarf_Addr address) {
+  Dwarf_Line* const row = dwarf_getsrc_die(unit, address);
+  const char* const file = row == nullptr ? nullptr : dwarf_linesrc(row, nullptr, nullptr);
+  Dwarf_Files* files = nullptr;
+  if (file == nullptr || dwarf_getsrcfiles(unit, &files, nullptr) != 0) return {};
+  int line = 0, column = 0;
+  dwarf_lineno(row, &line);
+  dwarf_linecol(row, &column);
+  std::vector<Frame> frames{frame_in(unit, file, line, column)};
+
+  std::vector<Dwarf_Die> scopes;
+  find_scopes(unit, address, scopes);
+  for (Dwarf_Die& scope : scopes) {
+    const int tag = dwarf_tag(&scope);
+    if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram) continue;
+    if (const char* const name = dwarf_diename(&scope)) frames.back().function = name;
+    const char* const caller =
+        dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), nullptr, nullptr);
+    if (tag == DW_TAG_subprogram || caller == nullptr) break;
+    frames.push_back(frame_in(unit, caller, number_of(&scope, DW_AT_call_line),
+                              number_of(&scope, DW_AT_call_column)));
+  }
+  return frames;
+}
+
+// The debug information of this process.
+class Symbolizer {
+ public:
+  std::vector<Frame> frames_at(std::uintptr_t address) {
+    const std::lock_guard lock(mutex_);
+    const auto [entry, is_new] = cache_.try_emplace(address);
+    if (is_new) entry->second = look_up(address);
+    return entry->second;
+  }
+
+ private:
+  std::vector<Frame> look_up(std::uintptr_t address) {
+    if (session_ == nullptr) return {};
+    // Libraries may have been loaded since the last time; known ones keep what was read.
+    dwfl_report_begin(session_.get());
+    dwfl_linux_proc_report(session_.get(), getpid());
+    dwfl_report_end(session_.get(), nullptr, nullptr);
+    Dwfl_Module* const module = dwfl_addrmodule(session_.get(), address);
+    Dwarf_Addr bias = 0;
+    // Each unit is asked, because clang writes no index of addresses.
+    for (Dwarf_Die* unit = dwfl_module_nextcu(module, nullptr, &bias); unit != nullptr;
+         unit = dwfl_module_nextcu(module, unit, &bias)) {
+      if (dwarf_haspc(unit, address - bias) > 0) return frames_in(unit, address - bias);
+    }
+    return {};
+  }
+
+  std::mutex mutex_;
+  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{dwfl_begin(&kCallbacks), dwfl_end};
+  std::map<std::uintptr_t, std::vector<Frame>> cache_;
+};
+
+std::filesystem::path object_at(std::uintptr_t address) {
+  Dl_info info{};
+  return dladdr(reinterpret_cast<void*>(address), &info) != 0 ? info.dli_fname : "";
+}
+
+// gridlock's libraries all lie in one folder. OpenCL's loader only passes calls on to them.
+bool is_own_code(std::uintptr_t address) {
+  const std::filesystem::path own = object_at(reinterpret_cast<std::uintptr_t>(&object_at));
+  const std::filesystem::path object = object_at(address);
+  std::error_code unequal;
+  return object.filename().string().starts_with("libOpenCL.so") ||
+         std::filesystem::equivalent(object.parent_path(), own.parent_path(), unequal);
+}
+
+}  // namespace
+
+HostStack HostStack::capture() {
+  HostStack stack;
+  stack.size_ = backtrace(reinterpret_cast<void**>(stack.addresses_.data()),
+                          static_cast<int>(stack.addresses_.size()));
+  return stack;
+}
+
+HostStack HostStack::capture_from(std::uintptr_t instruction) {
+  HostStack stack = capture();
+  const auto begin = stack.addresses_.begin(), end = begin + stack.size_;
+  const auto interrupted = std::find(begin, end, instruction);
+  if (interrupted == end) return stack;
+  ++*interrupted;  // like a return address, it now lies just past what is meant
+  stack.size_ = std::move(interrupted, end, begin) - begin;
+  return stack;
+}
+
+std::span<const std::uintptr_t> HostStack::callers() const {
+  const std::span all(addresses_.data(), size_);
+  return {std::find_if_not(all.begin(), all.end(), is_own_code), all.end()};
+}
+
+report::Location HostStack::resolve() const {
+  static Symbolizer symbolizer;
+  std::vector<Frame> frames;
+  for (const std::uintptr_t return_address : callers()) {
+    const std::vector<Frame> inlined = symbolizer.frames_at(return_address - 1);
+    frames.insert(frames.end(), inlined.begin(), inlined.end());
+    if (!report::user_location(inlined).file.empty()) break;
+  }
+  return report::user_location(frames);
+}
+
+memory::HostLine capture_host_line() {
+  struct Line {
+    HostStack stack = HostStack::capture();
+    std::once_flag resolved;
+    report::Location location;
+  };
+  return [line = std::make_shared<Line>()] {
+    std::call_once(line->resolved, [&] { line->location = line->stack.resolve(); });
+    return line->location;
+  };
+}
+
+}  // namespace gridlock::device

@@ -1,0 +1,82 @@
+#include "device/page_guard.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iterator>
+
+namespace gridlock::device {
+namespace {
+
+using memory::Address;
+using Intervals = std::map<Address, Address>;
+
+Address round_down(Address address) { return address & ~(PageGuard::page_size() - 1); }
+Address round_up(Address address) { return round_down(address + PageGuard::page_size() - 1); }
+
+void protect(Address begin, Address end, int protection) {
+  mprotect(reinterpret_cast<void*>(begin), end - begin, protection);
+}
+
+// The first interval that reaches `address`.
+Intervals::const_iterator reaching(const Intervals& intervals, Address address) {
+  const auto after = intervals.upper_bound(address);
+  return after != intervals.begin() && std::prev(after)->second >= address ? std::prev(after)
+                                                                           : after;
+}
+
+// False if the range was in it already.
+bool add(Intervals& intervals, Address begin, Address end) {
+  auto next = reaching(intervals, begin);
+  if (next != intervals.end() && next->first <= begin && end <= next->second) return false;
+  for (; next != intervals.end() && next->first <= end; next = intervals.erase(next)) {
+    begin = std::min(begin, next->first);
+    end = std::max(end, next->second);
+  }
+  intervals[begin] = end;
+  return true;
+}
+
+void protect_within(const Intervals& intervals, Address begin, Address end, int protection) {
+  for (auto next = reaching(intervals, begin + 1); next != intervals.end() && next->first < end;
+       ++next) {
+    protect(std::max(begin, next->first), std::min(end, next->second), protection);
+  }
+}
+
+}  // namespace
+
+std::uint64_t PageGuard::page_size() { return static_cast<std::uint64_t>(getpagesize()); }
+
+void PageGuard::forbid_writes(Address begin, Address end) {
+  if (add(unwritable_, round_down(begin), round_up(end))) close(begin, end);
+}
+
+void PageGuard::forbid_access(Address begin, Address end) {
+  if (!add(unreadable_, round_down(begin), round_up(end))) return;
+  add(unwritable_, round_down(begin), round_up(end));
+  protect(round_down(begin), round_up(end), PROT_NONE);
+}
+
+void PageGuard::allow_all() {
+  for (const auto& [begin, end] : unwritable_) open(begin, end);
+  unwritable_.clear();
+  unreadable_.clear();
+}
+
+bool PageGuard::guards(Address begin, Address end) const {
+  const auto next = reaching(unwritable_, begin + 1);
+  return next != unwritable_.end() && next->first < end;
+}
+
+void PageGuard::open(Address begin, Address end) {
+  protect(round_down(begin), round_up(end), PROT_READ | PROT_WRITE);
+}
+
+void PageGuard::close(Address begin, Address end) const {
+  protect_within(unwritable_, round_down(begin), round_up(end), PROT_READ);
+  protect_within(unreadable_, round_down(begin), round_up(end), PROT_NONE);
+}
+
+}  // namespace gridlock::device

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "memory/allocation.h"
+
+namespace gridlock::device {
+
+// Page protection, with a record of what it is meant to be. All pages given to it must otherwise
+// be readable and writable.
+class PageGuard {
+ public:
+  static std::uint64_t page_size();
+
+  // Of all pages that hold part of the range.
+  void forbid_writes(memory::Address begin, memory::Address end);
+  void forbid_access(memory::Address begin, memory::Address end);
+  void allow_all();
+  bool empty() const { return unwritable_.empty(); }
+  bool guards(memory::Address begin, memory::Address end) const;
+
+  // Lifts the protection of some pages, and puts it back.
+  static void open(memory::Address begin, memory::Address end);
+  void close(memory::Address begin, memory::Address end) const;
+
+ private:
+  using Intervals = std::map<memory::Address, memory::Address>;  // disjoint; begin to end
+
+  Intervals unwritable_;
+  Intervals unreadable_;  // a part of the above
+};
+
+}  // namespace gridlock::device

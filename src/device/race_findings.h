@@ -1,0 +1,22 @@
+// The wording of races between streams, and between the host and a stream.
+#pragma once
+
+#include <cstdint>
+
+#include "device/work.h"
+#include "report/finding.h"
+
+namespace gridlock::device {
+
+struct Party {
+  const Work& work;
+  const memory::Touch& touch;
+};
+
+// `first` was submitted before `second`. `offset` is a byte that both touched.
+report::Finding stream_race(const Party& first, const Party& second, std::uint64_t offset);
+
+report::Finding host_race(const Party& device, report::Location host, bool host_writes,
+                          std::uint64_t offset);
+
+}  // namespace gridlock::device

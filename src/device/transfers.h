@@ -1,0 +1,19 @@
+// The commands that the device carries out itself: copies, fills and library routines.
+#pragma once
+
+#include "device/work.h"
+#include "memory/address_space.h"
+
+namespace gridlock::device {
+
+// At submission: finds the command's allocations, and stages a copy's source if `may_wait`.
+void bind_memory(Work& work, const memory::AddressSpace& memory, bool may_wait);
+
+// The exact bytes of a bound command that is no launch. Its touches have no location.
+memory::Footprint footprint_of_transfer(const Work& work);
+
+// Carries out a bound copy, fill or routine, unless its memory has been freed since.
+// Returns the time that it took on the virtual clock.
+std::uint64_t run_transfer(const Work& work);
+
+}  // namespace gridlock::device

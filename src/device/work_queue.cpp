@@ -1,0 +1,164 @@
+#include "device/work_queue.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace gridlock::device {
+namespace {
+
+bool wait_for_each_other(Stream::Kind a, Stream::Kind b) {
+  using Kind = Stream::Kind;
+  return (a == Kind::kLegacy && b == Kind::kBlocking) ||
+         (a == Kind::kBlocking && b == Kind::kLegacy);
+}
+
+}  // namespace
+
+Event WorkQueue::push(const Stream& stream, Command command, const Clock& after) {
+  Event work = std::make_shared<Work>();
+  work->serial = next_serial_++;
+  work->stream = stream.id;
+  work->command = std::move(command);
+  work->clock = horizon(stream);
+  join(work->clock, after);
+  work->clock.raise(stream.id, work->serial);
+
+  Lane& lane = lanes_[stream.id];
+  lane.kind = stream.kind;
+  const auto* const launch = work->as<KernelLaunch>();
+  if (launch != nullptr && launch->starts_early && !lane.work.empty() &&
+      lane.work.back()->kernel() != nullptr) {
+    work->overlapped_serial = lane.work.back()->serial;
+  }
+  lane.work.push_back(work);
+  pending_.push_back(work);
+  ++in_flight_count_;
+  return work;
+}
+
+void WorkQueue::mark_ended(Work& work) {
+  work.status.has_ended = true;
+  ++lanes_.at(work.stream).ended;
+  while (!pending_.empty() && pending_.front()->status.has_ended) pending_.pop_front();
+}
+
+void WorkQueue::learn(const Clock& clock) {
+  for (const Clock::Entry& entry : clock.entries()) {
+    const auto found = lanes_.find(entry.stream);
+    if (found == lanes_.end()) continue;
+    Lane& lane = found->second;
+    for (; lane.ended > 0 && lane.work.front()->serial <= entry.serial; --lane.ended) {
+      lane.work.front()->known_from = next_serial_;
+      lane.work.pop_front();
+      --in_flight_count_;
+    }
+    if (lane.work.empty()) lanes_.erase(found);
+  }
+}
+
+void WorkQueue::join(Clock& clock, const Clock& other) const {
+  for (const Clock::Entry& entry : other.entries()) {
+    const auto lane = lanes_.find(entry.stream);
+    if (lane != lanes_.end() && lane->second.work.front()->serial <= entry.serial) {
+      clock.raise(entry.stream, entry.serial);
+    }
+  }
+}
+
+Clock WorkQueue::horizon(const Stream& stream) const {
+  Clock clock;
+  if (stream.kind == Stream::Kind::kIndependent) {
+    const auto lane = lanes_.find(stream.id);
+    if (lane != lanes_.end()) join(clock, lane->second.work.back()->clock);
+    return clock;
+  }
+  for (const auto& [id, lane] : lanes_) {
+    if (id == stream.id || wait_for_each_other(stream.kind, lane.kind)) {
+      join(clock, lane.work.back()->clock);
+    }
+  }
+  return clock;
+}
+
+Clock WorkQueue::everything() const {
+  Clock clock;
+  for (const auto& [id, lane] : lanes_) clock.raise(id, lane.work.back()->serial);
+  return clock;
+}
+
+Clock WorkQueue::oldest(std::size_t count) const {
+  std::vector<Work*> work = in_flight();
+  std::sort(work.begin(), work.end(), [](Work* a, Work* b) { return a->serial < b->serial; });
+  work.resize(std::min(count, work.size()));
+  Clock clock;
+  for (const Work* one : work) clock.raise(one->stream, one->serial);
+  return clock;
+}
+
+bool WorkQueue::has_ended(const Clock::Entry& entry) const {
+  const auto found = lanes_.find(entry.stream);
+  if (found == lanes_.end()) return true;
+  const Lane& lane = found->second;
+  return lane.ended == lane.work.size() || lane.work[lane.ended]->serial > entry.serial;
+}
+
+bool WorkQueue::has_ended(const Clock& clock) const {
+  return std::all_of(clock.entries().begin(), clock.entries().end(),
+                     [this](const Clock::Entry& entry) { return has_ended(entry); });
+}
+
+bool WorkQueue::is_ready(const Work& work) const {
+  if (work.held || work.status.has_ended) return false;
+  return std::all_of(
+      work.clock.entries().begin(), work.clock.entries().end(), [&](const Clock::Entry& entry) {
+        return has_ended({entry.stream, entry.serial - (entry.stream == work.stream ? 1 : 0)});
+      });
+}
+
+// What follows a command on its stream is ordered after all that it is, so the first one decides.
+template <class Counts>
+bool WorkQueue::has_pending_beside(const Work& work, Counts counts) const {
+  return std::any_of(lanes_.begin(), lanes_.end(), [&](const auto& entry) {
+    const auto& [id, lane] = entry;
+    if (id == work.stream) return false;
+    const auto first = std::find_if(lane.work.begin() + lane.ended, lane.work.end(), counts);
+    return first != lane.work.end() && !work.precedes(**first);
+  });
+}
+
+bool WorkQueue::has_unordered_work(const Work& work) const {
+  return has_pending_beside(work, [](const Event& other) { return other->uses_memory(); });
+}
+
+bool WorkQueue::has_pending_work_beside(const Work& work) const {
+  return has_pending_beside(work,
+                            [](const Event& other) { return other->as<Marker>() == nullptr; });
+}
+
+bool WorkQueue::is_overlapped(const Work& work) const {
+  const Lane& lane = lanes_.at(work.stream);
+  return lane.ended + 1 < lane.work.size() &&
+         lane.work[lane.ended + 1]->overlapped_serial == work.serial;
+}
+
+std::vector<Event> WorkQueue::ready_work() const {
+  std::vector<Event> ready;
+  for (const auto& [id, lane] : lanes_) {
+    if (lane.ended < lane.work.size() && is_ready(*lane.work[lane.ended])) {
+      ready.push_back(lane.work[lane.ended]);
+    }
+  }
+  std::sort(ready.begin(), ready.end(),
+            [](const Event& a, const Event& b) { return a->serial < b->serial; });
+  return ready;
+}
+
+std::vector<Work*> WorkQueue::in_flight() const {
+  std::vector<Work*> all;
+  for (const auto& [id, lane] : lanes_) {
+    for (const Event& work : lane.work) all.push_back(work.get());
+  }
+  return all;
+}
+
+}  // namespace gridlock::device

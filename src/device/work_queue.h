@@ -1,0 +1,61 @@
+// The work in flight, and the order that streams, events and the host's waits put on it.
+// All host threads count as one: their own locks can't be seen, so they are taken to be in order.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "device/work.h"
+
+namespace gridlock::device {
+
+class WorkQueue {
+ public:
+  Event push(const Stream& stream, Command command, const Clock& after);
+  void mark_ended(Work& work);
+  // The host has learned that all that has ended in `clock` has ended.
+  void learn(const Clock& clock);
+
+  // What a command submitted to the stream now would wait for.
+  Clock horizon(const Stream& stream) const;
+  Clock everything() const;
+  Clock oldest(std::size_t count) const;
+  // Adds to `clock` the part of `other` that is still in flight.
+  void join(Clock& clock, const Clock& other) const;
+
+  bool has_ended(const Clock& clock) const;
+  bool is_ready(const Work& work) const;
+  // Whether pending work on another stream that uses memory is unordered with `work`.
+  bool has_unordered_work(const Work& work) const;
+  bool has_pending_work_beside(const Work& work) const;
+  // Whether the next kernel on its stream may start before `work` ends.
+  bool is_overlapped(const Work& work) const;
+  std::vector<Event> ready_work() const;
+
+  // In the order submitted. Some in the middle may have ended.
+  const std::deque<Event>& pending() const { return pending_; }
+  std::vector<Work*> in_flight() const;
+  std::size_t in_flight_count() const { return in_flight_count_; }
+  std::uint64_t next_serial() const { return next_serial_; }
+
+ private:
+  struct Lane {
+    Stream::Kind kind = Stream::Kind::kIndependent;
+    std::deque<Event> work;  // in flight; never empty
+    std::size_t ended = 0;   // how many of them
+  };
+
+  bool has_ended(const Clock::Entry& entry) const;
+  template <class Counts>
+  bool has_pending_beside(const Work& work, Counts counts) const;
+
+  std::map<std::uint64_t, Lane> lanes_;
+  std::deque<Event> pending_;
+  std::size_t in_flight_count_ = 0;
+  std::uint64_t next_serial_ = 1;
+};
+
+}  // namespace gridlock::device
