@@ -1,0 +1,156 @@
+// README.md gives the format of a case.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <sstream>
+
+#include "report/files.h"
+#include "report/names.h"
+#include "support/gridlock.h"
+
+namespace gridlock::test {
+namespace {
+
+namespace fs = std::filesystem;
+using report::Cause;
+using report::Finding;
+using report::Kind;
+using Words = std::vector<std::string>;
+
+Words words_of(const std::string& text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+bool printed(const Result& result, const std::string& word) {
+  return std::ranges::count(words_of(result.out), word) > 0;
+}
+
+bool has_verifiable_fix(Cause cause) {
+  return std::set{Cause::kMissingRelease, Cause::kMissingAcquire, Cause::kMissingFences,
+                  Cause::kNarrowScope,    Cause::kMissingBarrier, Cause::kMissingWarpSync}
+      .contains(cause);
+}
+
+class Case : public testing::TestWithParam<std::string> {
+ protected:
+  Words header(const std::string& name) const {
+    const std::string start = "// " + name + ": ";
+    for (const std::string_view line : report::split_lines(text_)) {
+      if (line.starts_with(start)) return words_of(std::string(line.substr(start.size())));
+    }
+    return {};
+  }
+
+  std::string gpu() const { return header("gpu").empty() ? "hopper" : header("gpu").front(); }
+
+  static Result run(const std::string& gpu, int seed, Words options = {}) {
+    options.insert(options.end(), {"--gpu", gpu, "--seed", std::to_string(seed), GetParam()});
+    return check(options);
+  }
+
+  // An OpenCL kernel's lines count from the start of its string.
+  std::set<std::uint32_t> marked_lines() const {
+    const size_t string = text_.find("R\"CL(");
+    std::set<std::uint32_t> marked;
+    std::uint32_t number = 0;
+    for (const auto line :
+         report::split_lines(std::string_view(text_).substr(string == text_.npos ? 0 : string))) {
+      ++number;
+      if (line.find("// <- here") != line.npos) marked.insert(number);
+    }
+    return marked;
+  }
+
+  void expect_clean(const Words& options) const {
+    for (int seed = 1; seed <= 3; ++seed) {
+      const Result result = run(gpu(), seed, options);
+      ASSERT_TRUE(result.exit_code == 0 && result.labels().empty() && printed(result, "ok"))
+          << "seed " << seed << ": " << result;
+    }
+  }
+
+  void expect_fault(const Result& result, const Words& expected) const {
+    SCOPED_TRACE(result);
+    const std::set<std::uint32_t> marked = marked_lines();
+    const std::vector<Finding>& findings = result.report.findings;
+    const auto finding = std::ranges::find_if(findings, [&](const Finding& each) {
+      const auto is_marked = [&](const auto& location) { return marked.contains(location.line); };
+      return name(each.kind) == expected[0] &&
+             (marked.empty() || std::ranges::any_of(each.locations, is_marked));
+    });
+    ASSERT_NE(finding, findings.end()) << "no " << expected[0] << " on a marked line";
+    if (expected.size() > 1) {
+      EXPECT_EQ(name(finding->cause), expected[1]);
+    }
+    EXPECT_TRUE(finding->severity == report::Severity::kError ||
+                finding->kind == Kind::kVolatileRace || finding->kind == Kind::kBarrierDivergence);
+    EXPECT_EQ(result.exit_code == 1, result.report.count(report::Severity::kError) > 0);
+    EXPECT_NE(result.exit_code, 2);
+    EXPECT_TRUE(!has_verifiable_fix(finding->cause) || (finding->fix && finding->fix->verified));
+    for (const Finding& other : findings) {
+      const bool related = other.kind == Kind::kDataRace || other.kind == Kind::kVolatileRace ||
+                           other.kind == Kind::kHang;
+      EXPECT_TRUE(related || finding->kind != Kind::kDataRace)
+          << "this merely follows: " << label(other);
+    }
+  }
+
+  static void expect_outcome(const std::string& gpu, const std::string& outcome) {
+    for (int seed = 1; seed <= 5; ++seed) {
+      const Result result = run(gpu, seed);
+      if (outcome == "ok") {
+        ASSERT_TRUE(printed(result, "ok")) << gpu << ", seed " << seed << ": " << result;
+      } else if (outcome == "hang"
+                     ? std::ranges::count(result.report.findings, Kind::kHang, &Finding::kind) > 0
+                     : printed(result, outcome)) {
+        return;
+      }
+    }
+    EXPECT_EQ(outcome, "ok") << "no seed has that outcome on " << gpu;
+  }
+
+  static void expect_recorded_report(const Result& result) {
+    const fs::path golden = fs::path(GetParam()).replace_extension(".stderr");
+    if (!exists(golden)) return;
+    if (std::getenv("GRIDLOCK_BLESS") != nullptr) report::write_file(golden, result.err);
+    EXPECT_EQ(result.err, report::read_file(golden));
+  }
+
+ private:
+  std::string text_ = report::read_file(GetParam());
+};
+
+TEST_P(Case, HasItsVerdict) {
+  const Words expected = header("expect");
+  ASSERT_FALSE(expected.empty());
+  if (expected[0] == "clean") return expect_clean({});
+
+  const Result result = run(gpu(), 1);
+  expect_fault(result, expected);
+  expect_recorded_report(result);
+  expect_clean({"-DFIXED"});
+  for (const std::string& pair : header("prints")) {
+    expect_outcome(pair.substr(0, pair.find('=')), pair.substr(pair.find('=') + 1));
+  }
+}
+
+Words all_cases() {
+  std::set<std::string> files;
+  for (auto item = fs::recursive_directory_iterator("tests/cases"); item != fs::end(item); ++item) {
+    const fs::path& file = item->path();
+    if (item.depth() == 1 && (file.extension() == ".cu" || file.extension() == ".cpp"))
+      files.insert(file);
+  }
+  return {files.begin(), files.end()};
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Case, testing::ValuesIn(all_cases()), [](const auto& each) {
+  const fs::path file = each.param;
+  return file.parent_path().filename().string() + "_" + file.stem().string();
+});
+
+}  // namespace
+}  // namespace gridlock::test

@@ -1,0 +1,3 @@
+gridlock_test(cli SHARDS 2
+  SOURCES builds_test.cpp check_test.cpp commands_test.cpp faults_test.cpp
+  USES gridlock_test_support)

@@ -1,0 +1,44 @@
+// Does what its arguments say, in order. One program serves many tests, so it is compiled once.
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+__global__ void fill(int* out) { out[threadIdx.x] = threadIdx.x; }
+
+__global__ void collide(int* out) { out[0] = blockIdx.x; }
+
+__global__ void excused(int* out) {
+  out[1] = blockIdx.x;  // gridlock: ignore data-race: any block's number will do
+}
+
+__global__ void sample(cudaTextureObject_t texture, int* out) {
+  out[0] = tex1Dfetch<int>(texture, 0);
+}
+
+int main(int argc, char** argv) {
+  int* out;
+  cudaMalloc(&out, 32 * sizeof(int));
+  for (int at = 1; at < argc; ++at) {
+    const std::string step = argv[at];
+    if (step == "fill") fill<<<1, 32>>>(out);
+    if (step == "collide") collide<<<2, 1>>>(out);
+    if (step == "excused") excused<<<2, 1>>>(out);
+    if (step == "sample") sample<<<1, 1>>>(0, out);
+    if (step == "oversize") fill<<<1, 2048>>>(out);
+    if (step == "huge") std::puts(cudaGetErrorName(cudaMalloc(&out, size_t{1} << 50)));
+    if (step == "print") std::puts("printed");
+    if (step == "echo") std::putchar(std::getchar());
+    if (step == "crash") std::raise(SIGKILL);
+    if (step == "exit") std::exit(5);
+    if (step == "vanish") _exit(0);
+    if (step == "pause") {
+      std::printf("%d\n", getpid());
+      std::fflush(stdout);
+      pause();
+    }
+    if (step != "oversize") cudaDeviceSynchronize();
+  }
+}

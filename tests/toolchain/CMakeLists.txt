@@ -1,0 +1,1 @@
+gridlock_test(toolchain SOURCES toolchain_test.cpp USES gridlock_toolchain)
