@@ -59,6 +59,7 @@ Words front_end_flags(const std::string& standard) {
       {{"-x", "cl", "-cl-std=" + standard, "-target", "nvptx64-nvidia-nvcl"},
        {"-march=sm_80", "-nocudainc", "-nocudalib", "-emit-llvm", "-fno-crash-diagnostics"},
        {"-O2", "-Xclang", "-disable-llvm-passes", "-fno-strict-aliasing"},
+       {"-Xclang", "-disable-lifetime-markers"},  // they would route jumps through clean-up code
        {"-Xclang", "-fpreserve-vec3-type", "-Xclang", enabled},
        {"-D__OPENCL_VERSION__=300", "-U__CUDA_ARCH__"},
        features});

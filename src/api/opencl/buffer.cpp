@@ -1,0 +1,210 @@
+#include "api/opencl/buffer.h"
+
+#include <bit>
+
+#include "api/opencl/entry.h"
+#include "api/opencl/platform.h"
+#include "api/process.h"
+#include "device/host_line.h"
+
+namespace gridlock::opencl {
+namespace {
+
+constexpr cl_mem_flags kKernelAccess = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+constexpr cl_mem_flags kHostAccess =
+    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+constexpr cl_mem_flags kFromHost = CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+constexpr cl_mem_flags kPlacement = kFromHost | CL_MEM_ALLOC_HOST_PTR;
+
+void require_flags(cl_mem_flags flags, cl_mem_flags allowed) {
+  require((flags & ~allowed) == 0, CL_INVALID_VALUE, "a flag is unknown, or not allowed here");
+  const bool uses = (flags & CL_MEM_USE_HOST_PTR) != 0;
+  require(std::popcount(flags & kKernelAccess) <= 1 && std::popcount(flags & kHostAccess) <= 1 &&
+              (!uses || (flags & kPlacement) == CL_MEM_USE_HOST_PTR),
+          CL_INVALID_VALUE, "the flags exclude each other");
+}
+
+std::shared_ptr<Storage> make_storage(cl_mem_flags flags, size_t size, void* host) {
+  auto storage = std::make_shared<Storage>();
+  const auto host_address = reinterpret_cast<memory::Address>(host);
+  if ((flags & CL_MEM_USE_HOST_PTR) != 0) {
+    storage->host_copy = static_cast<std::byte*>(host);
+    if (const memory::Allocation* shared = find_shared_memory(host)) {
+      require(size <= shared->address + shared->size - host_address, CL_INVALID_BUFFER_SIZE,
+              "the buffer is larger than the shared memory under it");
+      storage->address = host_address;
+      return storage;
+    }
+  }
+  storage->allocation =
+      api::device().allocate(size, memory::Allocation::Kind::kDevice, device::capture_host_line());
+  require(storage->allocation != nullptr, CL_MEM_OBJECT_ALLOCATION_FAILURE,
+          "the device has no memory left");
+  storage->address = storage->allocation->address;
+  if (host != nullptr) {
+    api::device().initialize({device::Copy{{storage->address}, {host_address}, {size}}});
+  }
+  return storage;
+}
+
+cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties* properties,
+                                     cl_mem_flags flags, size_t size, void* host) {
+  const auto buffer = std::make_shared<Buffer>();
+  buffer->context = get<Context>(context);
+  require(properties == nullptr || *properties == 0, CL_INVALID_PROPERTY, "a property is unknown");
+  require_flags(flags, kKernelAccess | kHostAccess | kPlacement);
+  require(size > 0 && size <= kMaxBufferBytes, CL_INVALID_BUFFER_SIZE,
+          "the size is zero, or above CL_DEVICE_MAX_MEM_ALLOC_SIZE");
+  require((host != nullptr) == ((flags & kFromHost) != 0), CL_INVALID_HOST_PTR,
+          "the host pointer and the flags disagree");
+  buffer->storage = make_storage(flags, size, host);
+  buffer->region = {0, size};
+  buffer->flags = flags == 0 ? CL_MEM_READ_WRITE : flags;
+  buffer->properties = copy_properties(properties);
+  return buffer->hand_out();
+}
+
+cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void* host) {
+  return create_buffer_with_properties(context, nullptr, flags, size, host);
+}
+
+// A sub-buffer may allow less than its parent, and otherwise allows the same.
+cl_mem_flags inherit_flags(cl_mem_flags flags, const Buffer& parent) {
+  require_flags(flags, kKernelAccess | kHostAccess);
+  for (const cl_mem_flags kind : {kKernelAccess, kHostAccess}) {
+    const cl_mem_flags own = flags & kind, parents = parent.flags & kind;
+    if (own == 0) flags |= parents;
+    require(own == 0 || own == parents || own == CL_MEM_HOST_NO_ACCESS || parents == 0 ||
+                parents == CL_MEM_READ_WRITE,
+            CL_INVALID_VALUE, "the flags allow what the parent's forbid");
+  }
+  return flags | (parent.flags & kPlacement);
+}
+
+cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type,
+                         const void* description) {
+  const auto parent = get<Buffer>(handle);
+  require(parent->parent == nullptr, CL_INVALID_MEM_OBJECT, "that is a sub-buffer itself");
+  flags = inherit_flags(flags, *parent);
+  require(type == CL_BUFFER_CREATE_TYPE_REGION && description != nullptr, CL_INVALID_VALUE,
+          "a sub-buffer needs a region");
+  const auto [origin, size] = *static_cast<const cl_buffer_region*>(description);
+  require(size > 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
+  parent->require_inside(origin, size);
+  require(origin % kLargestTypeBytes == 0, CL_MISALIGNED_SUB_BUFFER_OFFSET,
+          "the origin is not aligned to CL_DEVICE_MEM_BASE_ADDR_ALIGN");
+
+  const auto buffer = std::make_shared<Buffer>();
+  buffer->context = parent->context;
+  buffer->parent = parent;
+  buffer->storage = parent->storage;
+  buffer->region = {origin, size};
+  buffer->flags = flags;
+  return buffer->hand_out();
+}
+
+void get_buffer_info(cl_mem handle, cl_mem_info what, size_t room, void* place, size_t* size) {
+  const auto buffer = get<Buffer>(handle);
+  const Storage& storage = *buffer->storage;
+  const Answer answer{room, place, size};
+  switch (what) {
+    case CL_MEM_TYPE:
+      return answer.value<cl_mem_object_type>(CL_MEM_OBJECT_BUFFER);
+    case CL_MEM_FLAGS:
+      return answer.value<cl_mem_flags>(buffer->flags);
+    case CL_MEM_SIZE:
+      return answer.value<size_t>(buffer->region.size);
+    case CL_MEM_OFFSET:
+      return answer.value<size_t>(buffer->region.offset);
+    case CL_MEM_HOST_PTR:
+      return answer.value<void*>(
+          buffer->has(CL_MEM_USE_HOST_PTR) ? storage.host_copy + buffer->region.offset : nullptr);
+    case CL_MEM_MAP_COUNT:
+      return answer.value<cl_uint>(std::ranges::count(storage.mappings, handle, &Mapping::buffer));
+    case CL_MEM_REFERENCE_COUNT:
+      return answer.value<cl_uint>(buffer->references());
+    case CL_MEM_CONTEXT:
+      return answer.value<cl_context>(buffer->context->handle());
+    case CL_MEM_ASSOCIATED_MEMOBJECT:
+      return answer.value<cl_mem>(buffer->parent ? buffer->parent->handle() : nullptr);
+    case CL_MEM_USES_SVM_POINTER:
+      return answer.value<cl_bool>(storage.allocation == nullptr);
+    case CL_MEM_PROPERTIES:
+      return answer.list<cl_mem_properties>(buffer->properties);
+    default:
+      Answer::unknown();
+  }
+}
+
+void set_destructor_callback(cl_mem handle, void (*notify)(cl_mem, void*), void* user_data) {
+  const auto buffer = get<Buffer>(handle);
+  require(notify != nullptr, CL_INVALID_VALUE, "the callback is null");
+  buffer->farewells.emplace_back([=] { notify(handle, user_data); });
+}
+
+}  // namespace
+
+Storage::~Storage() {
+  if (allocation != nullptr) api::device().release(*allocation, device::capture_host_line());
+}
+
+Buffer::~Buffer() {
+  if (storage == nullptr) return;
+  std::erase_if(storage->mappings, [&](const Mapping& map) { return map.buffer == handle(); });
+  if (farewells.empty() && storage->mirror == nullptr) return;
+  forget_ended_uses();
+  if (uses_.empty()) {
+    call_all(farewells);
+  } else {
+    call_after(uses_, [farewells = farewells, kept = storage->mirror] { call_all(farewells); });
+  }
+}
+
+void Buffer::require_inside(size_t offset, size_t size) const {
+  require(offset <= region.size && size <= region.size - offset, CL_INVALID_VALUE,
+          "the region reaches past the end of the buffer");
+}
+
+void Buffer::require_host_access(bool reads, bool writes) const {
+  require(!reads || !has(CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY), CL_INVALID_OPERATION,
+          "the buffer's flags forbid the host to read it");
+  require(!writes || !has(CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY), CL_INVALID_OPERATION,
+          "the buffer's flags forbid the host to write it");
+}
+
+void Buffer::used_by(const device::Event& work) {
+  if (parent != nullptr) parent->used_by(work);
+  if (uses_.size() == uses_.capacity()) {
+    forget_ended_uses();
+    uses_.reserve(2 * uses_.size());
+  }
+  uses_.push_back(work);
+}
+
+void Buffer::forget_ended_uses() {
+  std::erase_if(uses_,
+                [](const device::Event& use) { return api::device().status(use).has_ended; });
+}
+
+std::shared_ptr<Buffer> get_buffer(cl_mem handle, const Submission& submission) {
+  std::shared_ptr<Buffer> buffer = get<Buffer>(handle);
+  require_same(buffer->context, submission.context());
+  return buffer;
+}
+
+memory::Allocation* find_shared_memory(const void* pointer) {
+  memory::Allocation* found = api::device().find(reinterpret_cast<memory::Address>(pointer));
+  return found != nullptr && found->kind == memory::Allocation::Kind::kManaged ? found : nullptr;
+}
+
+void bind_buffers(cl_icd_dispatch& table) {
+  GRIDLOCK_BIND(table, clCreateBuffer, create_buffer);
+  GRIDLOCK_BIND(table, clCreateBufferWithProperties, create_buffer_with_properties);
+  GRIDLOCK_BIND(table, clCreateSubBuffer, create_sub_buffer);
+  GRIDLOCK_BIND(table, clRetainMemObject, retain<Buffer>);
+  GRIDLOCK_BIND(table, clReleaseMemObject, release<Buffer>);
+  GRIDLOCK_BIND(table, clGetMemObjectInfo, get_buffer_info);
+  GRIDLOCK_BIND(table, clSetMemObjectDestructorCallback, set_destructor_callback);
+}
+
+}  // namespace gridlock::opencl

@@ -1,0 +1,75 @@
+// Buffers live in the device's memory, as on a separate card: the host's copy is current only
+// while a buffer is mapped.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "api/opencl/queue.h"
+#include "memory/allocation.h"
+#include "memory/pages.h"
+
+namespace gridlock::opencl {
+
+// Bytes of a buffer that is no sub-buffer.
+struct Region {
+  size_t offset = 0;
+  size_t size = 0;
+
+  bool overlaps(const Region& other) const {
+    return offset < other.offset + other.size && other.offset < offset + size;
+  }
+};
+
+struct Mapping {
+  cl_mem buffer;
+  Region of_buffer;  // kernels must keep off all of it, however little is mapped
+  Region mapped;
+  bool writes;
+};
+
+// What a buffer shares with its sub-buffers.
+struct Storage {
+  ~Storage();
+
+  memory::Address address = 0;
+  memory::Allocation* allocation = nullptr;  // null if the memory is from clSVMAlloc
+  std::byte* host_copy = nullptr;            // the host's own, or `mirror` once it is needed
+  std::shared_ptr<memory::Pages> mirror;
+  std::vector<Mapping> mappings;
+};
+
+class Buffer : public ObjectOf<cl_mem, CL_INVALID_MEM_OBJECT> {
+ public:
+  ~Buffer() override;
+
+  memory::Address address() const { return storage->address + region.offset; }
+  bool has(cl_mem_flags any) const { return (flags & any) != 0; }
+
+  void require_inside(size_t offset, size_t size) const;
+  void require_host_access(bool reads, bool writes) const;
+
+  // Its host memory and its callbacks wait for this work.
+  void used_by(const device::Event& work);
+
+  std::shared_ptr<Context> context;
+  std::shared_ptr<Buffer> parent;
+  std::shared_ptr<Storage> storage;
+  Region region;
+  cl_mem_flags flags = 0;
+  std::vector<cl_mem_properties> properties;
+  Farewells farewells;
+
+ private:
+  void forget_ended_uses();
+
+  std::vector<device::Event> uses_;
+};
+
+// The buffer, if it belongs with the queue.
+std::shared_ptr<Buffer> get_buffer(cl_mem handle, const Submission& submission);
+
+// The allocation of clSVMAlloc that holds this byte, or null.
+memory::Allocation* find_shared_memory(const void* pointer);
+
+}  // namespace gridlock::opencl

@@ -1,0 +1,137 @@
+// The table through which the standard loader calls gridlock.
+#include <new>
+#include <utility>
+
+#include "api/opencl/entry.h"
+#include "api/process.h"
+
+namespace gridlock::opencl {
+namespace {
+
+thread_local std::string_view current_call;
+
+template <CallName name, class Result, class... Arguments>
+void bind_refusal(Result (*&entry)(Arguments...)) {
+  entry = [](Arguments...) -> Result { api::refuse(name.text); };
+}
+
+void bind_refusals(cl_icd_dispatch& table) {
+#define REFUSE(name) bind_refusal<#name>(table.name)
+  REFUSE(clCreateImage);
+  REFUSE(clCreateImage2D);
+  REFUSE(clCreateImage3D);
+  REFUSE(clCreateImageWithProperties);
+  REFUSE(clEnqueueReadImage);
+  REFUSE(clEnqueueWriteImage);
+  REFUSE(clEnqueueCopyImage);
+  REFUSE(clEnqueueFillImage);
+  REFUSE(clEnqueueMapImage);
+  REFUSE(clEnqueueCopyImageToBuffer);
+  REFUSE(clEnqueueCopyBufferToImage);
+  REFUSE(clGetImageInfo);
+  REFUSE(clCreateSampler);
+  REFUSE(clCreateSamplerWithProperties);
+  REFUSE(clRetainSampler);
+  REFUSE(clReleaseSampler);
+  REFUSE(clGetSamplerInfo);
+  REFUSE(clCreatePipe);
+  REFUSE(clGetPipeInfo);
+  REFUSE(clEnqueueNativeKernel);
+  REFUSE(clSetCommandQueueProperty);
+  REFUSE(clSetDefaultDeviceCommandQueue);
+  REFUSE(clCreateProgramWithIL);
+  REFUSE(clSetProgramSpecializationConstant);
+  REFUSE(clSetProgramReleaseCallback);
+  REFUSE(clGetKernelSubGroupInfo);
+  REFUSE(clGetKernelSubGroupInfoKHR);
+  REFUSE(clGetDeviceAndHostTimer);
+  REFUSE(clGetHostTimer);
+  REFUSE(clCreateSubDevicesEXT);
+  REFUSE(clCreateFromGLBuffer);
+  REFUSE(clCreateFromGLTexture);
+  REFUSE(clCreateFromGLTexture2D);
+  REFUSE(clCreateFromGLTexture3D);
+  REFUSE(clCreateFromGLRenderbuffer);
+  REFUSE(clGetGLObjectInfo);
+  REFUSE(clGetGLTextureInfo);
+  REFUSE(clGetGLContextInfoKHR);
+  REFUSE(clEnqueueAcquireGLObjects);
+  REFUSE(clEnqueueReleaseGLObjects);
+  REFUSE(clCreateEventFromGLsyncKHR);
+  REFUSE(clCreateFromEGLImageKHR);
+  REFUSE(clEnqueueAcquireEGLObjectsKHR);
+  REFUSE(clEnqueueReleaseEGLObjectsKHR);
+  REFUSE(clCreateEventFromEGLSyncKHR);
+#undef REFUSE
+}
+
+void* find_extension(const char* name) {
+  const std::string_view wanted = name != nullptr ? name : "";
+  const cl_icd_dispatch& table = dispatch_table();
+  if (wanted == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(table.clGetPlatformIDs);
+  if (wanted == "clGetPlatformInfo") return reinterpret_cast<void*>(table.clGetPlatformInfo);
+  return nullptr;
+}
+
+cl_icd_dispatch make_table() {
+  cl_icd_dispatch table{};
+  for (const auto bind : {bind_buffers, bind_builds, bind_contexts, bind_device_info, bind_events,
+                          bind_kernels, bind_maps, bind_platform, bind_programs, bind_queues,
+                          bind_ranges, bind_svm, bind_transfers, bind_refusals}) {
+    bind(table);
+  }
+  table.clGetExtensionFunctionAddress = find_extension;
+  table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char* name) {
+    return find_extension(name);
+  };
+  return table;
+}
+
+}  // namespace
+
+const cl_icd_dispatch& dispatch_table() {
+  static const cl_icd_dispatch table = make_table();
+  return table;
+}
+
+Call::Call(std::string_view name) : outer_(std::exchange(current_call, name)) {}
+
+Call::~Call() { current_call = outer_; }
+
+std::string_view Call::current() { return current_call; }
+
+Error Call::caught() const {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {CL_OUT_OF_HOST_MEMORY, "the host has no memory left"};
+  } catch (const report::Unsupported& reason) {
+    api::stop(reason);
+  } catch (const std::exception& failure) {
+    api::stop(report::Unsupported(failure.what()));
+  }
+}
+
+cl_int Call::caught_code() const {
+  Error error = caught();
+  // With no reason, the code is an answer, or follows from something already reported.
+  if (!error.reason.empty()) {
+    api::call_failed(current_call, name_of_error(error.code), std::move(error.reason));
+  }
+  return error.code;
+}
+
+}  // namespace gridlock::opencl
+
+extern "C" {
+
+void* clGetExtensionFunctionAddress(const char* name) {
+  return gridlock::opencl::find_extension(name);
+}
+
+cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+  return gridlock::opencl::dispatch_table().clGetPlatformIDs(room, platforms, count);
+}
+}

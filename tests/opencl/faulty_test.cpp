@@ -1,0 +1,127 @@
+// Hosts with one fault each. findings_test.cpp runs them one at a time, and reads the reports.
+#include "opencl/host.h"
+
+namespace gridlock::opencl {
+namespace {
+
+class Faulty : public Host {
+ protected:
+  void run(const char* source, const std::vector<cl_mem>& buffers, const char* options = "") {
+    launch(queue, make_kernel(source, buffers, options), 64, 32);
+    code = clFinish(queue);
+  }
+
+  cl_mem zeros(cl_mem_flags flags = 0) { return make_buffer(std::vector<int>(64), flags); }
+};
+
+constexpr const char* kIncrement = R"(
+kernel void k(global int* counts) {
+  counts[get_global_id(0)] += 1;
+})";
+
+TEST_F(Faulty, WritesAReadOnlyBuffer) { run(kIncrement, {zeros(CL_MEM_READ_ONLY)}); }
+
+TEST_F(Faulty, WritesAReadOnlySubBuffer) {
+  run(kIncrement, {make_part(zeros(), 0, 256, CL_MEM_READ_ONLY)});
+}
+
+TEST_F(Faulty, UsesAMappedBuffer) {
+  cl_mem buffer = zeros();
+  map(buffer, CL_MAP_WRITE, 0, 4);
+  run(kIncrement, {buffer});
+}
+
+TEST_F(Faulty, UsesAReleasedBuffer) {
+  cl_mem buffer = zeros();
+  cl_kernel kernel = make_kernel(kIncrement, {buffer});
+  ASSERT_OK(clReleaseMemObject(buffer));
+  launch(queue, kernel, 64, 32);
+}
+
+TEST_F(Faulty, RunsPastABuffer) { run(kIncrement, {make_buffer(count_up(63))}); }
+
+TEST_F(Faulty, ReadsANewBuffer) {
+  run(kIncrement, {clCreateBuffer(context, 0, 256, nullptr, &code)});
+}
+
+TEST_F(Faulty, LeavesCommandsUnordered) {
+  cl_command_queue loose = make_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  cl_kernel kernel = make_kernel(kIncrement, {zeros()});
+  launch(loose, kernel, 64, 32);
+  launch(loose, kernel, 64, 32);
+  ASSERT_OK(clFinish(loose));
+}
+
+TEST_F(Faulty, ReturnsBeforeABarrier) {
+  run(R"(
+kernel void k(global int* counts) {
+  if (get_global_id(0) >= 50) return;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  counts[get_global_id(0)] = 1;
+})",
+      {zeros()});
+}
+
+TEST_F(Faulty, NamesTheWrongMemoryAtABarrier) {
+  run(R"(
+kernel void k(global int* out) {
+  local int tile[32];
+  tile[get_local_id(0)] = get_global_id(0);
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  out[get_global_id(0)] = tile[31 - get_local_id(0)];
+})",
+      {zeros()});
+}
+
+TEST_F(Faulty, DoesNotWaitForACopy) {
+  run(R"(
+kernel void k(global int* out, global int* in) {
+  local int tile[32];
+  async_work_group_copy(tile, in, 32, 0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[get_global_id(0)] = tile[get_local_id(0)];
+})",
+      {zeros(), zeros()});
+}
+
+TEST_F(Faulty, LocksAcrossGroupsWithMemFence) {
+  run(R"(
+kernel void k(global int* lock, global int* total) {
+  if (get_local_id(0) != 0) return;
+  while (atomic_cmpxchg(lock, 0, 1) != 0) {}
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  *total += 1;
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  atomic_xchg(lock, 0);
+})",
+      {zeros(), zeros()});
+}
+
+TEST_F(Faulty, PublishesWithoutRelease) {
+  run(R"(
+kernel void k(global atomic_int* ready, global int* data) {
+  if (get_global_id(0) == 0) {
+    data[0] = 1;
+    atomic_store_explicit(ready, 1, memory_order_relaxed);
+  } else if (get_global_id(0) == 32) {
+    while (atomic_load_explicit(ready, memory_order_acquire) == 0) {}
+    data[1] = data[0];
+  }
+})",
+      {zeros(), zeros()}, "-cl-std=CL2.0");
+}
+
+TEST_F(Faulty, IgnoresAFailedCall) {
+  cl_kernel kernel = make_kernel(kIncrement, {zeros()});
+  launch(queue, kernel, 64, 32);
+  const size_t global = 64, local = 48;
+  clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr);
+  ASSERT_OK(clFinish(queue));
+}
+
+TEST_F(Faulty, MakesASampler) {
+  EXPECT_EQ(clCreateSamplerWithProperties(context, nullptr, &code), nullptr);
+}
+
+}  // namespace
+}  // namespace gridlock::opencl
