@@ -29,7 +29,7 @@ __device__ void pass_words(Barrier& barrier, unsigned rounds, unsigned* words, P
 
 __device__ gridlock::grid_barrier::state barrier_state;
 
-__global__ __launch_bounds__(1024, 2) void barrier_rounds(unsigned rounds, unsigned* words) {
+__global__ void barrier_rounds(unsigned rounds, unsigned* words) {
   gridlock::grid_barrier barrier(barrier_state);
   pass_words(barrier, rounds, words,
              [](unsigned round) { return (block_rank() + 1 + round / 4) % grid_size(); });

@@ -12,9 +12,16 @@ __kernel void add(__global uint* words, __global uint* sync) {
   gridlock_atomic_add_double((__global double*)words + 16 + sum, 1);
 }
 
+// On a real GPU, a work-item that has tried too often fails the test and goes on.
+#ifdef SPIN_LIMIT
+#define gridlock_try_lock_(lock) \
+  (gridlock_try_lock_(lock) || (++tries > SPIN_LIMIT && (expect(words, false), true)))
+#endif
+
 // Each of 16 locks guards two words on different cache lines.
 __kernel void critical(__global uint* words, __global uint* sync) {
   const uint lock = get_global_id(0) % 16;
+  uint tries = 0;
   GRIDLOCK_CRITICAL(&sync[lock]) { expect(words, words[16 + lock]++ == words[64 + lock]++); }
 }
 

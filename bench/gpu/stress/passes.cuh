@@ -103,3 +103,15 @@ struct HeapSubject {
   DeviceArray<gridlock::last_block> finish;
   TreeValues<T> tree;
 };
+
+// With blocks of one warp, 2^15 leaves give the last block several tiles. Otherwise it takes 2^23.
+struct DeepHeapSubject : HeapSubject<LargeValue> {
+  using HeapSubject::HeapSubject;
+
+  void enqueue_round(cudaStream_t stream) {
+    using Pass = gridlock::detail::heap_pass<LargeValue, Compose, 32>;
+    const Pass pass({tree.leaves}, tree.values.data(), finish.data(), {});
+    gridlock::detail::propagate_up_heap<<<pass.blocks(), Pass::kThreads, 0, stream>>>(pass);
+    tree.enqueue_check(stream);
+  }
+};

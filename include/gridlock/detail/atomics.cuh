@@ -117,20 +117,10 @@ __device__ inline void block_store_release(u32* word, u32 value) {
   asm volatile("st.release.cta.shared.u32 [%0], %1;" ::"r"(shared(word)), "r"(value) : "memory");
 }
 
-// These two store `value` if the word is zero, and return what it was.
-
+// Stores `value` if the word is zero, and returns what it was.
 __device__ inline u64 block_claim_relaxed(u64* word, u64 value) {
   u64 old;
   asm volatile("atom.relaxed.cta.shared.cas.b64 %0, [%1], 0, %2;"
-               : "=l"(old)
-               : "r"(shared(word)), "l"(value)
-               : "memory");
-  return old;
-}
-
-__device__ inline u64 block_claim_acq_rel(u64* word, u64 value) {
-  u64 old;
-  asm volatile("atom.acq_rel.cta.shared.cas.b64 %0, [%1], 0, %2;"
                : "=l"(old)
                : "r"(shared(word)), "l"(value)
                : "memory");

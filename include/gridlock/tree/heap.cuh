@@ -27,10 +27,10 @@ struct node_run {
   alignas(T) alignas(kLowestBit < kWidestAccess ? kLowestBit : kWidestAccess) T node[kCount];
 };
 
-template <class T, class Op>
+template <class T, class Op, u32 kBlockSize = 512>
 class heap_pass {
  public:
-  static constexpr u32 kThreads = 512;
+  static constexpr u32 kThreads = kBlockSize;
   static constexpr u32 kRun = sizeof(T) <= 4 ? 16 : sizeof(T) <= 16 ? 4 : 2;
   static constexpr u32 kTile = kThreads * kRun;
 

@@ -36,30 +36,39 @@ struct note {
 template <class T, class Op>
 class linked_pass {
  public:
-  static constexpr u32 kThreads = 256;
-  static constexpr u32 kBlockLeaves = 1024;
+  static constexpr u32 kThreads = 128;
+  static constexpr u32 kBlockLeaves = 256;
 
   linked_pass(binary_tree tree, T* values, tree_scratch* scratch, Op op)
       : tree_(tree), values_(values), scratch_(scratch), op_(op) {}
 
   __device__ void run() {
-    __shared__ u64 table[kTableSize];
-    for (u32 i = threadIdx.x; i < kTableSize; i += kThreads) table[i] = 0;
+    __shared__ block_state block;
+    for (u32 i = threadIdx.x; i < kTableSize; i += kThreads) block.table[i] = 0;
+    if (threadIdx.x == 0) block.queued = 0;
     __syncthreads();
-    climb_in_block(table);
-    __syncthreads();
-    climb_in_grid(table);
+    climb_in_block(block);
+    climb_in_grid(block.table);
   }
 
  private:
   // A block's leaves reach no more parents than there are leaves, so the table stays half empty.
   static constexpr u32 kTableSize = 2 * kBlockLeaves;
 
-  // A small value rides in the note, so nothing needs ordering. Otherwise the note names the
-  // child, and the meeting releases and acquires its value.
-  static constexpr bool kCarriesValue = sizeof(T) <= sizeof(u32);
+  // A finished node.
+  struct climber {
+    u32 node, parent, payload;
+  };
 
-  __device__ static note idle() { return {binary_tree::no_parent, false, 0}; }
+  struct block_state {
+    u64 table[kTableSize];        // of notes, hashed by parent
+    climber queue[kBlockLeaves];  // inner nodes, as they finish
+    u32 queued;
+  };
+
+  // A small value rides in the note, so nothing needs ordering. Otherwise the note names the
+  // child, whose value is ordered by a barrier or by the meeting itself.
+  static constexpr bool kCarriesValue = sizeof(T) <= sizeof(u32);
 
   __device__ static u32 payload(u32 node, const T& value) {
     if constexpr (kCarriesValue) node = words<T>::of(value).word[0];
@@ -88,8 +97,7 @@ class linked_pass {
     // Probing by half the table steps over the runs that consecutive numbers fill.
     for (u32 i = mine.parent;; i += kTableSize / 2 + 1) {
       u64* const entry = &table[i % kTableSize];
-      const u64 found = kCarriesValue ? block_claim_relaxed(entry, mine.word())
-                                      : block_claim_acq_rel(entry, mine.word());
+      const u64 found = block_claim_relaxed(entry, mine.word());
       if (found == 0) return 0;
       if (note::from(found).parent == mine.parent) {
         block_store_relaxed(entry, note::kTaken);
@@ -106,35 +114,38 @@ class linked_pass {
     return found;
   }
 
-  // In both climbs, a lane that stops starts its next climb at once, while the others go on.
-  __device__ void climb_in_block(u64* table) {
-    const u32 first = tree_.leaves - 1 + blockIdx.x * kBlockLeaves;
-    const u32 end = min(first + kBlockLeaves, 2 * tree_.leaves - 1);
-    // Each leaf is loaded one climb ahead, or every step would wait for some lane's.
-    const auto note_of = [&](u32 leaf) {
-      return leaf < end ? note{tree_.parent[leaf], false, payload(leaf, values_[leaf])} : idle();
+  // In rounds of one step a thread. Most climbs are short, and the queue keeps the warps full.
+  __device__ void climb_in_block(block_state& block) {
+    const u32 first = blockIdx.x * kBlockLeaves, leaves = min(kBlockLeaves, tree_.leaves - first);
+    const auto from_leaf = [&](u32 i) {
+      const u32 node = tree_.leaves - 1 + first + i;
+      return climber{node, tree_.parent[node], payload(node, values_[node])};
     };
-    u32 leaf = first + threadIdx.x, node = 0;
-    note mine = idle(), upcoming = note_of(leaf);
-    while (mine.parent != binary_tree::no_parent || leaf < end) {
-      if (mine.parent == binary_tree::no_parent) {
-        node = leaf;
-        mine = upcoming;
-        leaf += kThreads;
-        upcoming = note_of(leaf);
-      }
-      const u32 grandparent = load_early(&tree_.parent[mine.parent]);
-      mine.from_left = tree_.left[mine.parent] == node;
-      node = mine.parent;
-      const u64 siblings = meet_in_block(table, mine);
-      if (siblings != 0) mine.payload = combine(mine, siblings);
-      mine.parent = siblings != 0 ? grandparent : binary_tree::no_parent;
+    for (u32 head = 0, tail = leaves; head < tail;) {
+      const u32 i = head + threadIdx.x;
+      const bool queued =
+          i < tail && step_in_block(block, i < leaves ? from_leaf(i) : block.queue[i - leaves]);
+      head = min(head + kThreads, tail);
+      tail += __syncthreads_count(queued);
     }
   }
 
+  // Returns whether it queued the parent.
+  __device__ bool step_in_block(block_state& block, const climber child) {
+    const u32 grandparent = load_early(&tree_.parent[child.parent]);
+    const note mine{child.parent, tree_.left[child.parent] == child.node, child.payload};
+    const u64 siblings = meet_in_block(block.table, mine);
+    if (siblings == 0) return false;
+    const climber parent{child.parent, grandparent, combine(mine, siblings)};
+    if (grandparent == binary_tree::no_parent) return false;
+    block.queue[atomicAdd_block(&block.queued, 1)] = parent;
+    return true;
+  }
+
+  // A lane whose climb stops starts its next at once, while the others go on.
   __device__ void climb_in_grid(const u64* table) {
     u32 i = threadIdx.x, child = 0;
-    note mine = idle();
+    note mine{binary_tree::no_parent, false, 0};
     for (;;) {
       const bool starts = mine.parent == binary_tree::no_parent;
       if (starts) {

@@ -1,0 +1,73 @@
+// The scenarios by name, and the arguments that main.cu describes.
+#pragma once
+
+#include <cstring>
+
+#include "barriers.cuh"
+#include "locks.cuh"
+#include "passes.cuh"
+#include "refusals.cuh"
+
+struct Scenario {
+  const char* name;
+  void (*run)(const Settings&);
+};
+
+constexpr Scenario kScenarios[] = {
+    {"barrier", stress_barrier},
+    {"reduce", stress_reduce},
+    {"neighbours", stress_neighbours<gridlock::edges::open>},
+    {"neighbours-periodic", stress_neighbours<gridlock::edges::periodic>},
+    {"exchange", stress_exchange<gridlock::edges::open>},
+    {"exchange-periodic", stress_exchange<gridlock::edges::periodic>},
+    {"last-block", run_launches<LastBlockSubject>},
+    {"mutex", stress_mutex<false>},
+    {"cohort", stress_mutex<true>},
+    {"block-mutex", stress_block_mutex},
+    {"tree", stress_tree<SmallValue, false, TreeShape::kRandom>},
+    {"tree-shuffled", stress_tree<SmallValue, false, TreeShape::kShuffled>},
+    {"tree-large", stress_tree<LargeValue, false, TreeShape::kRandom>},
+    {"plan", stress_tree<LargeValue, true, TreeShape::kRandom>},
+    {"plan-chain", stress_tree<LargeValue, true, TreeShape::kChain>},
+    {"heap", run_launches<HeapSubject<SmallValue>>},
+    {"heap-large", run_launches<HeapSubject<LargeValue>>},
+    {"heap-deep", run_launches<DeepHeapSubject>},
+    {"refusals", check_refusals},
+};
+
+inline bool set(Settings& settings, const char* argument) {
+  const auto set_shape = [&](const char* format, dim3& shape) {
+    dim3 read;
+    if (std::sscanf(argument, format, &read.x, &read.y, &read.z) < 1) return false;
+    shape = read;
+    return true;
+  };
+  return std::sscanf(argument, "rounds=%u", &settings.rounds) == 1 ||
+         std::sscanf(argument, "leaves=%u", &settings.leaves) == 1 ||
+         set_shape("grid=%ux%ux%u", settings.grid) || set_shape("block=%ux%ux%u", settings.block);
+}
+
+inline void run(const Scenario& scenario, const Settings& settings) {
+  require(settings.rounds && settings.leaves && settings.blocks() && settings.threads(),
+          "a setting is zero");
+  std::printf("%s, %u rounds: ", scenario.name, settings.rounds);
+  std::fflush(stdout);
+  scenario.run(settings);
+  unsigned failed;
+  check(cudaMemcpyFromSymbol(&failed, failures, sizeof failed));
+  require(failed == 0, "wrong data");
+  std::puts("ok");
+}
+
+inline void run_stress(const std::vector<const char*>& arguments) {
+  Settings settings;
+  for (const char* argument : arguments) {
+    bool known = set(settings, argument);
+    for (const Scenario& scenario : kScenarios) {
+      if (std::strcmp(argument, scenario.name) && std::strcmp(argument, "all")) continue;
+      run(scenario, settings);
+      known = true;
+    }
+    require(known, "an argument is neither a setting nor a scenario");
+  }
+}
