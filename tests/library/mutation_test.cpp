@@ -1,0 +1,104 @@
+// With any one fence, ordering or barrier of the library weakened, gridlock finds the race. The
+// sites are read from the headers, so a new one is tested too, and one that is not needed fails.
+#include <fmt/core.h>
+
+#include <map>
+#include <regex>
+
+#include "programs.h"
+
+namespace gridlock::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// For sm_75, so that the acquire of GPUs without one-way fences is checked too.
+Result check_mutant(const std::string& arguments) {
+  return check(words("-std=c++17 -arch=sm_75 -Iinclude tests/library/mutants.cu -- " + arguments));
+}
+
+std::string without_comment(const std::string& line) { return line.substr(0, line.find("//")); }
+
+Words weakenings_of(const std::string& ordering) {
+  const auto has = [&](const char* part) { return ordering.find(part) != std::string::npos; };
+  Words result;
+  if (has("rel") || has("__sync")) result.emplace_back("no-release");
+  if (has("acq")) result.emplace_back("no-acquire");
+  if (!has("block_") && !has("__sync")) result.emplace_back("narrow");
+  return result;
+}
+
+TEST(Mutants, AreCleanWhenNothingIsWeakened) { expect_clean(check_mutant("none 0 narrow all")); }
+
+TEST(Mutants, OfEachCudaOrderingRace) {
+  const std::map<std::string, std::string> scenarios = {
+      {"block_reduce.cuh", "reduce"},
+      {"grid_barrier.cuh", "barrier"},
+      {"heap.cuh", "rounds=1 heap leaves=32768 heap-deep"},
+      {"last_block.cuh", "last-block"},
+      {"linked.cuh", "rounds=1 tree-large"},
+      {"mutex.cuh", "block=65 mutex cohort block-mutex"},
+      {"neighbour_sync.cuh", "neighbours"},
+      {"planned.cuh", "rounds=1 plan leaves=4500 plan-chain"},
+  };
+  const std::regex ordering(R"((\w*(acquire|release|acq_rel)|__sync\w+)\()");
+  int sites = 0;
+  for (const auto& entry : fs::recursive_directory_iterator("include/gridlock")) {
+    const std::string header = entry.path().filename();
+    if (entry.path().extension() != ".cuh" || header == "atomics.cuh") continue;
+    int number = 0;
+    for (const std::string& line : lines_of(entry.path())) {
+      ++number;
+      const std::string code = without_comment(line);
+      std::smatch match;
+      if (!std::regex_search(code, match, ordering)) continue;
+      ++sites;
+      for (const std::string& how : weakenings_of(match[1])) {
+        const std::string mutant = fmt::format("{} {} {}", header, number, how);
+        SCOPED_TRACE(mutant);
+        expect_finding(check_mutant(mutant + " " + scenarios.at(header)), "data-race");
+      }
+    }
+  }
+  EXPECT_GE(sites, scenarios.size());
+}
+
+// Checks the OpenCL scenario with a copy of the header in which one line is changed.
+Result check_opencl_mutant(Words header, std::size_t index, const std::string& changed,
+                           const std::string& gpu, const std::string& scenario) {
+  const fs::path folder = fs::path(GRIDLOCK_BUILD_FOLDER) / "tests/library/mutant";
+  fs::create_directories(folder / "gridlock");
+  header[index] = changed;
+  std::ofstream copy(folder / "gridlock/opencl_c.h");
+  for (const std::string& line : header) copy << line << '\n';
+  copy.close();
+  return check({"--gpu", gpu, STRESS_OPENCL, "--", "1",
+                "-cl-std=CL2.0 -I " + fs::relative(folder).string(), scenario});
+}
+
+TEST(Mutants, OfEachOpenClFenceRace) {
+  const std::map<std::string, std::string> scenarios = {{"try_lock_", "critical"},
+                                                        {"unlock_", "critical"},
+                                                        {"last_group", "last_group"},
+                                                        {"climb", "climb"}};
+  const std::regex function(R"(^static inline \w+ gridlock_(\w+))");
+  const std::regex fence(R"(^ +(GRIDLOCK_FENCE_|barrier)\()");
+  const Words header = lines_of("include/gridlock/opencl_c.h");
+  std::string inside;
+  int sites = 0;
+  for (std::size_t i = 0; i < header.size(); ++i) {
+    std::smatch match;
+    if (std::regex_search(header[i], match, function)) inside = match[1];
+    if (!std::regex_search(header[i], match, fence)) continue;
+    SCOPED_TRACE(fmt::format("opencl_c.h:{}", i + 1));
+    ++sites;
+    const std::string weaker = match[1] == "barrier" ? "barrier(CLK_LOCAL_MEM_FENCE);"
+                                                     : "mem_fence(CLK_GLOBAL_MEM_FENCE);";
+    expect_finding(check_opencl_mutant(header, i, weaker, "hopper", scenarios.at(inside)),
+                   "data-race");
+  }
+  EXPECT_GE(sites, scenarios.size());
+}
+
+}  // namespace
+}  // namespace gridlock::test
