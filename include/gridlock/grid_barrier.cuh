@@ -54,7 +54,7 @@ class grid_barrier {
     unsigned char block_values_[2][max_resident_blocks * kValueBytes];
   };
 
-  // Each thread makes one, and passes it on by reference.
+  // Each thread makes one in a launch, and passes it on by reference.
   __device__ explicit grid_barrier(state& storage) : state_(storage), layout_(choose_layout()) {
     if (detail::grid_size() > max_resident_blocks) __trap();
     // This block's row can't finish its phase before this block arrives.

@@ -47,7 +47,7 @@ class neighbour_sync {
     alignas(128) link links_[max_resident_blocks][kLinksOwned];
   };
 
-  // Each thread makes one, and passes it on by reference.
+  // Each thread makes one in a launch, and passes it on by reference.
   __device__ explicit neighbour_sync(state& storage, edges kind = edges::open) {
     const u32 directions = gridDim.z > 1 ? 26 : gridDim.y > 1 ? 8 : 2;
     if (detail::block_size() < directions || detail::grid_size() > max_resident_blocks) __trap();
@@ -140,7 +140,7 @@ class neighbour_exchange {
     mailbox links_[max_resident_blocks][2];  // from a block to the next, and back
   };
 
-  // Each thread makes one, and passes it on by reference.
+  // Each thread makes one in a launch, and passes it on by reference.
   __device__ explicit neighbour_exchange(state& storage, edges kind = edges::open) {
     const u32 blocks = detail::grid_size(), block = detail::block_rank();
     if (detail::block_size() < 2 || blocks > max_resident_blocks) __trap();
