@@ -102,6 +102,12 @@ Operand lower_to(Decoding& decoding, Type type, std::string_view spelling,
   return result;
 }
 
+std::optional<u64> literal_at(const Decoding& decoding, std::size_t index) {
+  const Operand& operand = decoding.operand(index);
+  if (operand.kind != Operand::Kind::kInteger) return std::nullopt;
+  return operand.value;
+}
+
 Operand literal(s64 value) { return {.kind = Operand::Kind::kInteger, .value = value}; }
 
 Operand vector_of(std::vector<Operand> elements) {

@@ -55,6 +55,9 @@ void lower(Decoding& decoding, std::string_view spelling, std::vector<Operand> o
 Operand lower_to(Decoding& decoding, Type type, std::string_view spelling,
                  std::vector<Operand> sources);
 
+// The value of an integer literal, for the instructions that are quicker with one.
+std::optional<u64> literal_at(const Decoding& decoding, std::size_t index);
+
 Operand literal(s64 value);
 Operand vector_of(std::vector<Operand> elements);
 Operand negation_of(Operand predicate);
@@ -82,6 +85,10 @@ __extension__ using s128 = __int128;
 // PTX clamps a shift's amount, where C++ leaves it undefined.
 constexpr u32 shift_left(u32 a, u32 amount) { return amount < 32 ? a << amount : 0; }
 constexpr u32 shift_right(u32 a, u32 amount) { return amount < 32 ? a >> amount : 0; }
+
+// A copy of some bits. A loop that copied all of them would become a slow call of memcpy.
+enum class KeptBits : u32 { kAll = ~u32{0} };
+constexpr u32 keep(u32 a, KeptBits kept) { return a & static_cast<u32>(kept); }
 
 // Element `index` of those that are `bits` wide in `packed`, extended.
 constexpr s64 packed_element(u64 packed, u32 bits, u32 index, bool is_signed) {

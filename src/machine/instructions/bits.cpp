@@ -57,6 +57,14 @@ constexpr Halves shift_left_64(Halves a, u32 amount) {
                                          shift_left(a.low, amount - 32)};
 }
 
+// By a literal, as in the scaling of an index.
+enum class Places : u32 {};  // from 1 to 31
+
+constexpr Halves shift_left_64_by(Halves a, Places places) {
+  const auto amount = static_cast<u32>(places);
+  return {a.low << amount, a.high << amount | a.low >> (32 - amount)};
+}
+
 constexpr Halves shift_right_64(Halves a, u32 amount) {
   return {shift_right(a.low, amount) | shift_left(a.high, 32 - amount) |
               shift_right(a.high, amount - 32),
@@ -205,6 +213,11 @@ void decode_lop3(Decoding& decoding) {
 
 void decode_shl(Decoding& decoding) {
   const Type type = decoding.take_type();
+  const u64 places = literal_at(decoding, 2).value_or(0);
+  if (type == Type::kB64 && places > 0 && places < 32) {
+    return decoding.emit(lanewise<shift_left_64_by>, {{decoding.operand(0), type}},
+                         {{decoding.operand(1), type}}, Flow::kMoves, places);
+  }
   const Handler run = by_size(decoding, type, lanewise<shift_left_16>, lanewise<shift_left>,
                               lanewise<shift_left_64>);
   emit(decoding, run, {type, type, Type::kU32}, Flow::kMoves);

@@ -51,8 +51,8 @@ constexpr To cast(From a) {
 }
 
 template <class From>
-constexpr Halves extend_to_64(From a) {
-  return {static_cast<u32>(a), mask_if(a < 0)};
+constexpr Halves extend_to_64(From a, KeptBits kept) {
+  return {keep(a, kept), mask_if(a < 0)};
 }
 
 // NaN gives 0, or the top bit if either type has 64 bits.
@@ -146,7 +146,8 @@ Handler integer_converter(const Decoding& decoding, Type to, Type from) {
     if constexpr (sizeof(T) == 8) {
       return nullptr;
     } else {
-      return bits_of(to) == 64 ? lanewise<extend_to_64<T>> : lanewise<cast<u32, T>>;
+      if (bits_of(to) == 64) return lanewise<extend_to_64<T>>;
+      return sizeof(T) == 4 ? lanewise<keep> : lanewise<cast<u32, T>>;
     }
   });
 }
@@ -288,7 +289,7 @@ void decode_cvt(Decoding& decoding) {
   if (is_integer(how.to) && is_integer(how.from)) {
     if (!decoding.take("sat")) {
       return emit(decoding, integer_converter(decoding, how.to, how.from), {how.to, how.from},
-                  Flow::kMoves);
+                  Flow::kMoves, to_immediate(KeptBits::kAll));
     }
     return emit(decoding, general_converter(how.to, how.from), {how.to, how.from}, Flow::kComputes,
                 to_immediate(how));

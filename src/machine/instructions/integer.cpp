@@ -74,6 +74,20 @@ constexpr Widened<T> multiply_wide_add(T a, T b, Widened<T> c) {
   return add(multiply_wide(a, b), c);
 }
 
+// Most wide products scale an index to bytes, by a power of two. A shift is four times quicker.
+enum class Scale : u32 {};  // from 1 to 30
+
+template <class T>
+constexpr Halves scale_wide(T a, Scale scale) {
+  const auto places = static_cast<u32>(scale);
+  return {static_cast<u32>(a) << places, static_cast<u32>(a >> (32 - places))};
+}
+
+template <class T>
+constexpr Halves scale_wide_add(T a, Halves c, Scale scale) {
+  return add(scale_wide(a, scale), c);
+}
+
 constexpr s32 add_saturating(s32 a, s32 b) {
   return std::clamp<s64>(s64{a} + b, INT32_MIN, INT32_MAX);
 }
@@ -186,10 +200,24 @@ Handler high_multiplier(const Decoding& decoding, Type type) {
   return for_integer(decoding, type, []<class T>(T) { return lanewise<multiply_high<T>>; });
 }
 
+template <bool kAdds>
+void emit_scaling(Decoding& decoding, Type type, u32 places) {
+  constexpr Handler kSigned = kAdds ? lanewise<scale_wide_add<s32>> : lanewise<scale_wide<s32>>;
+  constexpr Handler kUnsigned = kAdds ? lanewise<scale_wide_add<u32>> : lanewise<scale_wide<u32>>;
+  std::vector<Typed> sources{{decoding.operand(1), type}};
+  if (kAdds) sources.push_back({decoding.operand(3), Type::kB64});
+  decoding.emit(ptx::is_signed(type) ? kSigned : kUnsigned, {{decoding.operand(0), Type::kB64}},
+                sources, Flow::kComputes, places);
+}
+
 // mul.wide, or with kAdds mad.wide.
 template <bool kAdds>
 void decode_wide(Decoding& decoding, Type type) {
   require(decoding, ptx::size_of(type) < 8);
+  const u64 factor = literal_at(decoding, 2).value_or(0);
+  if (ptx::size_of(type) == 4 && std::has_single_bit(factor) && factor > 1 && factor <= 1U << 30) {
+    return emit_scaling<kAdds>(decoding, type, std::countr_zero(factor));
+  }
   const Handler run = for_integer(decoding, type, []<class T>(T) -> Handler {
     if constexpr (sizeof(T) == 8) {
       return nullptr;

@@ -4,11 +4,7 @@
 namespace gridlock::machine::arithmetic {
 namespace {
 
-template <class T>
-constexpr T copy(T a) {
-  return a;
-}
-
+constexpr Halves copy_64(Halves a) { return a; }
 constexpr Halves pack_words(u32 low, u32 high) { return {low, high}; }
 constexpr std::pair<u32, u32> unpack_words(Halves a) { return {a.low, a.high}; }
 constexpr u32 pack_halves(u32 low, u32 high) { return (low & 0xffff) | high << 16; }
@@ -72,10 +68,12 @@ void decode_mov(Decoding& decoding) {
   const std::vector<Typed> to = parts_of(decoding, decoding.operand(0), type);
   const std::vector<Typed> from = parts_of(decoding, decoding.operand(1), type);
   const unsigned size = ptx::size_of(type);
-  Handler run = nullptr;
   if (to.size() == 1 && from.size() == 1 && size <= 8) {
-    run = size == 8 ? lanewise<copy<Halves>> : lanewise<copy<u32>>;
-  } else if (to.size() == 1 && from.size() == 2) {
+    return emit_uniform(decoding, size == 8 ? lanewise<copy_64> : lanewise<keep>, type, 1,
+                        Flow::kMoves, to_immediate(KeptBits::kAll));
+  }
+  Handler run = nullptr;
+  if (to.size() == 1 && from.size() == 2) {
     run = size == 8 ? lanewise<pack_words> : size == 4 ? lanewise<pack_halves> : nullptr;
   } else if (to.size() == 2 && from.size() == 1) {
     run = size == 8 ? lanewise<unpack_words> : size == 4 ? lanewise<unpack_halves> : nullptr;
