@@ -259,7 +259,7 @@ class BodyParser {
     if (lexer_.accept("_")) return {};
     const bool negated = accept_negation_of_name();
     if (!at_name(lexer_)) {
-      if (lexer_.at(";") || lexer_.at(",")) lexer_.fail_expecting("an operand");
+      if (lexer_.at(";") || lexer_.at(",") || lexer_.at("}")) lexer_.fail_expecting("an operand");
       return literal(parse_constant(lexer_));
     }
     Operand operand = parse_name();

@@ -1,0 +1,14 @@
+// Any bytes either give PTX or are refused.
+#include <cstddef>
+#include <cstdint>
+
+#include "ptx/fatbin.h"
+#include "report/unsupported.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    gridlock::ptx::ptx_in_fat_binary(std::as_bytes(std::span(data, size)));
+  } catch (const gridlock::report::Unsupported&) {
+  }
+  return 0;
+}
