@@ -85,7 +85,14 @@ class Bench:
         self, peer: str, scale: int, time_peer: Callable[[Path], float], as_speedup: bool
     ) -> Iterator[Row]:
         word = "faster" if as_speedup else "slower"
-        yield (f"Scale {scale}", f"{peer}, s", "CUDA, s", f"times {word}", "OpenCL, s", f"times {word}")
+        yield (
+            f"Scale {scale}",
+            f"{peer}, s",
+            "CUDA, s",
+            f"times {word}",
+            "OpenCL, s",
+            f"times {word}",
+        )
         all_ratios = []
         for name in WORKLOADS:
             host = self.opencl_host(name)
