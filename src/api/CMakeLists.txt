@@ -15,7 +15,8 @@ target_include_directories(gridlock_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_
 # What the toolkit's library exports and the sources don't define is refused when it is called.
 function(gridlock_stand_in name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "UNVERSIONED" "" "VERSIONS;SOURCES;USES;REFUSES")
-  find_library(GRIDLOCK_REAL_${name} NAMES ${name} NO_DEFAULT_PATH
+  list(GET arg_VERSIONS 0 newest)
+  find_library(GRIDLOCK_REAL_${name} NAMES ${name} lib${name}.so.${newest} NO_DEFAULT_PATH
                PATHS ${CUDAToolkit_LIBRARY_DIR} ${CUDAToolkit_LIBRARY_DIR}/stubs)
   if(NOT GRIDLOCK_REAL_${name} AND NOT arg_SOURCES AND NOT arg_USES)
     return()
@@ -35,7 +36,6 @@ function(gridlock_stand_in name)
     list(APPEND arg_USES gridlock_${name}_calls)
   endif()
 
-  list(GET arg_VERSIONS 0 newest)
   foreach(version ${arg_VERSIONS})
     set(target gridlock_${name}_${version})
     set(soname lib${name}.so.${version})
@@ -57,6 +57,10 @@ endfunction()
 
 add_subdirectory(cudart)
 add_subdirectory(driver)
+find_path(GRIDLOCK_CUBLAS_INCLUDE cublasLt.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH)
+if(GRIDLOCK_CUBLAS_INCLUDE)
+  add_subdirectory(cublas)
+endif()
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/opencl/CMakeLists.txt)
   add_subdirectory(opencl)
 endif()

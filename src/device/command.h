@@ -69,7 +69,6 @@ struct Routine {
   struct Operand {
     Place place{};
     Extent extent{};
-    bool reads = true;
     bool writes = false;
   };
   std::vector<Operand> operands{};
