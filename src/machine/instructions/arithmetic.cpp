@@ -10,7 +10,8 @@ std::vector<InstructionForm> arithmetic_instructions() {
   std::vector<InstructionForm> all;
   for (const Forms family :
        {move_forms(), integer_forms(), carry_forms(), bit_forms(), compare_forms(), float_forms(),
-        approximate_forms(), half_forms(), convert_forms(), video_forms()}) {
+        approximate_forms(), half_forms(), convert_forms(), video_forms(), matrix_forms(),
+        matrix_memory_forms()}) {
     all.insert(all.end(), family.begin(), family.end());
   }
   return all;
