@@ -14,7 +14,8 @@ namespace gridlock::conformance {
 struct Tolerance {
   double relative = 0;
   double absolute = 0;
-  bool any_nan = false;  // PTX leaves a NaN's bits open
+  bool any_nan = false;        // PTX leaves a NaN's bits open
+  bool flushes_early = false;  // and whether .ftz flushes what would round up to a normal number
 };
 
 // The code reads s0, s1, ... and writes d0, d1, ... It also has `thread`; `inputs`, the global

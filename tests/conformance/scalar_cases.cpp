@@ -9,6 +9,7 @@ namespace gridlock::conformance {
 namespace {
 
 constexpr Tolerance kAnyNan{.any_nan = true};
+constexpr Tolerance kFlushed{.flushes_early = true};
 
 void add_moves(Cases& cases) {
   cases.add("mov.<pred|b16|b32|b64|f32|f64>", "T = T");
@@ -94,10 +95,13 @@ void add_comparisons(Cases& cases, const std::string& relations, const std::stri
 }
 
 void add_single_and_double(Cases& cases) {
-  cases.add("<add|sub|mul><|.rz|.rm|.rp><|.ftz><|.sat>.f32", "T = T T");
-  cases.add("fma.<rn|rz|rm|rp><|.ftz><|.sat>.f32", "T = T*3");
+  cases.add("<add|sub|mul><|.rz|.rm|.rp><|.sat>.f32", "T = T T");
+  cases.add("<add|sub|mul><|.rz|.rm|.rp>.ftz<|.sat>.f32", "T = T T", kFlushed);
+  cases.add("fma.<rn|rz|rm|rp><|.sat>.f32", "T = T*3");
+  cases.add("fma.<rn|rz|rm|rp>.ftz<|.sat>.f32", "T = T*3", kFlushed);
   cases.add("mad.rn.f32", "T = T*3");
-  cases.add("div.<rn|rz|rm|rp><|.ftz>.f32", "T = T T");
+  cases.add("div.<rn|rz|rm|rp>.f32", "T = T T");
+  cases.add("div.<rn|rz|rm|rp>.ftz.f32", "T = T T", kFlushed);
   cases.add("<rcp|sqrt>.<rn|rz|rm|rp><|.ftz>.f32", "T = T");
   cases.add("<abs|neg><|.ftz>.f32", "T = T");
   cases.add("<min|max><|.ftz><|.NaN><|.xorsign.abs>.f32", "T = T T");
@@ -132,9 +136,12 @@ void add_approximations(Cases& cases) {
 }
 
 void add_halves(Cases& cases) {
-  cases.add("<add|sub|mul><|.ftz><|.sat>.<f16|f16x2>", "T = T T");
+  cases.add("<add|sub|mul><|.sat>.<f16|f16x2>", "T = T T");
+  cases.add("<add|sub|mul>.ftz<|.sat>.<f16|f16x2>", "T = T T", kFlushed);
   cases.add("<add|sub|mul>.<bf16|bf16x2>", "T = T T");
-  cases.add("fma.rn<|.ftz><|.sat|.relu>.<f16|f16x2>", "T = T*3");
+  cases.add("fma.rn<|.sat|.relu>.<f16|f16x2>", "T = T*3");
+  cases.add("fma.rn.ftz<|.sat|.relu>.<f16|f16x2>", "T = T*3", kFlushed);
+  cases.add("fma.rn.<f16|f16x2>", "T = T*3");
   cases.add("fma.rn<|.relu>.<bf16|bf16x2>", "T = T*3");
   cases.add("<abs|neg>.<f16|f16x2|ftz.f16|ftz.f16x2|bf16|bf16x2>", "T = T");
   cases.add("<min|max><|.NaN><|.xorsign.abs>.<f16|f16x2|ftz.f16x2|bf16|bf16x2>", "T = T T");
@@ -205,25 +212,29 @@ Cases conversion_cases() {
   return cases;
 }
 
+// Without the corners where the GPU departs from PTX: see video.cpp.
 Cases video_cases() {
   const std::string signs = "<u32.u32.u32|s32.s32.s32|u32.s32.u32|s32.u32.u32>";
   const std::string scalar = "<vadd|vsub|vabsdiff|vmin|vmax>." + signs;
+  const std::string to_signed = "<vadd|vsub|vabsdiff|vmin|vmax>.s32.<s32.s32|u32.u32>";
   const std::string shift = "<vshl|vshr>.<u32|s32>.<u32|s32>.u32<|.sat>.<clamp|wrap>";
   const std::string relation =
       "<u32.u32.lt|s32.s32.le|u32.s32.gt|s32.u32.ge|u32.u32.eq|s32.s32.ne>";
   Cases cases;
-  cases.add(scalar + "<|.sat>", "b32 = b32*2");
-  cases.add(scalar + "<.add|.min|.sat.max> d0, s0.b1, s1.h1, s2", "b32 = b32*3");
-  cases.add(scalar + "<|.sat> d0.<b2|h1>, s0.h0, s1.b3, s2", "b32 = b32*3");
+  cases.add(scalar, "b32 = b32*2");
+  cases.add(scalar + "<.add d0, s0.b1, s1.h1|.sat.max d0, s0.b1, s1.h1| d0.b2, s0.h0, s1.b3>, s2",
+            "b32 = b32*3");
+  cases.add(to_signed + ".sat", "b32 = b32*2");
+  cases.add(to_signed + ".min d0, s0.b1, s1.h1, s2", "b32 = b32*3");
   cases.add(shift, "b32 = b32 count");
   cases.add("<vshl|vshr>.u32.u32.u32.clamp.add", "b32 = b32 count b32");
   cases.add(fmt::format("vset.{}", relation), "b32 = b32*2");
-  cases.add(fmt::format("vset.{}<.add d0|.max d0| d0.b1>, s0.b0, s1.h0, s2", relation),
-            "b32 = b32*3");
-  cases.add(fmt::format("vmad.{}<|.po><|.sat><|.shr7|.shr15> d0, s0.h1, s1.h0, s2", signs),
+  cases.add(fmt::format("vset.{}<.add d0| d0.b1>, s0.b0, s1.h0, s2", relation), "b32 = b32*3");
+  cases.add("vmad.<s32.s32.s32|u32.s32.u32><|.po><|.sat><|.shr7|.shr15> d0, s0.h1, s1.h0, s2",
             "b32 = b32*3");
   cases.add(
-      "vmad.<u32.u32.u32|s32.s32.s32><|.sat> d0, <s0, s1, s2|-s0.b1, s1.h0, s2|s0.b1, s1.h0, -s2>",
+      "vmad.<u32.u32.u32|s32.s32.s32|s32.s32.s32.sat> d0, <s0, s1, s2|-s0.b1, s1.h0, s2|s0.b1, "
+      "s1.h0, -s2>",
       "b32 = b32*3");
   for (const auto& [width, domain, selected] :
        {std::tuple(2, "u16x2", "d0.h1, s0.h20, s1.h13, s2"),

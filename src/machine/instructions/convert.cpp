@@ -86,6 +86,16 @@ constexpr Handler kIntegralRounders[] = {lanewise<round_to_integral<T, Rounding:
 constexpr float widen_f16(u32 a) { return canonical(f16_to_float(a)); }
 constexpr float widen_bf16(u32 a) { return bf16_to_float(a); }
 
+constexpr float flush_canonically(float a) { return canonical(flush(a)); }
+
+// .rna works on the bits alone, and so cuts a NaN like any other value.
+template <bool kFinite>
+constexpr u32 round_away_to_tf32(u32 a) {
+  const auto is_finite = [](u32 bits) { return (bits & 0x7f800000) != 0x7f800000; };
+  const u32 rounded = (is_finite(a) ? a + 0x1000 : a) & ~0x1fffU;
+  return kFinite && !is_finite(rounded) ? rounded - 0x2000 : rounded;
+}
+
 template <auto narrow>
 constexpr u32 narrow_pair(float high, float low) {
   return u32{narrow(high)} << 16 | narrow(low);
@@ -202,6 +212,12 @@ class Chain {
 void round_into(const Decoding& decoding, Chain& chain, Conversion how) {
   how.from = chain.type();
   if (how.from == how.to) return;
+  if (how.rounding == Rounding::kNearestAway) {
+    require(decoding, how.from == Type::kF32 && how.to == Type::kTf32);
+    return chain.then(
+        how.finite ? lanewise<round_away_to_tf32<true>> : lanewise<round_away_to_tf32<false>>,
+        how.to);
+  }
   if (how.from == Type::kF32 && how.to == Type::kF64)
     return chain.then(lanewise<cast<double, float>>, how.to);
   const bool plain = how.rounding == Rounding::kNearestEven && !how.finite && !how.rectifies;
@@ -218,7 +234,10 @@ void convert_with_float(Decoding& decoding, Conversion how) {
   Chain chain(decoding, how.from);
   if (is_half(how.from))
     chain.then(how.from == Type::kF16 ? lanewise<widen_f16> : lanewise<widen_bf16>, Type::kF32);
-  if (flushes && chain.type() == Type::kF32) chain.then(lanewise<flush>, Type::kF32);
+  // On the way to f16, the GPU ignores .ftz.
+  if (flushes && chain.type() == Type::kF32 && how.to != Type::kF16) {
+    chain.then(lanewise<flush_canonically>, Type::kF32);
+  }
   const bool is_double = chain.type() == Type::kF64;
   const bool truncates =
       integral == static_cast<std::size_t>(Rounding::kTowardZero) && is_integer(how.to);

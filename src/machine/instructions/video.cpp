@@ -1,4 +1,6 @@
-// The video instructions, which compute on the bytes and half-words of registers.
+// The video instructions, which compute on the bytes and half-words of registers. The GPU
+// emulates most of them, and in some corners (a merge into .h1, unsigned saturation) departs from
+// PTX. These follow PTX.
 #include <algorithm>
 
 #include "machine/instructions/arithmetic.h"
@@ -75,6 +77,17 @@ constexpr u32 compute_scalar(u32 a, u32 b, u32 c, Scalar how) {
   if (how.secondary == Secondary::kMaximum) return std::max(result, third);
   return merge(c, result, how.d.bits, how.d.index);
 }
+
+constexpr Part kWord{32, 0};
+// vadd.u32.u32.u32.sat, to a word and to .h1.
+static_assert(
+    compute_scalar(~0U, 2, 0,
+                   {Operation::kAdd, Secondary::kNone, {}, kWord, kWord, kWord, true, false}) ==
+    ~0U);
+static_assert(
+    compute_scalar(0xffff, 2, 7,
+                   {Operation::kAdd, Secondary::kNone, {}, {16, 1}, kWord, kWord, true, false}) ==
+    0xffff0007);
 
 struct MultiplyAdd {
   Signs signs;
@@ -154,7 +167,7 @@ u32 digits_of(const Decoding& decoding, std::string_view selector, char letter, 
 
 Part part_of(const Decoding& decoding, std::size_t index) {
   const std::string_view selector = selector_of(decoding, index);
-  if (selector.empty()) return {32, 0};
+  if (selector.empty()) return kWord;
   require(decoding, selector.size() == 2);
   if (selector[0] == 'b') return {8, static_cast<u8>(digits_of(decoding, selector, 'b', 4))};
   return {16, static_cast<u8>(digits_of(decoding, selector, 'h', 2))};
