@@ -30,7 +30,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# A built CUDA program needs none of these; sources and OpenCL kernels do.
+# A built CUDA program needs none of these; sources, OpenCL kernels and cuBLAS calls do.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  "g++, clang-19, llvm-19, libclc-19, ocl-icd-opencl-dev, opencl-clhpp-headers")
+  "g++, clang-19, llvm-19, libclc-19, ocl-icd-opencl-dev, opencl-clhpp-headers, libopenblas0")
 include(CPack)

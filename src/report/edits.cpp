@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 #include <stdexcept>
+#include <tuple>
 
 #include "report/files.h"
 #include "report/statements.h"
@@ -22,7 +23,11 @@ struct Change {
   size_t statement;  // where it begins; two statements may end at one offset
   std::string text;
   size_t removed = 0;
-  auto operator<=>(const Change&) const = default;
+
+  bool operator<(const Change& other) const {
+    return std::tie(offset, rank, statement, text) <
+           std::tie(other.offset, other.rank, other.statement, other.text);
+  }
 };
 using Rank = Change::Rank;
 

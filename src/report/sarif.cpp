@@ -114,7 +114,8 @@ std::string to_sarif(const Report& report) {
   for (const auto& [finding, by, reason] : report.suppressed) {
     results.push_back(result(finding, report.sources));
     results.back()["suppressions"].push_back(
-        {{"kind", "external"}, {"justification", reason.empty() ? by : by + ": " + reason}});
+        {{"kind", "external"},
+         {"justification", reason.empty() ? by : fmt::format("{}: {}", by, reason)}});
   }
 
   Json run;

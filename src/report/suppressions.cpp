@@ -154,7 +154,8 @@ std::vector<Suppression> parse_suppressions(std::string_view text, const std::st
       ++number;
       const Line line = split_words(raw);
       if (line.words.empty()) {
-        comment_above = line.comment.empty() ? "" : comment_above + " " + line.comment;
+        comment_above =
+            line.comment.empty() ? "" : fmt::format("{} {}", comment_above, line.comment);
         continue;
       }
       if (std::exchange(has_heading, true)) {

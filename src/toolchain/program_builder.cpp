@@ -138,7 +138,9 @@ class Builder {
     return cache_.get(key_of(command), [&](const fs::path& folder) {
       const fs::path rules = setting_.scratch / kRules;
       fs::create_directory(folder / "bin");
-      run_tool(command + Words{"-Xlinker", "--dependency-file=" + rules.string()},
+      const std::string flag = "--dependency-file=" + rules.string();
+      // nvcc splits the value at blanks unless it is quoted.
+      run_tool(command + Words{"-Xlinker", line_.cuda ? '"' + flag + '"' : flag},
                folder / "bin" / name, fmt::format("{} does not link", line_.sources.front()));
       std::vector<fs::path> inputs = static_inputs(report::read_file(rules));
       for (fs::path& input : inputs) input = setting_.folder / input;

@@ -7,7 +7,10 @@ namespace {
 
 class InFolder : public testing::Test {
  protected:
-  InFolder() { fs::create_directory(folder); }
+  InFolder() {
+    fs::create_directory(folder);
+    fs::create_directory(temporary);
+  }
 
   // With no home folder, and so with a cache of its own.
   Result gridlock(const Words& arguments) const {
@@ -15,7 +18,7 @@ class InFolder : public testing::Test {
                         {{"GRIDLOCK_CACHE", std::nullopt},
                          {"XDG_CACHE_HOME", std::nullopt},
                          {"HOME", std::nullopt},
-                         {"TMPDIR", root.path()}},
+                         {"TMPDIR", temporary}},
                         folder});
   }
 
@@ -41,6 +44,7 @@ class InFolder : public testing::Test {
   }
 
   TemporaryFolder root;
+  fs::path temporary = root.path() / "temporary files";
   fs::path folder = root.path() / "mes donn\u00e9es";
 };
 
