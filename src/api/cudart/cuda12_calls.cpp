@@ -1,8 +1,14 @@
 // The forms that only CUDA 12 has.
 #include "api/cudart/per_thread.h"
+#include "api/cudart/state/launches.h"
 #include "api/cudart/versioned.h"
 
 namespace gridlock::cudart {
+namespace {
+
+[[gnu::constructor]] void choose_errors() { bad_shape_error() = cudaErrorInvalidConfiguration; }
+
+}  // namespace
 
 extern "C" {
 

@@ -89,8 +89,7 @@ device::Command command(decltype(device::Command::action) action) {
 
 cudaError_t last_error(bool clear) {
   api::errors_were_read();
-  const cudaError_t error = clear ? std::exchange(thread_error, cudaSuccess) : thread_error;
-  return error == cudaSuccess ? sticky_error() : error;
+  return clear ? std::exchange(thread_error, cudaSuccess) : thread_error;
 }
 
 void forget_last_error() { thread_error = cudaSuccess; }

@@ -32,7 +32,8 @@ void check_extent(const char* what, const Index3& extent, const Index3& most) {
 void check_block(const Function& function, const machine::Launch& launch) {
   check_extent("block", launch.block, kMaxBlock);
   if (volume(launch.block) > function.max_threads()) {
-    fail(cudaErrorInvalidValue,
+    fail(volume(launch.block) > machine::kMaxThreadsPerBlock ? bad_shape_error()
+                                                             : cudaErrorInvalidValue,
          fmt::format("the block has {} threads, but {} allows at most {}", volume(launch.block),
                      launch.kernel->name, function.max_threads()));
   }
@@ -97,6 +98,11 @@ std::vector<std::byte> pack_arguments(const machine::Kernel& kernel,
 
 }  // namespace
 
+cudaError_t& bad_shape_error() {
+  static cudaError_t error = cudaErrorInvalidValue;
+  return error;
+}
+
 // The other attributes are hints about speed.
 void LaunchOptions::set(cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value) {
   if (id == cudaLaunchAttributeCooperative) {
@@ -145,7 +151,8 @@ Node kernel_node(const cudaKernelNodeParams& parameters, const LaunchOptions& op
 
 std::uint32_t blocks_per_sm(const Function& function, std::uint64_t threads,
                             std::uint64_t dynamic_shared_bytes) {
-  if (threads > function.max_threads() || dynamic_shared_bytes > function.dynamic_shared_limit()) {
+  if (threads > machine::kMaxThreadsPerBlock ||
+      dynamic_shared_bytes > function.dynamic_shared_limit()) {
     return 0;
   }
   return machine::resident_blocks_per_sm(

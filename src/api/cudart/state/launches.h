@@ -23,9 +23,12 @@ struct LaunchOptions {
 LaunchOptions options_of(const cudaLaunchConfig_t& config);
 LaunchOptions options_of(const device::KernelLaunch& launch);
 
+// For a grid or block that no kernel can have. CUDA 12 has an error of its own for that.
+cudaError_t& bad_shape_error();
+
 Node kernel_node(const cudaKernelNodeParams& parameters, const LaunchOptions& options = {});
 
-// 0 if such a block can't be launched.
+// As in CUDA, a kernel's launch bounds don't count.
 std::uint32_t blocks_per_sm(const Function& function, std::uint64_t threads,
                             std::uint64_t dynamic_shared_bytes);
 
