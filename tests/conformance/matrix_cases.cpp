@@ -17,10 +17,10 @@ struct Registers {
 };
 
 void add_product(Cases& cases, const std::string& opcode, Registers d, Registers a, Registers b,
-                 Registers c, Tolerance tolerance = {}) {
-  cases.add(fmt::format("{} {}, {}, {}, {}", opcode, register_list("d", 0, d.count),
+                 Registers c, Tolerance tolerance = {}, std::string_view more_operands = "") {
+  cases.add(fmt::format("{} {}, {}, {}, {}{}", opcode, register_list("d", 0, d.count),
                         register_list("s", 0, a.count), register_list("s", a.count, b.count),
-                        register_list("s", a.count + b.count, c.count)),
+                        register_list("s", a.count + b.count, c.count), more_operands),
             fmt::format("{}*{} = {}*{} {}*{} {}*{}", d.domain, d.count, a.domain, a.count, b.domain,
                         b.count, c.domain, c.count),
             tolerance, 32);
@@ -61,7 +61,31 @@ void add_mma(Cases& cases) {
   add_product(cases, quad_pairs + "f16.f16.f16.f16", half4, half2, half2, half4, kSumInF16);
 }
 
-// Both fill `tile` from the sources and read it back into d0 to d7, 2 KiB in all.
+void add_sparse_mma(Cases& cases) {
+  // Each nibble of the metadata keeps the first or the second two of four, or one of each two.
+  const std::string pairs = "and.b32 word, s0, 0x11111111; mad.lo.u32 word, word, 10, 0x44444444; ";
+  const std::string singles = "and.b32 word, s0, 0x55555555; or.b32 word, word, 0x88888888; ";
+  const auto add = [&](const std::string& metadata, const char* form, Registers factors,
+                       const char* selectors) {
+    const bool integers = factors.domain == std::string_view("b32");
+    const Registers sums{integers ? "s32" : "small_f32", 4};
+    add_product(cases,
+                fmt::format("{}mma.sp::ordered_metadata.sync.aligned.row.col.{}", metadata, form),
+                sums, factors, factors, sums, integers ? Tolerance{} : kSumInF32,
+                fmt::format(", word, <{}>", selectors));
+  };
+  for (const std::string& metadata : {pairs, singles}) {
+    add(metadata, "m16n8k16.f32.f16.f16.f32", {"small_f16", 2}, "0|1|2|3");
+    add(metadata, "m16n8k32.f32.bf16.bf16.f32", {"small_bf16", 4}, "0|1");
+    add(metadata, "<m16n8k32.s32.s8.u8.s32|m16n8k64.s32.s4.u4.s32>", {"b32", 2}, "0|1");
+    add(metadata, "<m16n8k64.s32.s8.u8.s32|m16n8k128.s32.s4.u4.s32>", {"b32", 4}, "0");
+    add(metadata, "m16n8k64.f32.e4m3.e4m3.f32", {"small_e4m3", 4}, "0");
+  }
+  add(pairs, "m16n8k8.f32.tf32.tf32.f32", {"small_bf16", 2}, "0|3");
+  add(pairs, "m16n8k16.f32.tf32.tf32.f32", {"small_bf16", 4}, "0|1");
+}
+
+// These fill 2 KiB of `tile` from the sources, and read it back into d0 to d7.
 std::string fill_tile() {
   std::string code = "mad.lo.u32 word, thread, 64, tile; ";
   for (int i = 0; i < 8; ++i) code += fmt::format("st.shared.b64 [word+{}], s{}; ", 8 * i, i);
@@ -162,6 +186,7 @@ void add_other_wmma(Cases& cases) {
 Cases matrix_cases() {
   Cases cases;
   add_mma(cases);
+  add_sparse_mma(cases);
   add_matrix_moves(cases);
   add_wmma_of_depth_16(cases, 16, 16);
   add_wmma_of_depth_16(cases, 32, 8);

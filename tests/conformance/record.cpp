@@ -1,8 +1,4 @@
-// Records the conformance cases on a GPU of compute capability 9.0:
-//
-//   record_conformance > cases.ptx
-//   ptxas -arch=sm_90 cases.ptx -o cases.cubin
-//   record_conformance cases.cubin tests/conformance/sm_90.zst
+// Prints the cases as PTX or, given them assembled, records them on a GPU: see docs/development.md.
 #include <cuda.h>
 #include <fmt/core.h>
 

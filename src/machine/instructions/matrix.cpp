@@ -18,6 +18,8 @@ struct Product {
   bool counts_differences : 1;  // .xor.popc; .and.popc is the ordinary product
   bool a_row_major : 1;         // these two matter only to the quad pairs
   bool b_row_major : 1;
+  bool sparse : 1;
+  u8 selector : 2;  // which lanes of each four hold a sparse A's metadata
 };
 
 using Doubles = std::array<double, kWarpSize>;
@@ -126,6 +128,29 @@ class Layout {
   Plane lanes_;
 };
 
+// A sparse A keeps two units of every four, and its metadata has two bits for the place of each.
+void spread_sparse(Product product, const double* kept, const Plane& metadata, double* a) {
+  const u32 bits = bits_of(product.a), unit_bits = std::min(std::max(bits, 8U), 16U);
+  const u32 kept_per_row = product.shape.k / 2, lanes = kept_per_row * bits / unit_bits / 8;
+  std::fill_n(a, product.shape.m * product.shape.k, 0.0);
+  for (u32 row = 0; row < product.shape.m; ++row) {
+    const u32 first_lane = row % 8 * 4 + product.selector * lanes % 4, lower = row / 8;
+    for (u32 i = 0; i < kept_per_row; ++i) {
+      const u32 unit = i * bits / unit_bits;
+      const u32 place = unit_bits == 16
+                            ? metadata[first_lane + unit / 8] >> (16 * lower + unit % 8 * 2)
+                            : metadata[first_lane + unit / 16 * 2 + lower] >> unit % 16 * 2;
+      const u32 bit = (unit / 2 * 4 + place % 4) * unit_bits + i * bits % unit_bits;
+      a[row * product.shape.k + bit / bits] = kept[row * kept_per_row + i];
+    }
+  }
+}
+
+Fragment fragment_of_a(Product product) {
+  if (product.sparse) product.shape.k /= 2;
+  return {product.shape, Role::kA, product.a};
+}
+
 template <class Step>
 void accumulate(Shape shape, const double* a, const double* b, double* sums, Step step) {
   constexpr u32 kWidth = 8;  // every n is a multiple of it
@@ -145,7 +170,10 @@ void multiply(Registers& registers, const Op& op) {
   const auto product = from_immediate<Product>(op.immediate);
   const Shape shape = product.shape;
   double a[16 * 256], b[256 * 8], sums[16 * 16];
-  u32 operand = Layout({shape, Role::kA, product.a}).gather(registers, op, op.destinations, a);
+  double* const kept = b;  // until B is read
+  u32 operand = Layout(fragment_of_a(product))
+                    .gather(registers, op, op.destinations, product.sparse ? kept : a);
+  if (product.sparse) spread_sparse(product, kept, *registers.planes(op[operand++]), a);
   operand = Layout({shape, Role::kB, product.b}).gather(registers, op, operand, b);
   const Layout accumulator({shape, Role::kAccumulator, product.c});
   accumulator.gather(registers, op, operand, sums);
@@ -224,6 +252,15 @@ void emit_quad_pairs(Decoding& decoding, Product product) {
 
 bool is_integer(Element element) { return element >= Element::kS32; }
 
+void take_sparsity(const Decoding& decoding, Product& product) {
+  const u32 row_bits = product.shape.k * bits_of(product.a);
+  const u64 selector = literal_at(decoding, 5).value_or(4);
+  require(decoding, product.shape.m == 16 && (row_bits == 256 || row_bits == 512) &&
+                        bits_of(product.a) > 1 && selector < 4);
+  product.sparse = true;
+  product.selector = selector;
+}
+
 void decode_product(Decoding& decoding, bool names_factors) {
   Product product{};
   product.shape = take_shape(decoding);
@@ -249,15 +286,16 @@ void decode_product(Decoding& decoding, bool names_factors) {
   product.counts_differences = decoding.take("popc") && decoding.take_one_of({"and", "xor"}) == 1;
 
   std::vector<Typed> destinations, sources;
-  const auto add = [&](std::vector<Typed>& to, std::size_t index, Role role, Element element) {
-    const Fragment fragment(product.shape, role, element);
+  const auto add = [&](std::vector<Typed>& to, std::size_t index, const Fragment& fragment) {
     append(to, registers_of(decoding, index, fragment).first(fragment.registers()),
            fragment.register_type());
   };
-  add(destinations, 0, Role::kAccumulator, d);
-  add(sources, 1, Role::kA, product.a);
-  add(sources, 2, Role::kB, product.b);
-  add(sources, 3, Role::kAccumulator, product.c);
+  if (decoding.take_one_of({"sp", "sp::ordered_metadata"})) take_sparsity(decoding, product);
+  add(destinations, 0, {product.shape, Role::kAccumulator, d});
+  add(sources, 1, fragment_of_a(product));
+  if (product.sparse) sources.push_back({decoding.operand(4), Type::kB32});
+  add(sources, 2, {product.shape, Role::kB, product.b});
+  add(sources, 3, {product.shape, Role::kAccumulator, product.c});
   decoding.emit_for_whole_warp(multiply, destinations, sources, Flow::kComputes,
                                to_immediate(product));
 }
@@ -266,7 +304,7 @@ void decode_mma(Decoding& decoding) { decode_product(decoding, true); }
 
 constexpr InstructionForm kForms[] = {
     {"mma", decode_mma,
-     "all dense shapes of sm_90, on f16, bf16, tf32, f64, e4m3, e5m2, s8, u8, s4, u4, b1"},
+     "all shapes of sm_90, dense and .sp, on f16, bf16, tf32, f64, e4m3, e5m2, s8, u8, s4, u4, b1"},
 };
 
 }  // namespace
