@@ -77,6 +77,33 @@ void set(Result<T>& result, u32 lane, T value) {
   }
 }
 
+// Where all values have 64 bits, two lanes of a plane are taken as one such word. Then masks and
+// shifts bring the halves of a value together, which is much quicker than shuffles across a vector.
+template <class T>
+concept Wide = std::is_arithmetic_v<T> && sizeof(T) == 8;
+
+constexpr u64 kLowHalf = 0xffffffff;
+constexpr u64 join_lows(u64 a, u64 b) { return (a & kLowHalf) | b << 32; }
+constexpr u64 join_highs(u64 a, u64 b) { return a >> 32 | (b & ~kLowHalf); }
+
+inline u64 two_lanes(const Plane& plane, u32 pair) {
+  u64 word;
+  std::memcpy(&word, &plane.lane[2 * std::size_t{pair}], sizeof word);
+  return word;
+}
+
+template <auto f, Wide R, Wide... Parameters>
+void one_pair(Result<R>& result, u32 pair, const Argument<Parameters>&... arguments) {
+  const auto compute = [&](auto join) {
+    return std::bit_cast<u64>(f(std::bit_cast<Parameters>(
+        join(two_lanes(arguments.planes[0], pair), two_lanes(arguments.planes[1], pair)))...));
+  };
+  const u64 first = compute(join_lows), second = compute(join_highs);
+  const u64 lows = join_lows(first, second), highs = join_highs(first, second);
+  std::memcpy(&result.planes[0].lane[2 * std::size_t{pair}], &lows, sizeof lows);
+  std::memcpy(&result.planes[1].lane[2 * std::size_t{pair}], &highs, sizeof highs);
+}
+
 template <auto f, class Signature = decltype(f)>
 struct Loop;
 
@@ -95,8 +122,13 @@ struct Loop<f, R (*)(Parameters...)> {
 
   // The destination may be a source, but no lane reads what another writes.
   static void all_lanes(Result<R>& result, Argument<Parameters>... arguments) {
+    if constexpr ((Wide<R> && ... && Wide<Parameters>)) {
 #pragma omp simd
-    for (u32 lane = 0; lane < kWarpSize; ++lane) one_lane(result, lane, arguments...);
+      for (u32 pair = 0; pair < kWarpSize / 2; ++pair) one_pair<f>(result, pair, arguments...);
+    } else {
+#pragma omp simd
+      for (u32 lane = 0; lane < kWarpSize; ++lane) one_lane(result, lane, arguments...);
+    }
   }
 
   static void one_lane(Result<R>& result, u32 lane, const Argument<Parameters>&... arguments) {
