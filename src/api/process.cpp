@@ -49,30 +49,30 @@ struct Process {
 std::atomic<Process*> made = nullptr;
 std::atomic<bool> was_forked = false;
 
-bool finish(Process& process) {
-  if (!process.device.finish()) return false;
-  for (const report::Finding& warning : process.ignored_errors.take()) {
-    process.recorder.finding(warning);
+// As a destructor it runs after the program's own, which may still launch kernels.
+[[gnu::destructor]] void finish() {
+  Process* const process = made;
+  if (process == nullptr || was_forked || !process->device.finish()) return;
+  for (const report::Finding& warning : process->ignored_errors.take()) {
+    process->recorder.finding(warning);
   }
-  return true;
+  process->recorder.end();
+}
+
+void explain_crash(const device::HostAccess& access) {
+  if (device::Device* const device = device_if_made()) device->report_stray_access(access);
+  finish();
 }
 
 Process::Process() {
   made = this;
   pthread_atfork(nullptr, nullptr, [] { was_forked = true; });
-  on_crash([] {
-    if (!was_forked) finish(*made);
-  });
+  on_crash(explain_crash);
 }
 
 Process& process() {
   static Process& process = *new Process;  // other threads may use it to the very end
   return process;
-}
-
-// Later than the program's own destructors, which may still launch kernels.
-[[gnu::destructor]] void finish_at_exit() {
-  if (made != nullptr && !was_forked && finish(*made)) made.load()->recorder.end();
 }
 
 }  // namespace

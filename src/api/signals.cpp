@@ -16,7 +16,7 @@ namespace {
 constexpr unsigned kSecondsForLastWords = 30;
 
 std::array<struct sigaction, NSIG> displaced;
-std::atomic<void (*)()> crash_function = nullptr;
+std::atomic<LastWords> crash_function = nullptr;
 
 bool is_for_device(int signal, const siginfo_t& info, void* context) {
   device::Device* const device = device_if_made();
@@ -49,7 +49,9 @@ void handle(int signal, siginfo_t* info, void* context) {
   }
   if (const auto last_words = crash_function.exchange(nullptr)) {
     alarm(kSecondsForLastWords);
-    last_words();
+    const auto address = reinterpret_cast<memory::Address>(info->si_addr);
+    const bool is_protected = signal == SIGSEGV && info->si_code == SEGV_ACCERR;
+    last_words(is_protected ? device::faulting_access(address, context) : device::HostAccess{});
   }
   std::signal(signal, SIG_DFL);
   std::raise(signal);
@@ -71,7 +73,7 @@ void catch_guard_signals() {
   take(SIGTRAP);
 }
 
-void on_crash(void (*last_words)()) {
+void on_crash(LastWords last_words) {
   crash_function = last_words;
   for (const int signal : {SIGSEGV, SIGABRT}) {
     struct sigaction current {};

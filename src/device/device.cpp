@@ -1,9 +1,12 @@
 #include "device/device.h"
 
+#include <algorithm>
+#include <array>
 #include <deque>
 #include <mutex>
 #include <utility>
 
+#include "device/findings.h"
 #include "device/scheduler.h"
 #include "device/transfers.h"
 #include "report/frames.h"
@@ -31,6 +34,7 @@ thread_local Step step;
 struct Device::State {
   State(const report::Settings& settings, report::Recorder& recorder, std::function<void()> arm)
       : gpu(*machine::find_gpu(settings.gpu)),
+        recorder(recorder),
         watch(memory, queue, recorder, std::move(arm)),
         executor({&gpu, settings.seed, settings.schedules, settings.jobs}, memory, queue, watch,
                  recorder),
@@ -68,6 +72,7 @@ struct Device::State {
   }
 
   const machine::Gpu& gpu;
+  report::Recorder& recorder;
   DeviceMutex mutex;
   DeviceMemory memory;
   WorkQueue queue;
@@ -289,6 +294,16 @@ bool Device::handle_step(void* context) {
     state_->watch.guard().close(page, page + 1);
   }
   return true;
+}
+
+void Device::report_stray_access(const HostAccess& access) {
+  if (state_->mutex.is_held_by_this_thread()) return;
+  const std::lock_guard lock(state_->mutex);
+  const Allocation* const allocation = state_->memory.space().find(access.address);
+  if (allocation == nullptr || allocation->host_visible()) return;
+  state_->recorder.finding(stray_host_access(*allocation,
+                                             HostStack::capture_from(access.instruction).resolve(),
+                                             access.writes, access.address - allocation->address));
 }
 
 bool Device::expose(Address address, std::uint64_t size, bool writes) {

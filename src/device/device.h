@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "device/command.h"
+#include "device/host_code.h"
 #include "device/stream.h"
 #include "machine/gpu.h"
 #include "machine/module.h"
@@ -90,6 +91,8 @@ class Device {
   // For the process's signal handlers; `context` is a ucontext_t. False if it's not the device's.
   bool handle_page_fault(Address address, void* context);
   bool handle_step(void* context);
+  // The host crashed on this access. If the memory is the device's, that is a finding.
+  void report_stray_access(const HostAccess& access);
   // A system call is about to use these bytes, which counts as an access by the host. If it
   // returns true, call conceal() afterwards.
   bool expose(Address address, std::uint64_t size, bool writes);

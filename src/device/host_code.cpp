@@ -128,6 +128,7 @@ HostAccess faulting_access(memory::Address fault, const void* context) {
                     .size = 1,
                     .writes = (machine.gregs[REG_ERR] & kFaultWasWrite) != 0,
                     .instruction = static_cast<std::uintptr_t>(machine.gregs[REG_RIP])};
+  if (fault == access.instruction) return access;
   const std::optional<Instruction> instruction = decode(access.instruction);
   if (!instruction || is_masked(*instruction)) return access;
   for (const ZydisDecodedOperand& operand : instruction->operands()) {

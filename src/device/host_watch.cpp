@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "device/race_findings.h"
+#include "device/findings.h"
 #include "device/stream_races.h"
 #include "device/transfers.h"
 

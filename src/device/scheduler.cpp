@@ -19,6 +19,7 @@ constexpr auto kIdleBeforeHostFunctions = 5ms;
 constexpr auto kIdleBeforeSharedMemory = 200ms;
 // How long a host function may take before other work goes on beside it.
 constexpr auto kHostFunctionGrace = 100ms;
+constexpr auto kHostFunctionAtExit = 1s;
 // How long the host has to release a waiting kernel before that counts as hung.
 constexpr auto kPatience = 5s;
 constexpr auto kBetweenLooks = 100us;
@@ -90,7 +91,7 @@ bool Scheduler::run_until(const Clock& goal, Mode mode) {
     if (const Event work = next_ready()) {
       run(work, goal, mode);
     } else if (machine_is_busy_ || !retry_stuck(goal, mode)) {
-      if (!blocks(mode) || (exiting_ && !machine_is_busy_)) break;
+      if (!blocks(mode) || nothing_can_change()) break;
       ++blocked_threads_;
       changed_.wait_for(mutex_, kHostFunctionGrace);
       --blocked_threads_;
@@ -107,6 +108,12 @@ bool Scheduler::run_until(const Clock& goal, Mode mode) {
   if (mode != Mode::kBackground) executor_.flush_output();
   if (blocked_threads_ > 0) changed_.notify_all();
   return has_ended;
+}
+
+// At exit, the host will signal nothing more; only a kernel or host function may still be running.
+bool Scheduler::nothing_can_change() const {
+  return exiting_ && !machine_is_busy_ &&
+         (host_functions_.empty() || Time::now() - exiting_since_ > kHostFunctionAtExit);
 }
 
 Event Scheduler::next_ready() const {
@@ -273,6 +280,7 @@ void Scheduler::notice(const Work& work) {
 
 void Scheduler::begin_exit() {
   exiting_ = true;
+  exiting_since_ = Time::now();
   changed_.notify_all();
 }
 

@@ -61,6 +61,7 @@ class Scheduler {
  private:
   using Time = std::chrono::steady_clock;
 
+  bool nothing_can_change() const;
   Event next_ready() const;
   void run(const Event& work, const Clock& goal, Mode mode);
   std::vector<Event> launches_beside(const Event& first);
@@ -104,6 +105,7 @@ class Scheduler {
   bool background_is_wanted_ = false;
   bool background_is_parked_ = false;
   bool exiting_ = false;
+  Time::time_point exiting_since_;
   bool stopping_ = false;
   std::thread background_thread_;
   std::thread host_function_thread_;

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "device/race_findings.h"
+#include "device/findings.h"
 
 namespace gridlock::device {
 namespace {
@@ -15,6 +15,8 @@ using memory::Touch;
 // Of written values, which are kept to tell two writes of the same value from a race.
 constexpr std::uint64_t kMostBytesKeptOfOne = std::uint64_t{4} << 20;
 constexpr std::uint64_t kMostBytesKept = std::uint64_t{128} << 20;
+
+constexpr std::ptrdiff_t kRecent = 64;
 
 std::optional<Range> conflict(const Touch& a, const Touch& b) {
   if (a.allocation != b.allocation || (!a.writes && !b.writes)) return std::nullopt;
@@ -62,6 +64,13 @@ bool holds_same_values(const Touch& earlier, const std::vector<std::byte>& value
   return true;
 }
 
+bool touch_alike(const Touch& a, const Touch& b) {
+  return a.allocation == b.allocation && a.writes == b.writes && a.strong == b.strong &&
+         std::equal(
+             a.ranges.begin(), a.ranges.end(), b.ranges.begin(), b.ranges.end(),
+             [](const Range& x, const Range& y) { return x.begin == y.begin && x.end == y.end; });
+}
+
 bool may_overlap(const Work& earlier, const Work& later) {
   return !earlier.precedes(later) || later.overlapped_serial == earlier.serial;
 }
@@ -96,7 +105,9 @@ void StreamRaces::check(std::span<const Event> group) {
     }
   }
   for (const Event& work : group) {
-    if (!work->footprint.empty()) history_.push_back(remember(work));
+    if (work->footprint.empty()) continue;
+    forget_repeated(*work);
+    history_.push_back(remember(work));
   }
 }
 
@@ -138,6 +149,26 @@ void StreamRaces::forgive_consequences(const Work& loser) {
   }
 }
 
+// What races with an earlier run of the same work races with this one too, so a loop of launches
+// keeps the history short.
+void StreamRaces::forget_repeated(const Work& work) {
+  if (!doubts_.empty()) return;
+  const auto recent = history_.end() - std::min<std::ptrdiff_t>(history_.size(), kRecent);
+  const auto repeated = std::find_if(recent, history_.end(), [&](const Past& past) {
+    return past.work->stream == work.stream && past.work->kernel() == work.kernel() &&
+           std::equal(work.footprint.begin(), work.footprint.end(), past.work->footprint.begin(),
+                      past.work->footprint.end(), touch_alike);
+  });
+  if (repeated == history_.end()) return;
+  forget(*repeated);
+  history_.erase(repeated);
+}
+
+void StreamRaces::forget(const Past& past) {
+  for (const auto& values : past.written) bytes_kept_ -= values.size();
+  past.work->footprint = {};
+}
+
 StreamRaces::Past StreamRaces::remember(const Event& work) {
   Past past{work, {}};
   for (const Touch& touch : work->footprint) {
@@ -171,8 +202,7 @@ void StreamRaces::prune(std::uint64_t oldest_pending) {
       oldest_kept = std::min(oldest_kept, past.work->serial);
       return false;
     }
-    for (const auto& values : past.written) bytes_kept_ -= values.size();
-    past.work->footprint = {};
+    forget(past);
     return true;
   });
   std::erase_if(doubts_, [&](const Doubt& doubt) {

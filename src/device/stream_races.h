@@ -47,6 +47,8 @@ class StreamRaces {
 
   void compare(const Past& past, const Work& work, std::vector<const memory::Allocation*>& raced);
   void forgive_consequences(const Work& loser);
+  void forget_repeated(const Work& work);
+  void forget(const Past& past);
   Past remember(const Event& work);
 
   memory::AddressSpace& memory_;

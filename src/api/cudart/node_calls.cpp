@@ -3,6 +3,7 @@
 
 #include "api/cudart/state/launches.h"
 #include "api/cudart/state/transfers.h"
+#include "api/cudart/versioned.h"
 
 namespace gridlock::cudart {
 namespace {
@@ -78,6 +79,16 @@ cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t node, cudaLaunchAttr
     options.set(id, pointee(value));
     set_kernel(vertex, kernel_parameters(vertex), options);
   });
+}
+
+cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams* parameters) {
+  return call(__func__, [&] { replace_node(vertices()[node], any_node(pointee(parameters))); });
+}
+
+cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
+                                       cudaGraphNodeParams* parameters) {
+  return call(__func__,
+              [&] { replace_node(executable(graph, node), any_node(pointee(parameters))); });
 }
 
 cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t graph, cudaGraphNode_t node, unsigned enabled) {

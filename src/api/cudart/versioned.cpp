@@ -40,6 +40,8 @@ void for_edges(cudaGraph_t handle, const cudaGraphNode_t* from, const cudaGraphN
   }
 }
 
+}  // namespace
+
 Node any_node(cudaGraphNodeParams& any) {
   switch (any.type) {
     case cudaGraphNodeTypeKernel:
@@ -68,8 +70,6 @@ Node any_node(cudaGraphNodeParams& any) {
       throw report::Unsupported("conditional and semaphore nodes of a graph are not supported");
   }
 }
-
-}  // namespace
 
 cudaError_t runtime_version(int* result, int version) {
   return query("cudaRuntimeGetVersion", [&] { pointee(result) = version; });

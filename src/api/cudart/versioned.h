@@ -6,7 +6,11 @@
 
 #include <cstddef>
 
+#include "api/cudart/state/graph.h"
+
 namespace gridlock::cudart {
+
+Node any_node(cudaGraphNodeParams& parameters);
 
 cudaError_t runtime_version(int* result, int version);
 cudaError_t device_properties(void* properties, int ordinal, int major_version);

@@ -23,8 +23,8 @@ std::string text_of(const Index3& extent) {
 void check_extent(const char* what, const Index3& extent, const Index3& most) {
   for (std::size_t axis = 0; axis < extent.size(); ++axis) {
     if (extent[axis] == 0 || extent[axis] > most[axis]) {
-      fail(cudaErrorInvalidValue, fmt::format("the {} is {}, but must be from (1, 1, 1) to {}",
-                                              what, text_of(extent), text_of(most)));
+      fail(bad_shape_error(), fmt::format("the {} is {}, but must be from (1, 1, 1) to {}", what,
+                                          text_of(extent), text_of(most)));
     }
   }
 }

@@ -1,4 +1,4 @@
-#include "device/race_findings.h"
+#include "device/findings.h"
 
 #include <fmt/core.h>
 
@@ -36,7 +36,8 @@ std::string subject(const memory::Allocation& allocation, std::uint64_t offset) 
   const Location line = line_of(allocation.allocated_at);
   const std::string bytes = fmt::format("byte {} of the {} bytes", offset, allocation.size);
   return line.line == 0 ? bytes + " of an allocation"
-                        : fmt::format("{} allocated on line {}", bytes, line.line);
+                        : fmt::format("{} allocated at {}:{}", bytes,
+                                      line.file.substr(line.file.rfind('/') + 1), line.line);
 }
 
 std::string_view verb(const Party& party) {
@@ -72,6 +73,12 @@ Finding race_on(const memory::Allocation& allocation, std::uint64_t offset, cons
           .cause = report::Cause::kStreamOrder,
           .message =
               fmt::format("data race on {} between {} and {}", subject(allocation, offset), a, b)};
+}
+
+Location by_host(Location line, bool writes) {
+  line.role = writes ? "write" : "read";
+  line.text = writes ? "written by the host" : "read by the host";
+  return line;
 }
 
 report::Fix fix_at(const Location& location, std::string text) {
@@ -116,9 +123,10 @@ void explain_streams(Finding& finding, const Work& first, const Work& second) {
     finding.notes.push_back(fmt::format(
         "{} may return before it is done, and a non-blocking stream doesn't wait for it.",
         first.command.call));
-    finding.fix = fix_at(line_of(first.command.called_at),
-                         fmt::format("use {}Async on the stream of {}, or synchronize before it",
-                                     first.command.call, after));
+    finding.fix =
+        fix_at(line_of(first.command.called_at),
+               fmt::format("use {}Async on the same stream as {}, or synchronize between them",
+                           first.command.call, after));
     return;
   }
   finding.fix = fix_at(later_call, fmt::format("record an event after {}, and call "
@@ -154,11 +162,20 @@ Finding host_race(const Party& device, Location host, bool host_writes, std::uin
       host,
       fmt::format("synchronize with the stream, or with an event recorded after {}, before {}",
                   work, host.line == 0 ? "this access" : fmt::format("line {}", host.line)));
-  host.role = host_writes ? "write" : "read";
-  host.text = host_writes ? "written by the host" : "read by the host";
-  finding.locations.push_back(std::move(host));
+  finding.locations.push_back(by_host(std::move(host), host_writes));
   add_locations(finding, device);
   return finding;
+}
+
+Finding stray_host_access(const memory::Allocation& allocation, Location host, bool host_writes,
+                          std::uint64_t offset) {
+  const report::Fix fix =
+      fix_at(host, "copy it with cudaMemcpy, or allocate it with cudaMallocManaged");
+  return {.kind = report::Kind::kOutOfBounds,
+          .message =
+              "the host can't reach " + subject(allocation, offset) + ", which are on the device",
+          .locations = {by_host(std::move(host), host_writes)},
+          .fix = fix};
 }
 
 }  // namespace gridlock::device

@@ -1,4 +1,4 @@
-// The wording of races between streams, and between the host and a stream.
+// The wording of the device's own findings: between streams, and between host and device.
 #pragma once
 
 #include <cstdint>
@@ -18,5 +18,8 @@ report::Finding stream_race(const Party& first, const Party& second, std::uint64
 
 report::Finding host_race(const Party& device, report::Location host, bool host_writes,
                           std::uint64_t offset);
+
+report::Finding stray_host_access(const memory::Allocation& allocation, report::Location host,
+                                  bool host_writes, std::uint64_t offset);
 
 }  // namespace gridlock::device
