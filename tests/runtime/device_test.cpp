@@ -1,0 +1,114 @@
+// The device's bookkeeping, each part against a naive twin on random input.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <bitset>
+#include <map>
+#include <random>
+#include <set>
+#include <vector>
+
+#include "device/host_arena.h"
+#include "device/stream_races.h"
+#include "device/work_queue.h"
+
+namespace gridlock::device {
+namespace {
+
+using Bytes = std::bitset<64>;
+
+std::vector<memory::Range> ranges_of(const Bytes& bytes) {
+  std::vector<memory::Range> ranges;
+  for (std::uint64_t at = 0; at < bytes.size(); ++at) {
+    if (!bytes[at]) continue;
+    if (ranges.empty() || ranges.back().end != at) ranges.push_back({at, at});
+    ++ranges.back().end;
+  }
+  return ranges;
+}
+
+TEST(FirstOverlap, IsTheFirstRunOfSharedBytes) {
+  std::mt19937_64 random(1);
+  const auto sparse = [&] {
+    Bytes bytes = random();
+    for (int thinning = 0; thinning < 2; ++thinning) bytes &= random();
+    return bytes;
+  };
+  for (int round = 0; round < 2000; ++round) {
+    const Bytes a = sparse(), b = sparse();
+    const std::vector<memory::Range> shared = ranges_of(a & b);
+    const memory::Range expected = shared.empty() ? memory::Range{} : shared.front();
+    const auto found = first_overlap(ranges_of(a), ranges_of(b)).value_or(memory::Range{});
+    ASSERT_EQ(std::pair(found.begin, found.end), std::pair(expected.begin, expected.end));
+  }
+}
+
+TEST(WorkQueue, OrdersAsTheFullSetsOfAncestorsDo) {
+  using Kind = Stream::Kind;
+  const std::vector<Stream> streams{{0, Kind::kLegacy},
+                                    {1, Kind::kBlocking},
+                                    {2, Kind::kBlocking},
+                                    {3, Kind::kIndependent},
+                                    {4, Kind::kIndependent}};
+  std::mt19937 random(1);
+  for (int round = 0; round < 50; ++round) {
+    WorkQueue queue;
+    std::vector<Event> work;
+    std::vector<std::set<std::size_t>> ancestors;  // with the work itself
+    std::set<std::size_t> known;
+    for (std::size_t next = 0; next < 40; ++next) {
+      const Stream& stream = streams[random() % streams.size()];
+      std::set<std::size_t> before = known;
+      for (std::size_t i = 0; i < next; ++i) {
+        const Stream& other = streams[work[i]->stream];
+        const bool implicit =
+            std::set{stream.kind, other.kind} == std::set{Kind::kLegacy, Kind::kBlocking};
+        if (implicit || other.id == stream.id) before.merge(std::set(ancestors[i]));
+      }
+      Clock after;
+      if (next > 0 && random() % 4 == 0) {
+        const std::size_t awaited = random() % next;
+        after = work[awaited]->clock;
+        before.merge(std::set(ancestors[awaited]));
+      }
+      work.push_back(queue.push(stream, {}, after));
+      for (std::size_t i = 0; i < next; ++i) {
+        ASSERT_EQ(work[i]->precedes(*work[next]), before.contains(i));
+      }
+      before.insert(next);
+      ancestors.push_back(before);
+
+      if (random() % 6 != 0) continue;
+      const std::size_t awaited = random() % work.size();
+      while (!queue.has_ended(work[awaited]->clock)) queue.mark_ended(*queue.ready_work().at(0));
+      queue.learn(work[awaited]->clock);
+      known.merge(std::set(ancestors[awaited]));
+    }
+  }
+}
+
+TEST(HostArena, ShowsOneMemoryInTwoViews) {
+  HostArena arena(0);
+  const Address address = arena.allocate(100);
+  *arena.device_view(address + 99) = std::byte{7};
+  EXPECT_EQ(*reinterpret_cast<const char*>(address + 99), 7);
+}
+
+TEST(HostArena, ReusesOnlyWhatWasReleased) {
+  HostArena arena(0);
+  std::mt19937_64 random(1);
+  std::map<Address, Address> live;
+  for (int round = 0; round < 500; ++round) {
+    const std::uint64_t size = 1 + random() % (std::uint64_t{4} << 30);
+    const Address address = arena.allocate(size);
+    ASSERT_TRUE(std::none_of(live.begin(), live.end(), [&](const auto& block) {
+      return block.first < address + size && address < block.second;
+    }));
+    live[address] = address + size;
+    if (live.size() < 8) continue;
+    arena.release(live.extract(std::next(live.begin(), random() % live.size())).key());
+  }
+}
+
+}  // namespace
+}  // namespace gridlock::device

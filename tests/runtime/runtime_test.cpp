@@ -1,0 +1,217 @@
+// Whole programs under `gridlock check`.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <set>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "report/files.h"
+#include "support/gridlock.h"
+#include "toolchain/compilers.h"
+
+namespace gridlock::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::IsSupersetOf;
+using testing::Not;
+using Strings = std::vector<std::string>;
+
+const char* const kOrder = "tests/runtime/order.cu";
+const char* const kCalls = "tests/runtime/calls.cu";
+
+// For each line of the source that has the marker, its number and the words after that.
+std::vector<std::pair<unsigned, Strings>> marked(const fs::path& source,
+                                                 const std::string& marker) {
+  std::vector<std::pair<unsigned, Strings>> lines;
+  std::ifstream file(source);
+  unsigned number = 1;
+  for (std::string line; std::getline(file, line); ++number) {
+    const std::size_t at = line.find(marker);
+    if (at == std::string::npos) continue;
+    std::istringstream rest(line.substr(at + marker.size()));
+    lines.emplace_back(number, Strings(std::istream_iterator<std::string>(rest), {}));
+  }
+  return lines;
+}
+
+std::vector<unsigned> lines_marked(const fs::path& source, const std::string& scenario) {
+  std::vector<unsigned> lines;
+  for (const auto& [number, names] : marked(source, "// <- ")) {
+    if (std::count(names.begin(), names.end(), scenario) != 0) lines.push_back(number);
+  }
+  EXPECT_THAT(lines, Not(IsEmpty()));
+  return lines;
+}
+
+void expect_one(const Result& run, const std::string& label, const std::vector<unsigned>& lines) {
+  ASSERT_THAT(run.labels(), ElementsAre(label)) << run;
+  std::set<unsigned> named;
+  for (const report::Location& location : run.report.findings[0].locations)
+    named.insert(location.line);
+  EXPECT_THAT(named, IsSupersetOf(lines)) << run;
+}
+
+void expect_clean(const Result& run) {
+  EXPECT_EQ(run.exit_code, 0) << run;
+  EXPECT_THAT(run.labels(), IsEmpty()) << run;
+}
+
+// NAME.h100 holds what NAME.cu printed on an H100; docs/runtime.md says how to record it.
+void expect_as_on_the_h100(const fs::path& folder) {
+  const std::vector<fs::path> sources = files_in(folder, ".cu");
+  ASSERT_THAT(sources, Not(IsEmpty()));
+  for (fs::path source : sources) {
+    SCOPED_TRACE(source);
+    Strings arguments{source.string()};
+    for (const auto& [number, flags] : marked(source, "// flags: ")) {
+      arguments.insert(arguments.end(), flags.begin(), flags.end());
+    }
+    const Result run = check(arguments);
+    expect_clean(run);
+    EXPECT_EQ(run.out, report::read_file(source.replace_extension(".h100")));
+  }
+}
+
+TEST(Recorded, CallsBehaveAsOnTheH100) { expect_as_on_the_h100("tests/runtime/api"); }
+
+TEST(Recorded, LibrariesAreCleanAndPrintTheSame) {
+  expect_as_on_the_h100("tests/runtime/libraries");
+}
+
+TEST(Recorded, AFaultIsStickyAndWarnsOfNothingElse) {
+  std::string printed;
+  for (const char* fault : {"null", "misaligned", "assert", "trap"}) {
+    const Result run = check({"tests/runtime/faults.cu", "--", fault});
+    EXPECT_THAT(run.labels(), Not(testing::Contains("api-error"))) << run;
+    printed += run.out;
+  }
+  EXPECT_EQ(printed, report::read_file("tests/runtime/faults.h100"));
+}
+
+std::string name_of(const testing::TestParamInfo<const char*>& info) { return info.param; }
+
+class Race : public testing::TestWithParam<const char*> {};
+
+TEST_P(Race, IsFoundOnItsLinesAndGoneWhenFixed) {
+  expect_one(check({kOrder, "--", GetParam()}), "data-race stream-order",
+             lines_marked(kOrder, GetParam()));
+  expect_clean(check({kOrder, "--", GetParam(), "fixed"}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Streams, Race,
+                         testing::Values("two_streams", "consumer_first", "wait_too_late",
+                                         "wait_for_other_stream", "default_stream", "pageable_copy",
+                                         "interleaved_bytes", "same_value", "atomics", "early_free",
+                                         "graph_branches"),
+                         name_of);
+INSTANTIATE_TEST_SUITE_P(Host, Race,
+                         testing::Values("managed_read", "managed_counter", "managed_neighbours",
+                                         "pinned_refill", "registered_read", "system_call"),
+                         name_of);
+
+class Waiting : public testing::TestWithParam<const char*> {};
+
+TEST_P(Waiting, EndsAndIsClean) {
+  expect_clean(check({"--timeout", "60", kOrder, "--", GetParam()}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Flags, Waiting,
+                         testing::Values("host_polls", "kernel_polls", "conversation",
+                                         "other_thread_releases", "kernel_releases",
+                                         "copy_releases", "long_queue"),
+                         name_of);
+
+TEST(Order, AKernelThatNothingReleasesTimesOut) {
+  const Result run = check({kOrder, "--", "never_released"});
+  EXPECT_THAT(run.labels(), ElementsAre("hang no-progress")) << run;
+  EXPECT_EQ(run.out, "cudaErrorLaunchTimeout\n");
+}
+
+TEST(Order, TheReportIsTheSameInEveryRun) {
+  for (const char* scenario : {"graph_branches", "managed_read"}) {
+    const Result first = check({kOrder, "--", scenario});
+    EXPECT_THAT(first.err, HasSubstr("data race"));
+    EXPECT_EQ(first.err, check({kOrder, "--", scenario}).err);
+  }
+}
+
+Result check_calls(const std::string& scenario, const std::string& level = "-O0") {
+  return check({kCalls, level, "-lcublas", "-lcuda", "--", scenario});
+}
+
+TEST(Calls, AFailureWarnsOnlyIfTheProgramNeverLooks) {
+  for (const char* level : {"-O0", "-O3"}) {
+    for (const char* scenario : {"dropped_launch", "dropped_result", "dropped_by_template"}) {
+      SCOPED_TRACE(std::string(scenario) + level);
+      const Result run = check_calls(scenario, level);
+      expect_one(run, "api-error", lines_marked(kCalls, scenario));
+      EXPECT_EQ(run.exit_code, 0);
+    }
+    for (const char* scenario : {"tested_result", "tested_by_caller", "asked_later"}) {
+      const Result run = check_calls(scenario, level);
+      expect_clean(run);
+      EXPECT_EQ(run.out, "seen\n");
+    }
+  }
+}
+
+TEST(Calls, OneThatIsMissingIsRefusedByNameAndLine) {
+  for (const std::string name : {"cudaMallocArray", "cuModuleLoad", "cublasSscal"}) {
+    const Result run = check_calls(name);
+    EXPECT_EQ(run.exit_code, 2) << run;
+    EXPECT_THAT(run.err, HasSubstr("the call " + name + " is not supported"));
+    EXPECT_THAT(run.err, HasSubstr("calls.cu:" + std::to_string(lines_marked(kCalls, name).at(0))));
+  }
+}
+
+TEST(Calls, AHostThatCrashesOnDeviceMemoryIsToldSo) {
+  expect_one(check_calls("host_reads_device"), "out-of-bounds",
+             lines_marked(kCalls, "host_reads_device"));
+}
+
+TEST(Calls, AGemmIsCheckedLikeAKernel) {
+  expect_one(check_calls("gemm_past_the_end"), "out-of-bounds", lines_marked(kCalls, "gemm"));
+  expect_one(check_calls("gemm_race"), "data-race stream-order", lines_marked(kCalls, "gemm"));
+}
+
+Result check_built_with(const Strings& flags) {
+  const report::TemporaryFolder folder;
+  const fs::path program = folder.path() / "faults";
+  Strings command{toolchain::find_nvcc().string(), "tests/runtime/faults.cu", "-o",
+                  program.string()};
+  command.insert(command.end(), flags.begin(), flags.end());
+  const Result build = run_command({command});
+  EXPECT_EQ(build.exit_code, 0) << build;
+  return check({program.string(), "null"});
+}
+
+TEST(BuiltPrograms, AStaticRuntimeIsToldItsFlag) {
+  const Result run = check_built_with({"-arch=compute_90"});
+  EXPECT_EQ(run.exit_code, 2) << run;
+  EXPECT_THAT(run.err, HasSubstr("-cudart shared"));
+}
+
+TEST(BuiltPrograms, OneWithoutPtxIsToldItsFlag) {
+  const Result run = check_built_with({"-gencode=arch=compute_90,code=sm_90", "-cudart", "shared"});
+  EXPECT_EQ(run.exit_code, 2) << run;
+  EXPECT_THAT(run.err, HasSubstr("code=compute_90"));
+}
+
+TEST(BuiltPrograms, RelocatableCodeWithoutLinesIsCheckedAndToldItsFlag) {
+  const Result run = check_built_with({"-arch=sm_80", "-rdc=true", "-cudart", "shared"});
+  EXPECT_THAT(run.labels(), ElementsAre("out-of-bounds")) << run;
+  EXPECT_THAT(run.err, HasSubstr("-lineinfo"));
+}
+
+}  // namespace
+}  // namespace gridlock::test
