@@ -2,11 +2,11 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -35,7 +35,10 @@ class Locations {
     Point point{};
     std::string_view function{};  // mangled
     LocationId inlined_at = kNoLocation;
-    auto operator<=>(const Entry&) const = default;
+    bool operator<(const Entry& other) const {
+      return std::tie(point, function, inlined_at) <
+             std::tie(other.point, other.function, other.inlined_at);
+    }
   };
 
   LocationId intern(const Entry& entry);

@@ -42,7 +42,7 @@ float logarithm(float a) {
                      square * (0.57707802F + square * (0.41219858F + square * 0.32059890F))));
   const float finite = static_cast<float>(exponent - (subnormal ? 24 : 0)) + series;
   const float special = a == 0 ? -kInfinity : a < 0 ? std::numeric_limits<float>::quiet_NaN() : a;
-  return (a > 0) & (a < kInfinity) ? finite : special;
+  return a > 0 && a < kInfinity ? finite : special;
 }
 
 // .approx.ftz.f64 reads and writes only the upper word.
@@ -54,7 +54,7 @@ Halves on_upper_word(Halves a) {
   const double source = std::bit_cast<double>(u64{flush_upper(a.high)} << 32);
   const double result = f(source);
   const u32 rounded = split(std::bit_cast<u64>(result) + 0x80000000).high;
-  return {0, result != result ? 0x7fffffff : flush_upper(rounded)};
+  return {0, is_nan(result) ? 0x7fffffff : flush_upper(rounded)};
 }
 
 template <auto f>

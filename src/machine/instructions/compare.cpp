@@ -41,8 +41,8 @@ constexpr u32 compare(T a, T b, Inversion inversion) {
   const bool holds = kRelation == Relation::kEqual           ? a == b
                      : kRelation == Relation::kLess          ? a < b
                      : kRelation == Relation::kLessOrEqual   ? a <= b
-                     : kRelation == Relation::kLessOrGreater ? (a < b) | (a > b)
-                                                             : (a != a) | (b != b);
+                     : kRelation == Relation::kLessOrGreater ? a < b || a > b
+                                                             : is_nan(a) || is_nan(b);
   return mask_if(holds) ^ static_cast<u32>(inversion);
 }
 
@@ -195,7 +195,7 @@ constexpr u8 kNormalOrZero = 1, kSubnormal = 2, kInfinite = 4, kNan = 8;
 template <class T>
 bool is_among(T a, Classes classes) {
   using Limits = std::numeric_limits<T>;
-  const u32 own = a != a                                   ? kNan
+  const u32 own = is_nan(a)                                ? kNan
                   : std::fabs(a) > Limits::max()           ? kInfinite
                   : std::fabs(a) < Limits::min() && a != 0 ? kSubnormal
                                                            : kNormalOrZero;

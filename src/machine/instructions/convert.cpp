@@ -59,12 +59,11 @@ constexpr Halves extend_to_64(From a, KeptBits kept) {
 template <class To, class From>
 constexpr To truncate_to_integer(From a) {
   using Limits = std::numeric_limits<To>;
-  constexpr From kLowest = Limits::min(),
-                 kTooLarge = From{2} * static_cast<From>(Limits::max() / 2 + 1);
+  constexpr From kLowest = Limits::min(), kTooLarge = static_cast<From>(u128{1} << Limits::digits);
   constexpr To kOfNan =
       sizeof(To) == 8 || sizeof(From) == 8 ? static_cast<To>(u64{1} << (8 * sizeof(To) - 1)) : 0;
   const auto in_range = static_cast<To>(a >= kTooLarge ? 0 : a > kLowest ? a : kLowest);
-  return a != a ? kOfNan : a >= kTooLarge ? Limits::max() : in_range;
+  return is_nan(a) ? kOfNan : a >= kTooLarge ? Limits::max() : in_range;
 }
 
 template <class T, Rounding kRounding>

@@ -28,7 +28,8 @@ constexpr T float_extreme(T a, T b) {
   using Bits = std::conditional_t<sizeof(T) == 8, u64, u32>;
   const Bits x = std::bit_cast<Bits>(a), y = std::bit_cast<Bits>(b);
   const T if_equal = std::bit_cast<T>(kMaximum ? x & y : x | y);
-  const T if_unequal = (kMaximum ? a > b : a < b) | (b != b) ? a : b;
+  const T rival = is_nan(b) ? a : b;
+  const T if_unequal = (kMaximum ? a > b : a < b) ? a : rival;
   return a == b ? if_equal : if_unequal;
 }
 
@@ -47,7 +48,7 @@ constexpr float modified_extreme(float a, float b, ExtremeModifiers modifiers) {
   const u32 sign = u32{modifiers.xor_sign} << 31;
   const float chosen = float_extreme<float, kMaximum>(std::bit_cast<float>(x & ~sign),
                                                       std::bit_cast<float>(y & ~sign));
-  const u32 nan = mask_if((a != a) | (b != b)) & -u32{modifiers.nan_wins};
+  const u32 nan = mask_if(is_nan(a) || is_nan(b)) & -u32{modifiers.nan_wins};
   return canonical(std::bit_cast<float>(std::bit_cast<u32>(chosen) | ((x ^ y) & sign) | nan));
 }
 

@@ -122,7 +122,7 @@ struct Loop<f, R (*)(Parameters...)> {
 
   // The destination may be a source, but no lane reads what another writes.
   static void all_lanes(Result<R>& result, Argument<Parameters>... arguments) {
-    if constexpr ((Wide<R> && ... && Wide<Parameters>)) {
+    if constexpr ((Wide<R> && ... && Wide<Parameters>)) {  // NOLINT(bugprone-branch-clone)
 #pragma omp simd
       for (u32 pair = 0; pair < kWarpSize / 2; ++pair) one_pair<f>(result, pair, arguments...);
     } else {

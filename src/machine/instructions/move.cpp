@@ -69,8 +69,8 @@ void decode_mov(Decoding& decoding) {
   const std::vector<Typed> from = parts_of(decoding, decoding.operand(1), type);
   const unsigned size = ptx::size_of(type);
   if (to.size() == 1 && from.size() == 1 && size <= 8) {
-    return emit_uniform(decoding, size == 8 ? lanewise<copy_64> : lanewise<keep>, type, 1,
-                        Flow::kMoves, to_immediate(KeptBits::kAll));
+    return decoding.emit(size == 8 ? lanewise<copy_64> : lanewise<keep>, to, from, Flow::kMoves,
+                         to_immediate(KeptBits::kAll));
   }
   Handler run = nullptr;
   if (to.size() == 1 && from.size() == 2) {

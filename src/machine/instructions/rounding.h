@@ -12,10 +12,16 @@ enum class Rounding : u8 { kNearestEven, kTowardZero, kDown, kUp, kNearestAway }
 
 std::optional<Rounding> take_rounding(Decoding& decoding);  // .rn, .rz, .rm, .rp or .rna
 
+// Unlike std::isnan, it is constexpr.
+template <class T>
+constexpr bool is_nan(T a) {
+  return a != a;  // NOLINT(misc-redundant-expression)
+}
+
 // The quick way, for f32 results. Nothing here branches, so that loops over lanes vectorize.
 
 // Whatever NaN went in, f32 arithmetic on the GPU gives this one.
-constexpr float canonical(float a) { return a != a ? std::bit_cast<float>(0x7fffffff) : a; }
+constexpr float canonical(float a) { return is_nan(a) ? std::bit_cast<float>(0x7fffffff) : a; }
 
 // .ftz: a subnormal becomes the zero of its sign.
 constexpr float flush(float a) {
