@@ -35,6 +35,7 @@ bool survives(const cl::Program& program, const std::string& scenario, cl_uint r
   for (cl_uint launch = 0; launch < launches; ++launch) {
     kernel(cl::EnqueueArgs(cl::NDRange(kItems), cl::NDRange(kGroupSize)), words_buffer,
            sync_buffer);
+    if (launch % 4096 == 4095) cl::finish();  // or the queue could grow without bound
   }
   cl::copy(words_buffer, words.begin(), words.end());
 
@@ -45,22 +46,34 @@ bool survives(const cl::Program& program, const std::string& scenario, cl_uint r
   return counters_equal<float>(words, each) && counters_equal<double>(words, each);
 }
 
+bool all_survive(cl_uint rounds, const std::string& options,
+                 const std::vector<std::string>& scenarios) {
+  const cl::Program program("#include <opencl.cl>\n");
+  program.build(("-I bench/gpu/stress " + options).c_str());
+  for (const std::string& scenario : scenarios) {
+    const bool right = survives(program, scenario, rounds);
+    std::printf("%s, %u rounds: %s\n", scenario.c_str(), rounds, right ? "ok" : "wrong data");
+    std::fflush(stdout);
+    if (!right) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-int main(int count, char** arguments) try {
-  if (count < 4) throw std::invalid_argument("usage: stress_opencl ROUNDS OPTIONS SCENARIO...");
-  const cl_uint rounds = std::stoul(arguments[1]);
-  const cl::Program program("#include <opencl.cl>\n");
-  program.build(("-I bench/gpu/stress " + std::string(arguments[2])).c_str());
-  for (int i = 3; i < count; ++i) {
-    const bool right = survives(program, arguments[i], rounds);
-    std::printf("%s, %u rounds: %s\n", arguments[i], rounds, right ? "ok" : "wrong data");
-    if (!right) return 1;
+int main(int count, char** arguments) {
+  if (count < 4) {
+    std::fputs("usage: stress_opencl ROUNDS BUILD_OPTIONS SCENARIO...\n", stderr);
+    return 2;
   }
-} catch (const cl::BuildError& error) {
-  for (const auto& [device, log] : error.getBuildLog()) std::fputs(log.c_str(), stderr);
-  return 1;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  try {
+    if (all_survive(std::stoul(arguments[1]), arguments[2], {arguments + 3, arguments + count})) {
+      return 0;
+    }
+  } catch (const cl::BuildError& error) {
+    for (const auto& [device, log] : error.getBuildLog()) std::fputs(log.c_str(), stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s failed\n", error.what());
+  }
   return 1;
 }
