@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "machine/ending.h"
 #include "machine/gpu.h"
 #include "machine/launch.h"
 #include "memory/address_space.h"
@@ -36,15 +37,7 @@ struct Request {
   std::function<void(std::uint64_t, std::uint64_t)> progress{};
 };
 
-enum class Ending : std::uint8_t {
-  kFinished,
-  kPostponed,  // only if tentative: memory is as it was
-  kHung,
-  kIllegalAddress,
-  kMisalignedAddress,
-  kAssertFailed,
-  kTrapped,
-};
+using machine::Ending;
 
 struct Verdict {
   Ending ending = Ending::kFinished;

@@ -26,6 +26,9 @@ constexpr LaneMask lane_bit(u32 lane) { return LaneMask{1} << lane; }
 constexpr bool has_lane(LaneMask mask, u32 lane) { return (mask >> lane & 1) != 0; }
 constexpr u32 first_lane(LaneMask mask) { return std::countr_zero(mask); }
 constexpr u32 last_lane(LaneMask mask) { return kWarpSize - 1 - std::countl_zero(mask); }
+constexpr LaneMask lanes_from(u32 first, u32 count) {
+  return kAllLanes >> (kWarpSize - count) << first;
+}
 
 // for (const u32 lane : lanes_of(mask))
 struct LaneRange {

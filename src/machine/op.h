@@ -110,14 +110,13 @@ enum class Control : u8 {
   kStrong,   // other warps may run first
   kBranch,
   kLoop,  // a branch backwards
-  kBranchTable,
   kCall,
   kReturn,
   kExit,
   kBarrier,
   kClusterBarrier,
-  kWarpSync,     // waits for the lanes of a mask
-  kWholeWarp,    // waits for all lanes
+  kWarpSync,   // waits for the lanes of a mask
+  kWholeWarp,  // waits for all lanes
 };
 
 struct Op {

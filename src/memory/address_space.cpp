@@ -6,6 +6,7 @@
 #include <iterator>
 #include <new>
 
+#include "memory/undo_log.h"
 #include "report/unsupported.h"
 
 namespace gridlock::memory {
@@ -64,12 +65,14 @@ Address AddressSpace::next_address(std::uint64_t size) {
 
 Allocation& AddressSpace::add(Address address, std::uint64_t size, Allocation::Kind kind) {
   DefinedBytes defined(size);
+  Pages saved_in((size / UndoLog::kPageBytes + 1) * sizeof(std::uint32_t));
   Allocation& allocation = allocations_.emplace_back();
   allocation.id = static_cast<std::uint32_t>(allocations_.size() - 1);
   allocation.kind = kind;
   allocation.address = address;
   allocation.size = size;
   allocation.defined = std::move(defined);
+  allocation.saved_in = std::move(saved_in);
   // Freed ranges under the new one would hide it from find().
   by_address_.erase(by_address_.lower_bound(address), by_address_.lower_bound(address + size));
   by_address_[address] = &allocation;
@@ -108,6 +111,7 @@ void AddressSpace::release(Allocation& allocation) {
   allocation.data = nullptr;
   allocation.storage = {};
   allocation.defined = {};
+  allocation.saved_in = {};
 }
 
 Allocation* AddressSpace::find(Address address) const {

@@ -28,6 +28,7 @@ class AddressSpace {
   // The allocation, live or freed, that an access here was probably meant for, or null.
   Allocation* nearest(Address address) const;
   bool is_device_address(Address address) const;
+  std::size_t allocation_count() const { return allocations_.size(); }  // freed ones too
   std::uint64_t bytes_in_use() const { return bytes_in_use_; }
 
   // The part of the reserved range that is kept for the heap of kernels.

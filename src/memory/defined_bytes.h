@@ -28,6 +28,15 @@ class DefinedBytes {
     return defined;
   }
 
+  bool any(std::uint64_t offset, std::uint64_t length) const {
+    bool defined = complete_;
+    if (defined) return defined;
+    for_words(offset, length, [&](Word word, std::uint64_t bits) {
+      defined |= (word.load(std::memory_order_relaxed) & bits) != 0;
+    });
+    return defined;
+  }
+
   void define(std::uint64_t offset, std::uint64_t length) {
     if (complete_) return;
     for_words(offset, length, [](Word word, std::uint64_t bits) {
@@ -62,8 +71,8 @@ class DefinedBytes {
   void for_words(std::uint64_t offset, std::uint64_t length, Visit visit) const {
     while (length > 0) {
       const std::uint64_t first = offset % 64, count = std::min(length, 64 - first);
-      visit(Word(bits_.as<std::uint64_t>()[offset / 64]),
-            ~std::uint64_t{0} >> (64 - count) << first);
+      visit(Word(bits_.as<std::uint64_t>()[offset / 64]), ~std::uint64_t{0} >> (64 - count)
+                                                                                   << first);
       offset += count;
       length -= count;
     }

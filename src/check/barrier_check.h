@@ -1,0 +1,43 @@
+// Finds barriers that not all threads reach alike.
+//
+// A warp split over an aligned barrier is undefined. Whole warps that meet it from different lines,
+// or skip it and keep working, get through on today's GPUs. Threads that return early and store
+// nothing after the barrier's place in the code are fine, except in OpenCL.
+//
+// It misses threads that skip a barrier within the same device function call as those that wait.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "machine/observer.h"
+#include "machine/outcome.h"
+
+namespace gridlock::check {
+
+class BarrierCheck final : public machine::Observer {
+ public:
+  void begin();
+  const machine::Faults& faults() const { return faults_; }
+
+  void on_block_start(const machine::Block& block) override;
+  void on_exit(const machine::Warp& warp, machine::LaneMask lanes) override;
+  void on_barrier(const machine::Block& block, const machine::Barrier& barrier,
+                  bool whole) override;
+
+ private:
+  struct Exit {
+    const machine::Warp* warp;
+    machine::LaneMask lanes;
+  };
+
+  void check_lines(const machine::Block& block, const machine::Barrier& barrier);
+  void check_exits(const machine::Block& block, const machine::Barrier& barrier);
+  bool lies_after(const machine::Program& program, machine::u32 store, machine::u32 barrier);
+
+  machine::Faults faults_;
+  std::vector<std::vector<Exit>> exits_;  // by block slot
+  std::map<std::pair<const machine::Op*, machine::u32>, bool> lies_after_;
+};
+
+}  // namespace gridlock::check

@@ -1,0 +1,92 @@
+// What is remembered of the accesses to 128 bytes. While warps touch them in regular patterns, a
+// few spans hold it. Otherwise each word has a cell, or each byte once bytes are touched.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <span>
+
+#include "check/record.h"
+#include "memory/arena.h"
+
+namespace gridlock::check {
+
+constexpr u32 kLineBytes = 128;
+
+// Plain accesses of one warp to the bytes [begin, end) of a line.
+struct Span {
+  static constexpr u8 kEachLaneAll = 7;
+
+  Record record;
+  LaneMask lanes;  // 0 if the span is unused
+  u8 begin;
+  u8 end;
+  u8 shift;  // the lanes take 1 << shift bytes each, in order; or kEachLaneAll
+
+  LaneMask lanes_over(u32 from, u32 to) const {
+    if (shift == kEachLaneAll) return lanes;
+    const u32 first = (from - begin) >> shift, last = (to - 1 - begin) >> shift;
+    return machine::lanes_from(machine::first_lane(lanes) + first, last - first + 1);
+  }
+};
+
+struct Cell {
+  Record write;                  // the latest
+  std::array<Record, 2> others;  // reads, and earlier writes that the latest doesn't stand for
+};
+
+class alignas(64) Line {
+ public:
+  using Bytes = std::bitset<kLineBytes>;
+
+  bool has_cells() const { return spans[0].shift == kCells; }
+  bool empty() const { return spans[0].lanes == 0 && !has_cells(); }
+  u32 cell_shift() const { return spans[0].begin; }
+  Cell* cells() const { return reinterpret_cast<Cell*>(spans[0].record.bits()); }
+  void use_cells(Cell* cells, u8 shift) {
+    spans[0] = {Record(reinterpret_cast<u64>(cells)), 0, shift, 0, kCells};
+  }
+
+  // Adds the bytes that anything touched, and those that were written.
+  void add_bytes(Bytes& touched, Bytes& written) const;
+
+  std::array<Span, 4> spans;  // oldest first
+
+ private:
+  static constexpr u8 kCells = 0xFF;
+};
+static_assert(sizeof(Line) == 64);
+
+// The lines of global memory that one thread of the host has seen touched.
+class GlobalShadow {
+ public:
+  Line& line(u32 allocation, u64 offset) {
+    const u64 key = u64{allocation} << 32 | offset / kPageBytes;
+    Recent& recent = recent_[(key ^ key >> 29) % recent_.size()];
+    if (recent.key != key || recent.page == nullptr) [[unlikely]]
+      recent = {key, page(key)};
+    return recent.page[offset % kPageBytes / kLineBytes];
+  }
+  memory::Arena& arena() { return arena_; }
+  void clear();
+
+  // Whether one of them wrote a byte that another touched.
+  static bool overlap(std::span<const GlobalShadow* const> shadows);
+
+ private:
+  static constexpr u64 kPageBytes = 4096;
+  static constexpr u32 kPageLines = kPageBytes / kLineBytes;
+
+  struct Recent {
+    u64 key = 0;
+    Line* page = nullptr;
+  };
+
+  Line* page(u64 key);
+
+  std::array<Recent, 64> recent_{};
+  memory::FlatMap<Line*> pages_;
+  memory::Arena arena_;
+};
+
+}  // namespace gridlock::check

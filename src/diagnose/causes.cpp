@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include "diagnose/diagnosis.h"
+
+namespace gridlock::diagnose {
+namespace {
+
+using check::Race;
+using machine::Site;
+using report::Cause;
+
+// A replay with more warps than this resident at once would need gigabytes.
+constexpr std::uint64_t kMostResidentWarps = 1 << 16;
+
+bool any_site(const machine::Run& run, bool (*test)(const Site&)) {
+  return std::ranges::any_of(run.grids(), [&](const machine::Grid& grid) {
+    return std::ranges::any_of(grid.program->sites, test);
+  });
+}
+
+Cause by_hypothesis(const Symptom& symptom, Experiments& experiments) {
+  const machine::Run& run = *symptom.run;
+  const bool narrow = any_site(
+      run, [](const Site& site) { return site.strong() && site.scope < machine::Scope::kGpu; });
+  const bool reads = any_site(run, [](const Site& site) { return site.reads_strongly(); });
+  const bool writes = any_site(run, [](const Site& site) { return site.writes_strongly(); });
+  const auto removes = [&](bool wider, bool acquire, bool release) {
+    return experiments.removes(symptom, {symptom.schedule, {wider, acquire, release}});
+  };
+  if (narrow && removes(true, false, false)) return Cause::kNarrowScope;
+  if (!reads || !writes) return Cause::kNone;
+  if (!removes(narrow, true, true)) return Cause::kNone;
+  if (removes(false, true, false)) return Cause::kMissingAcquire;
+  if (removes(false, false, true)) return Cause::kMissingRelease;
+  return Cause::kMissingFences;
+}
+
+Diagnosis diagnose_race(const Symptom& symptom, Experiments& experiments) {
+  const auto any = [&](Race::Kind kind) {
+    return std::ranges::count(symptom.races, kind, &Race::kind) != 0;
+  };
+  if (any(Race::Kind::kReadOnlyLoad)) return {Cause::kReadOnlyLoad};
+  if (const Cause cause = by_hypothesis(symptom, experiments); cause != Cause::kNone)
+    return {cause};
+  if (any(Race::Kind::kInFlight) || any(Race::Kind::kNoProxyFence))
+    return {Cause::kMissingAsyncWait};
+  if (std::ranges::any_of(symptom.races, [&](const Race& race) {
+        return symptom.site(race.first).updates && symptom.site(race.second).updates;
+      })) {
+    return {.cause = Cause::kNoSync, .lost_update = true};
+  }
+  switch (symptom.races[0].distance) {
+    case Race::Distance::kWarp:
+      return {Cause::kMissingWarpSync};
+    case Race::Distance::kBlock:
+      return {Cause::kMissingBarrier};
+    default:
+      return {Cause::kNoSync};
+  }
+}
+
+Cause cause_of_hang(const Symptom& symptom, const machine::Hang& hang, Experiments& experiments) {
+  using Kind = machine::Hang::Waiters::Kind;
+  const auto any = [&](Kind kind) {
+    return std::ranges::count(hang.waiters, kind, &machine::Hang::Waiters::kind) != 0;
+  };
+  if (!any(Kind::kSpinning)) return Cause::kBarrierDeadlock;
+  Plan plan{symptom.schedule};
+  plan.schedule.independent_warps = true;
+  if (hang.in_lockstep && experiments.removes(symptom, plan)) return Cause::kLockstepSpin;
+  if (hang.blocks_unstarted == 0) return Cause::kNoProgress;
+  if (symptom.run->blocks() * std::uint64_t{symptom.run->grids()[0].warps} > kMostResidentWarps) {
+    return Cause::kNotResident;
+  }
+  plan.schedule.all_resident = true;
+  return experiments.removes(symptom, plan) ? Cause::kNotResident : Cause::kNoProgress;
+}
+
+}  // namespace
+
+Diagnosis find_cause(const Symptom& symptom, Experiments& experiments) {
+  Diagnosis diagnosis;
+  if (symptom.hang) diagnosis.cause = cause_of_hang(symptom, *symptom.hang, experiments);
+  if (!symptom.races.empty()) diagnosis = diagnose_race(symptom, experiments);
+  diagnosis.out_of_budget = experiments.ran_out() && !symptom.fault;
+  return diagnosis;
+}
+
+}  // namespace gridlock::diagnose

@@ -1,0 +1,140 @@
+#include "diagnose/narrator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gridlock::diagnose {
+namespace {
+
+using machine::Place;
+using machine::Subject;
+
+std::string index_text(const report::Index3& index, const report::Index3& extent) {
+  if (extent[2] > 1) return fmt::format("({},{},{})", index[0], index[1], index[2]);
+  if (extent[1] > 1) return fmt::format("({},{})", index[0], index[1]);
+  return fmt::format("{}", index[0]);
+}
+
+}  // namespace
+
+std::string file_and_line(const report::Location& location) {
+  return fmt::format("{}:{}", location.file.substr(location.file.rfind('/') + 1), location.line);
+}
+
+bool Narrator::opencl() const {
+  return symptom_.run->grids()[0].launch->language == report::Language::kOpenCl;
+}
+
+std::string_view Narrator::say(std::string_view cuda, std::string_view in_opencl) const {
+  return opencl() ? in_opencl : cuda;
+}
+
+std::string Narrator::who(const Place& place) const {
+  const machine::Grid& grid = symptom_.run->grid_of_block(place.block);
+  return fmt::format("{} {}, {} {}", block(),
+                     index_text(grid.block_index(place.block), grid.launch->grid), thread(),
+                     index_text(grid.thread_index(place.thread), grid.launch->block));
+}
+
+std::string Narrator::threads(std::uint64_t count) const {
+  return fmt::format("{} {}{}", count, thread(), count == 1 ? "" : "s");
+}
+
+report::Location Narrator::at(const Place& place, std::string role, std::string text) const {
+  const machine::Grid& grid = symptom_.run->grid_of_block(place.block);
+  report::Location location = locate(symptom_.site(place));
+  if (location.file.empty() && grid.launch->launched_at) {
+    const report::Location launch = grid.launch->launched_at();
+    location.file = launch.file;
+    location.line = launch.line;
+    location.column = launch.column;
+    text += ", in the kernel launched here";
+  }
+  location.role = std::move(role);
+  location.text = std::move(text);
+  location.block = grid.block_index(place.block);
+  location.thread = grid.thread_index(place.thread);
+  return location;
+}
+
+report::Location Narrator::access_at(const Place& place, bool wrote) const {
+  const machine::Site& site = symptom_.site(place);
+  const bool atomic = site.kind == machine::Site::Kind::kAtomic;
+  const std::string_view verb = site.kind == machine::Site::Kind::kCall ? (wrote ? "freed" : "read")
+                                : atomic                                ? "updated atomically"
+                                : wrote                                 ? "written"
+                                                                        : "read";
+  const std::string_view how =
+      site.async != machine::Async::kNone ? " in an asynchronous copy" : "";
+  return at(place,
+            atomic  ? "atomic"
+            : wrote ? "write"
+                    : "read",
+            fmt::format("{}{} by {}", verb, how, who(place)));
+}
+
+Narrator::Named Narrator::named(const Subject& subject, const Place& place) const {
+  const machine::Grid& grid = symptom_.run->grid_of_block(place.block);
+  if (subject.kind == Subject::Kind::kShared) {
+    const machine::SharedArray& array = grid.shared_arrays[subject.array].array;
+    return {array.name, subject.offset, array.size, array.element_size};
+  }
+  if (subject.allocation == nullptr) return {"", subject.offset};
+  const memory::Allocation& allocation = *subject.allocation;
+  Named result{allocation.name, subject.offset, allocation.size, allocation.element_size};
+  // Of the arguments that point into it, the last one at or before the bytes.
+  std::int64_t best = -1;
+  for (const machine::Launch::BufferArgument& argument : grid.launch->buffer_arguments) {
+    const auto start = static_cast<std::int64_t>(argument.address - allocation.address);
+    if (start <= best || start > std::max<std::int64_t>(subject.offset, 0) ||
+        static_cast<std::uint64_t>(start) >= allocation.size) {
+      continue;
+    }
+    best = start;
+    result = {argument.name, subject.offset - start, allocation.size - start,
+              argument.element_size};
+  }
+  return result;
+}
+
+std::string Narrator::memory(const Subject& subject, const Place& place) const {
+  if (subject.kind == Subject::Kind::kLocal) return fmt::format("a {}'s own stack", thread());
+  if (subject.kind == Subject::Kind::kParameter) return "the kernel's arguments";
+  if (const Named own = named(subject, place); !own.name.empty()) return own.name;
+  if (subject.allocation == nullptr) return "no memory of the device";
+  if (subject.allocation->kind == memory::Allocation::Kind::kHeap) return "memory from malloc";
+  const report::Location origin =
+      subject.allocation->allocated_at ? subject.allocation->allocated_at() : report::Location{};
+  return origin.file.empty() ? "an allocation" : "the allocation from " + file_and_line(origin);
+}
+
+std::string Narrator::element(const Subject& subject, const Place& place) const {
+  if (subject.kind == Subject::Kind::kNone) {
+    return fmt::format("the address {:#x}", static_cast<std::uint64_t>(subject.offset));
+  }
+  const Named own = named(subject, place);
+  const std::int64_t size = own.element_size != 0 ? own.element_size : std::max(subject.size, 1U);
+  const std::int64_t index = (own.offset - (own.offset < 0 ? size - 1 : 0)) / size;
+  if (own.name.empty()) return fmt::format("element {} of {}", index, memory(subject, place));
+  return own.offset == 0 && own.size == subject.size ? own.name
+                                                     : fmt::format("{}[{}]", own.name, index);
+}
+
+std::string Narrator::extent(const Subject& subject, const Place& place) const {
+  if (subject.kind != Subject::Kind::kGlobal && subject.kind != Subject::Kind::kShared) return "";
+  const Named own = named(subject, place);
+  if (own.offset == 0 && own.size == subject.size) return "";
+  return fmt::format("That is the {} at offset {} of {}, which has {} bytes.",
+                     subject.size == 1 ? "byte" : fmt::format("{} bytes", subject.size), own.offset,
+                     own.name.empty() ? "the allocation" : own.name, own.size);
+}
+
+report::Finding Narrator::finding(std::string_view what) const {
+  return {.kind = symptom_.key.kind,
+          .kernel = symptom_.key.kernel,
+          .message = fmt::format("{} in {}", what, symptom_.key.kernel),
+          .count = symptom_.count};
+}
+
+}  // namespace gridlock::diagnose

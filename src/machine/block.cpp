@@ -1,0 +1,76 @@
+#include "machine/block.h"
+
+#include "machine/addresses.h"
+
+namespace gridlock::machine {
+namespace {
+
+void reset(Warp& warp, Block& block, u32 index) {
+  const Grid& grid = *block.grid;
+  const Routine& kernel = grid.program->routines[0];
+  const u32 threads = std::min(grid.threads - index * kWarpSize, kWarpSize);
+  warp.block = &block;
+  warp.index = index;
+  warp.live = lanes_from(0, threads);
+  warp.groups.clear();
+  warp.groups.push_back({.lanes = warp.live});
+  // What a thread can read before it writes is zero, whatever block had this memory before.
+  if (warp.registers.size() < kernel.frame_planes) warp.registers.resize(kernel.frame_planes);
+  std::fill_n(warp.registers.begin(), kernel.unset_planes, Plane{});
+  warp.local.assign(kernel.local_bytes / 4, Plane{});
+  warp.at_barrier = false;
+  warp.at_cluster_barrier = warp.awaited_dependency = warp.watched = 0;
+  warp.last_store = broadcast(Warp::kNowhere);
+  warp.probes.clear();
+  warp.undefined_registers.lanes.clear();
+  warp.undefined_local.lanes.clear();
+  warp.runnable_at = warp.asleep_at = Warp::kNowhere;
+}
+
+void reset(memory::Allocation& memory, const PlacedArray& placed, u32 index) {
+  const u32 size = placed.array.size;
+  if (memory.data == nullptr || memory.size != size) {
+    memory.storage = memory::Pages(round_up(size + 1, 4));
+    memory.defined = memory::DefinedBytes(size);
+  } else {
+    std::memset(memory.data, 0, memory.storage.size());
+    memory.defined.undefine(0, size);
+  }
+  memory.id = index;
+  memory.kind = memory::Allocation::Kind::kShared;
+  memory.address = placed.address;
+  memory.size = size;
+  memory.data = memory.storage.data();
+}
+
+}  // namespace
+
+void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
+  block.grid = &grid;
+  block.id = id;
+  block.sm = sm;
+  block.live_warps = grid.warps;
+  const report::Index3 cluster = grid.cluster_index(id), within = grid.index_in_cluster(id);
+  for (u32 axis = 0; axis < 3; ++axis) {
+    block.planes[kCtaid + axis] =
+        broadcast(cluster[axis] * grid.launch->cluster[axis] + within[axis]);
+    block.planes[kClusterId + axis] = broadcast(cluster[axis]);
+    block.planes[kClusterCtaid + axis] = broadcast(within[axis]);
+  }
+  block.planes[kClusterRank] = broadcast((id - grid.first_block) % grid.cluster_blocks);
+  block.planes[kSmId] = broadcast(sm);
+  block.warps.resize(grid.warps);
+  for (u32 index = 0; index < grid.warps; ++index) reset(block.warps[index], block, index);
+  block.shared.resize(grid.shared_arrays.size());
+  for (u32 index = 0; index < block.shared.size(); ++index) {
+    reset(block.shared[index], grid.shared_arrays[index], index);
+  }
+  for (Barrier& barrier : block.barriers) {
+    barrier.arrivals.clear();
+    barrier.arrived_warps = barrier.voters = barrier.ayes = 0;
+  }
+  block.follows_undefined = false;
+  block.undefined_shared.clear();
+}
+
+}  // namespace gridlock::machine

@@ -1,0 +1,72 @@
+// Resident blocks and their clusters.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "machine/grid.h"
+#include "machine/warp.h"
+#include "memory/flat_map.h"
+
+namespace gridlock::machine {
+
+struct Cluster;
+
+struct Barrier {
+  static constexpr u32 kLocalMemory = 1;
+  static constexpr u32 kGlobalMemory = 2;
+
+  struct Arrival {
+    Warp* warp;
+    LaneMask lanes;
+    u32 pc;
+    u32 kernel_pc;  // the call that leads to `pc`, or `pc` itself
+    bool waits;
+    u32 spaces;  // the memory that it orders
+  };
+
+  std::vector<Arrival> arrivals;  // a warp's stand together
+  u32 expected_warps = 0;         // 0 for the whole block
+  bool counted = false;           // its instructions give a thread count
+  u32 arrived_warps = 0;
+  u32 voters = 0;
+  u32 ayes = 0;
+};
+
+// What is known of a shared byte that holds a copy of something undefined.
+struct UndefinedByte {
+  u8 bits = 0;
+  u32 origin = 0;
+};
+
+struct Block {
+  static constexpr u32 kBarriers = 16;
+
+  const Grid* grid = nullptr;
+  Cluster* cluster = nullptr;
+  u32 id = 0;    // among all blocks of the run
+  u32 slot = 0;  // dense among those that one scheduler holds at a time
+  u32 sm = 0;
+  u32 live_warps = 0;
+  std::array<Plane, kBlockPlanes> planes{};
+  std::vector<Warp> warps;
+  std::vector<memory::Allocation> shared;  // beside Grid::shared_arrays
+  std::array<Barrier, kBarriers> barriers;
+
+  // Until a thread reads something undefined, registers need no second look.
+  bool follows_undefined = false;
+  memory::FlatMap<UndefinedByte> undefined_shared;  // by address
+};
+
+// Blocks that start and end together. Without clusters, one block.
+struct Cluster {
+  std::vector<Block*> blocks;
+  u32 live_threads = 0;
+  u32 arrived_threads = 0;
+};
+
+// Gives a block, new or used before, the state that it starts with.
+void reset(Block& block, const Grid& grid, u32 id, u32 sm);
+
+}  // namespace gridlock::machine

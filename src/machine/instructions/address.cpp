@@ -1,0 +1,125 @@
+// Conversions between address spaces, and hints to the caches.
+#include "machine/addresses.h"
+#include "machine/execution.h"
+#include "machine/instruction_set.h"
+#include "machine/instructions/modifiers.h"
+
+namespace gridlock::machine {
+namespace {
+
+using ptx::Space;
+using ptx::Type;
+
+// The immediate is the new high half.
+void replace_high_half(Registers& registers, const Op& op) {
+  registers.write(op[0], Result<u64>{{*registers.planes(op[1]), broadcast(op.immediate)}});
+}
+
+enum class Question : u8 { kGlobal, kOwnShared, kClusterShared, kLocal, kParameter };
+
+void is_in_space(Registers& registers, const Op& op) {
+  const Source<u64> addresses = registers.read<u64>(op[1]);
+  Result<bool> result;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    const u64 window = addresses[lane] >> 32;
+    const bool own = static_cast<u32>(addresses[lane]) <= kSharedAddressMask;
+    const bool answers[] = {window != kSharedWindow && window != kLocalWindow,
+                            window == kSharedWindow && own, window == kSharedWindow,
+                            window == kLocalWindow, window == kParameterWindow};
+    result.set(lane, answers[op.immediate]);
+  }
+  registers.write(op[0], result);
+}
+
+u32 own_rank(Registers& registers) { return execution(registers).block->planes[kClusterRank][0]; }
+
+template <class T>
+void map_to_rank(Registers& registers, const Op& op) {
+  const Source<T> addresses = registers.read<T>(op[1]);
+  const Source<u32> ranks = registers.read<u32>(op[2]);
+  constexpr T kRankBits = ~kSharedAddressMask;
+  Result<T> result;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    const u32 prefix = ranks[lane] == own_rank(registers) ? 0 : ranks[lane] + 1;
+    result.set(lane, (addresses[lane] & ~kRankBits) | prefix << kSharedAddressBits);
+  }
+  registers.write(op[0], result);
+}
+
+void rank_of_address(Registers& registers, const Op& op) {
+  const Source<u32> addresses = registers.read<u32>(op[1]);
+  Result<u32> result;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    const u32 prefix = addresses[lane] >> kSharedAddressBits;
+    result.set(lane, prefix == 0 ? own_rank(registers) : prefix - 1);
+  }
+  registers.write(op[0], result);
+}
+
+void decode_convert(Lowering& lowering) {
+  const bool to_space = lowering.take("to");
+  const Space space = take_space(lowering);
+  const Type type = lowering.take_type();
+  const Typed to{lowering.operand(0), type}, from{lowering.operand(1), type};
+  if (space == Space::kGeneric || type != Type::kU64) lowering.refuse();
+  if (space != Space::kShared && space != Space::kLocal) return lowering.copy(to, from);
+  const u32 window = space == Space::kShared ? kSharedWindow : kLocalWindow;
+  lowering.emit(replace_high_half, {to}, {{from.operand, Type::kU32}}, Flow::kMoves,
+                to_space ? 0 : window);
+}
+
+void decode_is_in_space(Lowering& lowering) {
+  using enum Question;
+  constexpr Question kQuestions[] = {kGlobal, kOwnShared, kOwnShared, kClusterShared,
+                                     kLocal,  kParameter, kParameter};
+  const auto named = lowering.take_one_of(
+      {"global", "shared", "shared::cta", "shared::cluster", "local", "param", "param::entry"});
+  if (!named) lowering.refuse();
+  lowering.emit(is_in_space, {{lowering.operand(0), Type::kPred}},
+                {{lowering.operand(1), Type::kU64}}, Flow::kComputes,
+                static_cast<u64>(kQuestions[*named]));
+}
+
+void decode_map(Lowering& lowering) {
+  lowering.take("shared::cluster");
+  const Type type = lowering.take_type();
+  lowering.emit(ptx::size_of(type) == 8 ? map_to_rank<u64> : map_to_rank<u32>,
+                {{lowering.operand(0), type}},
+                {{lowering.operand(1), type}, {lowering.operand(2), Type::kU32}});
+}
+
+void decode_rank(Lowering& lowering) {
+  lowering.take("shared::cluster");
+  lowering.take_type();
+  lowering.emit(rank_of_address, {{lowering.operand(0), Type::kU32}},
+                {{lowering.operand(1), Type::kU32}});
+}
+
+// These can't fault and change no value, so doing nothing is all that they ask.
+void decode_hint(Lowering& lowering) {
+  take_space(lowering);
+  take_cache_hints(lowering);
+  lowering.take_one_of({"L1", "L2"});
+}
+
+void decode_policy(Lowering& lowering) {
+  while (!lowering.modifiers_left().empty()) lowering.take(lowering.modifiers_left()[0]);
+  lowering.copy({lowering.operand(0), Type::kB64}, {integer_operand(0), Type::kB64});
+}
+
+}  // namespace
+
+std::vector<MachineForm> address_instructions() {
+  return {
+      {"cvta", decode_convert, "every space, with 64-bit addresses"},
+      {"isspacep", decode_is_in_space, "every space but .const"},
+      {"mapa", decode_map, "all"},
+      {"getctarank", decode_rank, "all"},
+      {"prefetch", decode_hint, "a hint, with no effect; not .tensormap"},
+      {"prefetchu", decode_hint, "a hint, with no effect"},
+      {"applypriority", decode_hint, "a hint, with no effect"},
+      {"createpolicy", decode_policy, "a hint, with no effect"},
+  };
+}
+
+}  // namespace gridlock::machine

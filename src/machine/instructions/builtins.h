@@ -1,0 +1,13 @@
+// Functions that PTX calls but does not define.
+#pragma once
+
+#include <string_view>
+
+#include "machine/op.h"
+
+namespace gridlock::machine {
+
+// Null if there is none. The operation's immediate numbers its Program::calls.
+Handler find_builtin(std::string_view name, std::size_t arguments);
+
+}  // namespace gridlock::machine

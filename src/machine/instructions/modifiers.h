@@ -1,0 +1,27 @@
+// Modifiers and operands that the memory instructions share.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "machine/decode/lowering.h"
+
+namespace gridlock::machine {
+
+ptx::Space take_space(Lowering& lowering);  // generic, if none is named
+std::optional<Order> take_order(Lowering& lowering);
+std::optional<Scope> take_scope(Lowering& lowering);
+u32 take_vector_length(Lowering& lowering);
+// Eviction priorities, prefetch sizes and cache policies: they change no result.
+void take_cache_hints(Lowering& lowering);
+
+// The members of {a, b}, or the operand alone.
+std::vector<Typed> elements_of(Lowering& lowering, const ptx::Operand& operand, ptx::Type type,
+                               u32 count);
+
+// Adds an operation that touches memory. Its first source is the address, and its immediate the
+// offset. `site` needs no space.
+void emit_access(Lowering& lowering, Site site, Handler run, const std::vector<Typed>& destinations,
+                 const AddressOperand& address, std::vector<Typed> values = {});
+
+}  // namespace gridlock::machine

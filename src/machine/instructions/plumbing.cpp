@@ -1,0 +1,64 @@
+#include "machine/instructions/plumbing.h"
+
+#include "machine/addresses.h"
+#include "machine/execution.h"
+#include "machine/spin.h"
+#include "report/unsupported.h"
+
+namespace gridlock::machine {
+namespace {
+
+template <class T, class Value>
+void write_each(Registers& registers, Slot slot, Value value) {
+  Result<T> result;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) result.set(lane, value(lane));
+  registers.write(slot, result);
+}
+
+}  // namespace
+
+void copy_planes(Registers& registers, const Op& op) {
+  const Plane* const from = registers.planes(op[1]);
+  Plane* const to = registers.destination(op[0]);
+  for (u32 i = 0; i < op.immediate; ++i) registers.write(to[i], Plane(from[i]));
+}
+
+void invert(Registers& registers, const Op& op) {
+  const Source<u32> value = registers.read<u32>(op[1]);
+  write_each<u32>(registers, op[0], [&](u32 lane) { return ~value[lane]; });
+}
+
+void extend_zero(Registers& registers, const Op& op) {
+  const Source<u32> value = registers.read<u32>(op[1]);
+  write_each<u64>(registers, op[0], [&](u32 lane) { return value[lane]; });
+}
+
+void extend_sign(Registers& registers, const Op& op) {
+  const Source<s32> value = registers.read<s32>(op[1]);
+  write_each<s64>(registers, op[0], [&](u32 lane) { return value[lane]; });
+}
+
+void read_local_base(Registers& registers, const Op& op) {
+  const u64 address = kFirstPrivateAddress + execution(registers).local_base() + op.immediate;
+  write_each<u64>(registers, op[0], [&](u32) { return address; });
+}
+
+void read_clock(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  x.now += x.clock_step;
+  if (!x.warp->probes.empty()) note_effect(*x.warp, x.active);
+  write_each<u64>(registers, op[0], [&](u32) { return x.now >> op.immediate; });
+}
+
+void stop_unsupported(Registers& registers, const Op& op) {
+  const Execution& x = execution(registers);
+  report::Location location = locate(x.sites[op.site]);
+  if (location.file.empty() && x.grid->launch->launched_at) {
+    auto inner = std::move(location.inner);
+    location = x.grid->launch->launched_at();
+    location.inner = std::move(inner);
+  }
+  throw report::Unsupported(x.program->refusals[op.immediate], location);
+}
+
+}  // namespace gridlock::machine

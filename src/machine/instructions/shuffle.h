@@ -1,0 +1,10 @@
+#pragma once
+
+#include "machine/op.h"
+
+namespace gridlock::machine {
+
+// If the operation is a shuffle, the active lanes that would read from a lane that takes no part.
+LaneMask lanes_without_source(const Registers& registers, const Op& op);
+
+}  // namespace gridlock::machine

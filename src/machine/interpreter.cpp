@@ -1,0 +1,183 @@
+#include "machine/interpreter.h"
+
+#include <utility>
+
+#include "machine/barriers.h"
+#include "machine/calls.h"
+#include "machine/groups.h"
+#include "machine/simd.h"
+#include "machine/spin.h"
+#include "machine/undefined.h"
+#include "machine/warp_sync.h"
+
+namespace gridlock::machine {
+namespace {
+
+using State = Group::State;
+
+enum class Next : u8 {
+  kStraightOn,  // the same group, from its pc
+  kRegroup,     // the warp's groups have moved
+  kSettle,      // and some wait or have exited, which may release others
+  kYield,
+};
+
+void bind_warp(Execution& x, Warp& warp) {
+  x.warp = &warp;
+  x.block = warp.block;
+  x.grid = warp.block->grid;
+  x.program = x.grid->program.get();
+  x.sites = x.program->sites.data();
+  const auto bind = [&](Bank bank, const Plane* planes) {
+    x.banks[static_cast<u32>(bank)] = reinterpret_cast<std::byte*>(const_cast<Plane*>(planes));
+  };
+  bind(Bank::kLaunch, x.grid->constants.data());
+  bind(Bank::kBlock, x.block->planes.data());
+  bind(Bank::kWarp, &x.grid->warp_planes[warp.index * kWarpPlanes]);
+}
+
+void run_handler(Execution& x, const Op& op) {
+  if (x.block->follows_undefined) [[unlikely]]
+    propagate(x, op);
+  op.run(x, op);
+}
+
+Next go_round(Execution& x, const Op& op) {
+  Warp& warp = *x.warp;
+  Group& group = *x.group;
+  const Loop& loop = x.program->loops[loop_of(op)];
+  const bool slice_over = --warp.slice == 0;
+  group.pc = target_of(op);
+  if (!slice_over && !loop.polls && !loop.endless && warp.probes.empty()) [[likely]] {
+    return Next::kStraightOn;
+  }
+  const Lap lap = finish_lap(x, loop, slice_over);
+  if (slice_over) renew_slice(x, warp);
+  if (lap == Lap::kAsleep) {
+    group.state = State::kAsleep;
+    x.queue.asleep.add(warp);
+    return Next::kRegroup;
+  }
+  if (lap == Lap::kWorking && !slice_over) return Next::kStraightOn;
+  group.yielded = !x.lockstep;
+  return Next::kYield;
+}
+
+Next exit_lanes(Execution& x) {
+  Warp& warp = *x.warp;
+  const LaneMask lanes = x.active;
+  warp.live &= ~lanes;
+  warp.groups.erase(warp.groups.begin() + (x.group - warp.groups.data()));
+  x.tell(&Observer::on_exit, warp, lanes);
+  release_after_exit(x, lanes);
+  return Next::kSettle;
+}
+
+// An operation that may move or stop the bound group, all of whose lanes take part.
+Next run_control(Execution& x, const Op& op) {
+  Group& group = *x.group;
+  switch (op.control) {
+    case Control::kBranch:
+      group.pc = target_of(op);
+      return Next::kStraightOn;
+    case Control::kLoop:
+      return go_round(x, op);
+    case Control::kCall:
+      if (x.block->follows_undefined) propagate(x, op);
+      enter_call(x, op);
+      return Next::kRegroup;
+    case Control::kReturn:
+      return_from_call(x);
+      return Next::kRegroup;
+    case Control::kExit:
+      return exit_lanes(x);
+    case Control::kBarrier:
+      if (x.block->follows_undefined) propagate(x, op);
+      group.state = State::kAtBarrier;
+      return Next::kSettle;
+    case Control::kClusterBarrier:
+      if (!pass_cluster_barrier(x, op)) return Next::kSettle;
+      break;
+    default:
+      if (run_if_complete(x, op)) break;
+      group.state = State::kAtWarpSync;
+      return Next::kSettle;
+  }
+  ++group.pc;
+  return Next::kStraightOn;
+}
+
+// `resumed` is the operation that the turn starts at: the warp has already yielded before it.
+Next run_group(Execution& x, const Op*& resumed) {
+  Warp& warp = *x.warp;
+  const Op* const ops = x.program->ops.data();
+  const bool alone = warp.groups.size() == 1;
+  const u32 join_pc = alone ? Warp::kNowhere : join_ahead(warp, *x.group);
+  const Op* const join = ops + std::min<std::size_t>(join_pc, x.program->ops.size());
+  x.straight_end = x.block->follows_undefined ? nullptr : join;
+  for (const Op* op = ops + x.group->pc;;) {
+    for (; op < x.straight_end && op->control == Control::kNone; ++op) op->run(x, *op);
+    Group& group = *x.group;
+    group.pc = op - ops;
+    if (op >= join) return Next::kRegroup;
+
+    LaneMask lanes = group.lanes;
+    if (op->guarded) {
+      if (x.block->follows_undefined) [[unlikely]]
+        check_guard(x, *op);
+      const LaneMask holds = simd::true_lanes(*x.planes(op->guard));
+      lanes &= op->guard_negated ? ~holds : holds;
+      if (lanes == 0) {
+        ++op;
+        continue;
+      }
+    }
+    if (op->control <= Control::kStrong) {
+      if (op->control == Control::kStrong && std::exchange(resumed, nullptr) != op) {
+        return Next::kYield;
+      }
+      x.activate(lanes);
+      run_handler(x, *op++);
+      x.activate(group.lanes);
+      continue;
+    }
+    const bool splits = lanes != group.lanes;
+    if (splits) x.bind(split_off(warp, group, group.lanes & ~lanes, group.pc + 1));
+    const Next next = run_control(x, *op);
+    if (next != Next::kStraightOn) return next;
+    if (splits || !alone) return Next::kRegroup;
+    op = ops + x.group->pc;
+  }
+}
+
+}  // namespace
+
+void renew_slice(Execution& x, Warp& warp) {
+  // Of random length, so that it ends in each loop of a nest sooner or later.
+  constexpr u32 kShortest = 2048;
+  warp.slice = kShortest + x.random.below(kShortest);
+}
+
+void run_turn(Execution& x, Warp& warp) {
+  bind_warp(x, warp);
+  Group* group = next_group(warp, x.lockstep);
+  const Op* resumed = group != nullptr ? &x.program->ops[group->pc] : nullptr;
+  for (; group != nullptr; group = next_group(warp, x.lockstep)) {
+    x.bind(*group);
+    const Next next = run_group(x, resumed);
+    if (next == Next::kYield) return;
+    if (next != Next::kSettle) continue;
+    if (warp.groups.size() > 1 ||
+        (!warp.groups.empty() && warp.groups[0].state == State::kAtWarpSync)) {
+      run_gathered(x);
+    }
+    const bool at_barrier = !warp.groups.empty() && warp.groups[0].state == State::kAtBarrier;
+    if (!at_barrier) continue;
+    arrive_if_gathered(x);
+    // The warp that opens a barrier has no head start on those that waited there.
+    if (warp.groups[0].state == State::kReady) return;
+  }
+  x.queue.runnable.remove(warp);
+}
+
+}  // namespace gridlock::machine

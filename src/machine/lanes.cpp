@@ -1,0 +1,14 @@
+#include "machine/lanes.h"
+
+#include "machine/simd.h"
+
+namespace gridlock::machine {
+
+void blend(Plane& to, const Plane& from, LaneMask mask) {
+  for (u32 i = 0; i < simd::kChunks; ++i) {
+    simd::Vector& chunk = simd::chunks(to)[i];
+    chunk = simd::select(mask >> simd::kWidth * i, simd::chunks(from)[i], chunk);
+  }
+}
+
+}  // namespace gridlock::machine

@@ -1,0 +1,126 @@
+// What a run leaves behind, as data.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "machine/ending.h"
+#include "machine/lanes.h"
+#include "memory/allocation.h"
+
+namespace gridlock::machine {
+
+// One thread at one site. The numbers are those of a Run.
+struct Place {
+  u32 site = 0;
+  u32 block = 0;
+  u32 thread = 0;
+};
+
+// Some bytes of memory. It outlives the block whose shared memory it may name.
+struct Subject {
+  enum class Kind : u8 { kNone, kGlobal, kShared, kLocal, kParameter };
+
+  Kind kind = Kind::kNone;
+  const memory::Allocation* allocation = nullptr;  // if global
+  u32 array = 0;                                   // if shared
+  s64 offset = 0;                                  // the address itself, if in nothing
+  u32 size = 0;
+
+  static Subject in(const memory::Allocation& memory, s64 offset, u32 size) {
+    if (memory.kind == memory::Allocation::Kind::kShared) {
+      return {Kind::kShared, nullptr, memory.id, offset, size};
+    }
+    return {Kind::kGlobal, &memory, 0, offset, size};
+  }
+  bool same_memory(const Subject& other) const {
+    return kind == other.kind && allocation == other.allocation && array == other.array;
+  }
+};
+
+struct Fault {
+  enum class Kind : u8 {
+    kOutOfBounds,
+    kMisaligned,
+    kFreed,
+    kRestricted,
+    kExitedBlock,
+    kBadFree,
+    kBadCall,
+    kOutsideOwnMask,
+    kLanesMissing,
+    kUndefinedRead,     // `other` is the use
+    kUndefinedShuffle,  // likewise
+    kWarpSplit,         // over a barrier; `other` is where the other lanes went
+    kBarriersDiffer,
+    kBarrierSkipped,
+  };
+
+  Kind kind;
+  Place at;
+  std::optional<Place> other{};
+  Subject subject{};
+  LaneMask mask = 0;
+  LaneMask missing = 0;
+  u64 count = 1;
+};
+
+// One fault for each kind and site: the first, with the count of all.
+class Faults {
+ public:
+  void add(const Fault& fault) {
+    const auto [entry, is_new] = index_.try_emplace({fault.kind, fault.at.site}, all_.size());
+    if (is_new) {
+      all_.push_back(fault);
+    } else {
+      all_[entry->second].count += fault.count;
+    }
+  }
+  const std::vector<Fault>& all() const { return all_; }
+
+ private:
+  std::map<std::pair<Fault::Kind, u32>, std::size_t> index_;
+  std::vector<Fault> all_;
+};
+
+struct Hang {
+  struct Waiters {
+    enum class Kind : u8 { kSpinning, kAtBarrier, kAtWarpSync, kBehindLanes };
+    Kind kind;
+    Place first;
+    u64 threads = 0;
+    u32 barrier = 0;
+    Subject polled{};
+    u64 polled_value = 0;
+  };
+
+  bool proved = true;  // else the budget ran out
+  bool in_lockstep = false;
+  std::vector<Waiters> waiters{};
+  u64 blocks_resident = 0;
+  u64 blocks_unstarted = 0;
+  u64 warps_exited = 0;  // in resident blocks
+};
+
+// A load that the L1 answered with something else than memory held.
+struct StaleRead {
+  Place at;
+  Subject subject;
+  u64 read;
+  u64 in_memory;
+};
+
+struct Outcome {
+  Ending ending = Ending::kFinished;
+  Faults faults;
+  std::optional<Hang> hang;
+  std::map<u32, StaleRead> stale_reads;             // the first of each site
+  std::vector<std::pair<u32, std::string>> output;  // with the block that printed it
+  std::string error_output;
+  u64 turns = 0;
+};
+
+}  // namespace gridlock::machine

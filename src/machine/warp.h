@@ -1,0 +1,99 @@
+// A warp is plain data: its registers, and the groups of lanes that it has split into.
+#pragma once
+
+#include <vector>
+
+#include "machine/program.h"
+#include "memory/allocation.h"
+
+namespace gridlock::machine {
+
+struct Block;
+
+// A call in progress. Lanes own their columns of planes, so frames of different groups may overlap.
+struct Frame {
+  u32 call = 0;  // the caller's operation
+  const Routine* routine = nullptr;
+  u32 first_plane = 0;
+  u32 local_base = 0;  // in bytes from the start of a lane's local memory
+  bool operator==(const Frame&) const = default;
+};
+
+// Bytes that a spinning group read, and what they held.
+struct Watch {
+  const std::byte* at;
+  u64 value;
+  u32 size;
+
+  bool changed() const {
+    u64 now = 0;
+    std::memcpy(&now, at, size);
+    return now != value;
+  }
+};
+
+// Lanes that stand at one operation of one call.
+struct Group {
+  enum class State : u8 { kReady, kAsleep, kAtBarrier, kAtWarpSync, kAtClusterBarrier };
+
+  u32 pc = 0;
+  LaneMask lanes = 0;
+  State state = State::kReady;
+  bool yielded = false;        // the warp's other groups go first
+  std::vector<Frame> calls{};  // empty in the kernel itself
+
+  u32 first_plane() const { return calls.empty() ? 0 : calls.back().first_plane; }
+  u32 pc_at_depth(std::size_t depth) const { return depth < calls.size() ? calls[depth].call : pc; }
+};
+
+// What some lanes have done since they last went round a loop that may be a spin.
+struct Probe {
+  const Loop* loop = nullptr;
+  LaneMask lanes = 0;
+  std::size_t depth = 0;
+  std::vector<Plane> carried{};
+  std::vector<Watch> watches{};
+  bool quiet = true;        // they have changed no memory, and read no clock
+  bool met_others = false;  // at a barrier or a warp sync
+  u64 digest = 0;           // of what they polled
+  u64 earlier_digest = 0;
+  bool idle = false;     // the last iteration polled what the one before it did
+  bool repeats = false;  // and left everything as it was
+  const memory::Allocation* polled = nullptr;
+  u64 polled_offset = 0;
+};
+
+// The undefined bits beside some planes, and for each lane the read that they came from.
+struct UndefinedPlanes {
+  std::vector<LaneMask> lanes;  // with any undefined bit; only theirs are valid below
+  std::vector<Plane> bits;
+  std::vector<Plane> origins;
+};
+
+struct Warp {
+  static constexpr u32 kNowhere = ~u32{0};
+
+  Block* block = nullptr;
+  u32 index = 0;  // in its block
+  LaneMask live = 0;
+  std::vector<Group> groups;
+  std::vector<Plane> registers;
+  std::vector<Plane> local;  // word by word, as on a GPU, so that a spill moves one plane
+
+  bool at_barrier = false;          // the whole warp has arrived
+  LaneMask at_cluster_barrier = 0;  // arrived in this phase
+  LaneMask awaited_dependency = 0;  // have run griddepcontrol.wait
+  Plane last_store{};               // by lane: the kernel's operation, or kNowhere
+
+  std::vector<Probe> probes;
+  LaneMask watched = 0;  // the lanes of quiet probes
+  u32 slice = 0;         // branches backwards until others get a turn
+  UndefinedPlanes undefined_registers;
+  UndefinedPlanes undefined_local;
+
+  u32 runnable_at = kNowhere;  // its places in the scheduler's lists
+  u32 asleep_at = kNowhere;
+  u32 priority = 0;
+};
+
+}  // namespace gridlock::machine

@@ -1,0 +1,60 @@
+#include "memory/undo_log.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace gridlock::memory {
+namespace {
+
+std::uint64_t length_of(const Allocation& allocation, std::uint64_t page) {
+  return std::min(UndoLog::kPageBytes, allocation.size - page * UndoLog::kPageBytes);
+}
+
+}  // namespace
+
+void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
+  const std::atomic_ref stamp(allocation.saved_in.as<std::uint32_t>()[page]);
+  const std::lock_guard lock(mutex_);
+  if (stamp.load(std::memory_order_relaxed) == round_) return;
+  const std::uint64_t offset = page * kPageBytes, length = length_of(allocation, page);
+  Saved& saved = saved_.emplace_back(Saved{&allocation, page, nullptr, nullptr});
+  if (allocation.defined.any(offset, length)) {
+    saved.copy = copies_.take(length);
+    std::memcpy(saved.copy, allocation.data + offset, length);
+    if (!allocation.defined.all(offset, length)) {
+      saved.defined = copies_.take_zeroed<std::uint64_t>(kPageBytes / 64);
+      for (std::uint64_t i = 0; i * 64 < length; ++i) {
+        saved.defined[i] = allocation.defined.word(offset / 64 + i);
+      }
+    }
+  }
+  stamp.store(round_, std::memory_order_release);
+}
+
+void UndoLog::undo() {
+  for (const auto& [allocation, page, copy, defined] : saved_) {
+    if (allocation->data == nullptr) continue;
+    const std::uint64_t offset = page * kPageBytes, length = length_of(*allocation, page);
+    if (copy == nullptr) {
+      std::memset(allocation->data + offset, 0, length);
+      allocation->defined.undefine(offset, length);
+      continue;
+    }
+    std::memcpy(allocation->data + offset, copy, length);
+    allocation->defined.define(offset, length);
+    for (std::uint64_t i = 0; defined != nullptr && i * 64 < length; ++i) {
+      allocation->defined.restore_word(offset / 64 + i, defined[i]);
+    }
+  }
+}
+
+void UndoLog::commit() {
+  for (const Saved& saved : saved_) {
+    if (saved.allocation->data != nullptr) saved.allocation->defined.settle();
+  }
+  saved_.clear();
+  copies_.clear();
+  ++round_;
+}
+
+}  // namespace gridlock::memory

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "memory/allocation.h"
+#include "memory/arena.h"
+
+namespace gridlock::memory {
+
+// What a launch overwrote, page by page, so that it can be undone. It costs what was touched.
+class UndoLog {
+ public:
+  static constexpr std::uint64_t kPageBytes = 4096;
+
+  // Call before writing at `offset`. Any thread may.
+  void save(Allocation& allocation, std::uint64_t offset) {
+    const std::uint64_t page = offset / kPageBytes;
+    const std::atomic_ref stamp(allocation.saved_in.as<std::uint32_t>()[page]);
+    if (stamp.load(std::memory_order_acquire) != round_) save_page(allocation, page);
+  }
+
+  // Puts every page back. They stay saved, for the next try.
+  void undo();
+  void commit();
+
+ private:
+  struct Saved {
+    Allocation* allocation;
+    std::uint64_t page;
+    std::byte* copy;         // null if nothing in the page was defined
+    std::uint64_t* defined;  // null if all of it was, or nothing
+  };
+
+  void save_page(Allocation& allocation, std::uint64_t page);
+
+  std::mutex mutex_;
+  std::uint32_t round_ = 1;
+  std::vector<Saved> saved_;
+  Arena copies_;
+};
+
+}  // namespace gridlock::memory
