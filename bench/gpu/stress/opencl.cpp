@@ -49,7 +49,12 @@ bool survives(const cl::Program& program, const std::string& scenario, cl_uint r
 bool all_survive(cl_uint rounds, const std::string& options,
                  const std::vector<std::string>& scenarios) {
   const cl::Program program("#include <opencl.cl>\n");
-  program.build(("-I bench/gpu/stress " + options).c_str());
+  try {
+    program.build(("-I bench/gpu/stress " + options).c_str());
+  } catch (const cl::BuildError& error) {
+    for (const auto& [device, log] : error.getBuildLog()) std::fputs(log.c_str(), stderr);
+    return false;
+  }
   for (const std::string& scenario : scenarios) {
     const bool right = survives(program, scenario, rounds);
     std::printf("%s, %u rounds: %s\n", scenario.c_str(), rounds, right ? "ok" : "wrong data");
@@ -70,8 +75,6 @@ int main(int count, char** arguments) {
     if (all_survive(std::stoul(arguments[1]), arguments[2], {arguments + 3, arguments + count})) {
       return 0;
     }
-  } catch (const cl::BuildError& error) {
-    for (const auto& [device, log] : error.getBuildLog()) std::fputs(log.c_str(), stderr);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s failed\n", error.what());
   }
