@@ -19,7 +19,7 @@ struct HostTree {
 enum class TreeShape {
   kRandom,    // each node splits its leaves at a random place; numbered in pre-order
   kShuffled,  // the same, with inner nodes and leaves each numbered at random
-  kChain,     // each left child is a leaf
+  kChain,     // each left child is a leaf; numbered at random too
 };
 
 inline HostTree make_tree(TreeShape shape, unsigned leaves) {
@@ -27,7 +27,7 @@ inline HostTree make_tree(TreeShape shape, unsigned leaves) {
   std::mt19937 random(1);
   std::vector<unsigned> number(inner + leaves);
   std::iota(number.begin(), number.end(), 0);
-  if (shape == TreeShape::kShuffled) {
+  if (shape != TreeShape::kRandom) {
     std::shuffle(number.begin(), number.begin() + inner, random);
     std::shuffle(number.begin() + inner, number.end(), random);
   }

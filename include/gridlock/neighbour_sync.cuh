@@ -159,7 +159,7 @@ class neighbour_exchange {
   neighbour_exchange(const neighbour_exchange&) = delete;
   neighbour_exchange& operator=(const neighbour_exchange&) = delete;
 
-  __device__ void send(const T& value) {
+  __device__ void send(T value) {
     if (!out_) return;
     ++step_;
     const words pieces = words::of(value);
@@ -170,7 +170,7 @@ class neighbour_exchange {
 
   // Waits for the value that the partner sent in this step. A thread that has none, inside its
   // block or at an open edge, gets `otherwise` at once.
-  __device__ T receive(const T& otherwise) {
+  __device__ T receive(T otherwise) {
     if (!in_) return otherwise;
     const u64* const tagged = in_->tagged[step_ % 2];
     for (detail::spin polls;; polls.again()) {

@@ -3,6 +3,11 @@
 
 #include "programs.h"
 
+namespace gridlock::machine {
+// For GoogleTest, which would print the bytes.
+std::ostream& operator<<(std::ostream& stream, const Gpu& gpu) { return stream << gpu.name; }
+}  // namespace gridlock::machine
+
 namespace gridlock::test {
 namespace {
 
@@ -52,7 +57,7 @@ TEST_P(OnEachGpu, OpenCl) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Clean, OnEachGpu, testing::ValuesIn(machine::kGpus),
-                         [](const auto& gpu) { return std::string(gpu.param.name); });
+                         testing::PrintToStringParamName());
 
 TEST(Clean, TreesOfAnySize) {
   std::string arguments = "-std=c++17 -Iinclude bench/gpu/stress/main.cu -- rounds=2";

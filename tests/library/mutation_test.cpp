@@ -12,9 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// For sm_75, so that the acquire of GPUs without one-way fences is checked too.
 Result check_mutant(const std::string& arguments) {
-  return check(words("-std=c++17 -arch=sm_75 -Iinclude tests/library/mutants.cu -- " + arguments));
+  Words command = words("-- " + arguments);
+  command.insert(command.begin(), MUTANTS);
+  return check(command);
 }
 
 std::string without_comment(const std::string& line) { return line.substr(0, line.find("//")); }
