@@ -31,6 +31,15 @@ TEST(Check, ReportsAreTheSameByteForByte) {
   EXPECT_EQ(reports("1"), reports("3"));
 }
 
+TEST(Check, MoreSchedulesFindMoreAndGiveTheSeed) {
+  ASSERT_EQ(check_steps({"lottery"}).exit_code, 0);
+  const Result explored = check_steps({"lottery"}, {"--schedules", "20"});
+  ASSERT_THAT(explored.labels(), ElementsAre("out-of-bounds"));
+  const std::string seed = std::to_string(explored.report.findings[0].seed.value_or(1));
+  EXPECT_THAT(explored.err, HasSubstr("use --seed " + seed));
+  EXPECT_THAT(check_steps({"lottery"}, {"--seed", seed}).labels(), ElementsAre("out-of-bounds"));
+}
+
 TEST(Check, AFailingProgramIsExitThree) {
   const Result result = check_steps({"fill", "exit"});
   expect_exit(result, 3, "the program exited with 5");

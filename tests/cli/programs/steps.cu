@@ -18,6 +18,12 @@ __global__ void sample(cudaTextureObject_t texture, int* out) {
   out[0] = tex1Dfetch<int>(texture, 0);
 }
 
+// Out of bounds only if the last block is the first to draw a ticket.
+__device__ int tickets;
+__global__ void lottery(int* out) {
+  if (atomicAdd(&tickets, 1) == 0 && blockIdx.x == 3) out[32] = 1;
+}
+
 int main(int argc, char** argv) {
   int* out;
   cudaMalloc(&out, 32 * sizeof(int));
@@ -27,6 +33,7 @@ int main(int argc, char** argv) {
     if (step == "collide") collide<<<2, 1>>>(out);
     if (step == "excused") excused<<<2, 1>>>(out);
     if (step == "sample") sample<<<1, 1>>>(0, out);
+    if (step == "lottery") lottery<<<4, 1>>>(out);
     if (step == "oversize") fill<<<1, 2048>>>(out);
     if (step == "huge") std::puts(cudaGetErrorName(cudaMalloc(&out, size_t{1} << 50)));
     if (step == "print") std::puts("printed");
