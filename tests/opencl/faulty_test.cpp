@@ -52,6 +52,15 @@ TEST_F(Faulty, LeavesCommandsUnordered) {
   ASSERT_OK(clFinish(loose));
 }
 
+TEST_F(Faulty, ReusesTheSourceOfAWrite) {
+  cl_mem buffer = zeros();
+  int value = 0;
+  for (; value < 2; ++value) {
+    ASSERT_OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, 4, &value, 0, nullptr, nullptr));
+  }
+  run(kIncrement, {buffer});
+}
+
 TEST_F(Faulty, ReturnsBeforeABarrier) {
   run(R"(
 kernel void k(global int* counts) {

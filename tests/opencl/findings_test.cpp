@@ -44,6 +44,7 @@ INSTANTIATE_TEST_SUITE_P(
         Fault{"RunsPastABuffer", "out-of-bounds", {"counts", "work-group 1, work-item 31"}},
         Fault{"ReadsANewBuffer", "uninitialized-read", {kIncrement}},
         Fault{"LeavesCommandsUnordered", "data-race stream-order", {"faulty_test.cpp"}},
+        Fault{"ReusesTheSourceOfAWrite", "data-race stream-order", {"CL_FALSE", "CL_TRUE"}},
         Fault{"ReturnsBeforeABarrier", "barrier-divergence", {"error: ", "4 |   barrier("}},
         Fault{"NamesTheWrongMemoryAtABarrier",
               "data-race missing-barrier",

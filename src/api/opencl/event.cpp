@@ -2,6 +2,7 @@
 
 #include "api/opencl/answer.h"
 #include "api/opencl/entry.h"
+#include "api/opencl/loans.h"
 #include "api/process.h"
 
 namespace gridlock::opencl {
@@ -13,6 +14,7 @@ constexpr cl_int kKernelFailed = CL_OUT_OF_RESOURCES;
 // A host that learns that the event has ended is ordered after it.
 cl_int poll(const Event& event) {
   if (event.queue == nullptr) return event.user_status;
+  check_loans();
   const Unlocked unlocked;
   const device::Status status = api::device().poll(event.work);
   if (!status.has_ended) return CL_QUEUED;
@@ -127,6 +129,7 @@ std::vector<std::shared_ptr<Event>> get_events(cl_uint count, const cl_event* ha
 }
 
 bool wait_for(std::span<const device::Event> work, std::span<const device::Event> callbacks) {
+  check_loans();
   const Unlocked unlocked;
   bool succeeded = true;
   for (const device::Event& event : work) succeeded &= !api::device().wait(event).failed;

@@ -1,6 +1,7 @@
 // A map copies the region to the host. If it was for writing, the unmap copies it back.
 #include "api/opencl/buffer.h"
 #include "api/opencl/entry.h"
+#include "api/opencl/loans.h"
 #include "api/opencl/transfers.h"
 
 namespace gridlock::opencl {
@@ -33,7 +34,9 @@ void* enqueue_map(cl_command_queue queue, cl_mem handle, cl_bool blocks, cl_map_
   if (flags != CL_MAP_WRITE_INVALIDATE_REGION && !is_in_place(storage)) {
     action = device::Copy{{address_of(pointer)}, {storage.address + region.offset}, {size}};
   }
-  buffer->used_by(submission.submit(CL_COMMAND_MAP_BUFFER, std::move(action)));
+  const device::Event work = submission.submit(CL_COMMAND_MAP_BUFFER, std::move(action));
+  buffer->used_by(work);
+  lend_as_target({reinterpret_cast<const char*>(pointer), size}, work);
   if (blocks) submission.wait();
   storage.mappings.push_back({handle, buffer->region, region, writes});
   return pointer;

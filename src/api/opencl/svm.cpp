@@ -4,6 +4,7 @@
 
 #include "api/opencl/buffer.h"
 #include "api/opencl/entry.h"
+#include "api/opencl/loans.h"
 #include "api/opencl/platform.h"
 #include "api/opencl/transfers.h"
 #include "api/process.h"
@@ -66,7 +67,8 @@ void enqueue_copy(cl_command_queue queue, cl_bool blocks, void* to, const void* 
   require_range(from, size);
   const device::Copy copy{{address_of(to)}, {address_of(from)}, {size}};
   require_apart(copy);
-  submission.submit(CL_COMMAND_SVM_MEMCPY, copy);
+  lend_as_target({static_cast<const char*>(to), size},
+                 submission.submit(CL_COMMAND_SVM_MEMCPY, copy));
   if (blocks) submission.wait();
 }
 

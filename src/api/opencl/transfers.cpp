@@ -5,6 +5,7 @@
 
 #include "api/opencl/buffer.h"
 #include "api/opencl/entry.h"
+#include "api/opencl/loans.h"
 #include "api/opencl/platform.h"
 
 namespace gridlock::opencl {
@@ -67,7 +68,9 @@ void read(Submission submission, cl_command_type type, cl_mem handle, const Box&
   const auto buffer = get_buffer(handle, submission);
   const device::Copy copy{place_in(host, to), place_in(*buffer, from), from.extent};
   buffer->require_host_access(true, false);
-  buffer->used_by(submission.submit(type, unless_empty(copy)));
+  const device::Event work = submission.submit(type, unless_empty(copy));
+  buffer->used_by(work);
+  lend_as_target({reinterpret_cast<const char*>(copy.to.address), copy.to.span(copy.extent)}, work);
   if (blocks) submission.wait();
 }
 
@@ -76,8 +79,15 @@ void write(Submission submission, cl_command_type type, cl_mem handle, const Box
   const auto buffer = get_buffer(handle, submission);
   const device::Copy copy{place_in(*buffer, to), place_in(host, from), from.extent};
   buffer->require_host_access(false, true);
-  buffer->used_by(submission.submit(type, unless_empty(copy)));
-  if (blocks) submission.wait();
+  const device::Event work = submission.submit(type, unless_empty(copy));
+  buffer->used_by(work);
+  if (blocks) {
+    submission.wait();
+  } else if (type == CL_COMMAND_WRITE_BUFFER && buffer->context->open_user_events == 0 &&
+             find_shared_memory(host) == nullptr) {
+    // A user event may hold the write back until its data is ready.
+    lend_as_source({static_cast<const char*>(host), from.extent.width}, work);
+  }
 }
 
 void copy(Submission submission, cl_command_type type, cl_mem source_handle, const Box& from,

@@ -94,6 +94,15 @@ void write_source(const fs::path& path, const Source& source) {
   report::write_file(path, fmt::format("#line 1 \"{}\"\n{}\n", name_of(source), text));
 }
 
+// Nothing refers to these labels, and llc puts some in the middle of a call.
+std::string without_debug_labels(std::string_view ptx) {
+  std::string kept;
+  for (const std::string_view line : report::split_lines(ptx)) {
+    if (!line.starts_with("$L__tmp")) kept.append(line).append("\n");
+  }
+  return kept;
+}
+
 }  // namespace
 
 std::string name_of(const Source& source) {
@@ -208,7 +217,7 @@ Linked Compiler::link(std::span<const std::string> irs) const {
                    joined({kBackEndFlags, {"-mcpu=sm_80", "optimized", "-o", folder / "ptx"}}));
     return std::vector<fs::path>();
   });
-  linked.ptx = report::read_file(entry.folder / "ptx");
+  linked.ptx = without_debug_labels(report::read_file(entry.folder / "ptx"));
   return linked;
 }
 

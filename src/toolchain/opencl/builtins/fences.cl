@@ -61,21 +61,28 @@ BUILTIN void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
   if (wide) atomic_work_item_fence(flags, memory_order_acq_rel, scope);
 }
 
-#define IS_IN(space, pointer)                                                              \
-  ({                                                                                       \
-    uint inside;                                                                           \
-    __asm__("{ .reg .pred p; isspacep." space " p, %1; selp.u32 %0, 1, 0, p; }"            \
-            : "=r"(inside)                                                                 \
-            : "l"(pointer));                                                               \
-    inside;                                                                                \
+// The address in a PTX state space, or zero. A cast would not do: of a pointer that is known to
+// lead elsewhere, it stops the back end.
+#define WITHIN(space, pointer)                                   \
+  ({                                                             \
+    ulong address;                                               \
+    __asm__("{ .reg .pred inside; .reg .b64 converted;"          \
+            "isspacep." space " inside, %1;"                     \
+            "cvta.to." space ".u64 converted, %1;"               \
+            "selp.b64 %0, converted, 0, inside; }"               \
+            : "=l"(address)                                      \
+            : "l"(pointer));                                     \
+    address;                                                     \
   })
 
-// What clang calls for to_global, to_local and to_private.
-global void* __to_global(void* p) { return IS_IN("global", p) ? (global void*)p : 0; }
-local void* __to_local(void* p) { return IS_IN("shared", p) ? (local void*)p : 0; }
-private void* __to_private(void* p) { return IS_IN("local", p) ? (private void*)p : 0; }
+// What clang calls for to_global, to_local and to_private. Private pointers are generic in PTX.
+global void* __to_global(void* p) { return (global void*)WITHIN("global", p); }
+local void* __to_local(void* p) { return (local void*)WITHIN("shared", p); }
+private void* __to_private(void* p) {
+  return __to_global(p) || __to_local(p) ? 0 : (private void*)p;
+}
 
 BUILTIN cl_mem_fence_flags get_fence(const void* p) {
-  return IS_IN("shared", p) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE;
+  return WITHIN("shared", p) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE;
 }
 BUILTIN cl_mem_fence_flags get_fence(void* p) { return get_fence((const void*)p); }
