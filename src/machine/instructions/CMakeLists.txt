@@ -3,4 +3,4 @@ gridlock_folder(arithmetic VECTORIZED
           fragment.cpp half.cpp integer.cpp lanewise.cpp matrix.cpp matrix_memory.cpp move.cpp
           rounding.cpp video.cpp
   USES gridlock_ptx)
-target_compile_options(gridlock_arithmetic PRIVATE -fopenmp-simd)
+target_compile_options(gridlock_arithmetic PUBLIC -fopenmp-simd)
