@@ -21,9 +21,12 @@ struct PerThread<kFunction> {
 }  // namespace gridlock::cudart
 
 // Exports that form of a call. An indirect function gives the template's instance a C name.
-#define GRIDLOCK_PER_THREAD(name, suffix)                                                         \
-  extern "C"                                                                                      \
-      [[gnu::visibility("hidden"), gnu::no_sanitize("thread")]] decltype(name)* choose_##name() { \
-    return &PerThread<name>::call;                                                                \
-  }                                                                                               \
+// The loader calls the chooser before a sanitizer is ready.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define GRIDLOCK_PER_THREAD(name, suffix)                                             \
+  extern "C" __attribute__((visibility("hidden"),                                     \
+                            no_sanitize("thread"))) decltype(&name) choose_##name() { \
+    return &PerThread<name>::call;                                                    \
+  }                                                                                   \
   extern "C" [[gnu::ifunc("choose_" #name)]] decltype(name) name##suffix
+// NOLINTEND(bugprone-macro-parentheses)
