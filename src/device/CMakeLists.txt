@@ -5,7 +5,7 @@ gridlock_folder(device
   SOURCES device.cpp device_memory.cpp executor.cpp findings.cpp host_arena.cpp host_code.cpp host_line.cpp
           host_watch.cpp page_guard.cpp scheduler.cpp stream_races.cpp
           transfers.cpp work_queue.cpp
-  USES $<TARGET_NAME_IF_EXISTS:gridlock_diagnose> gridlock_memory gridlock_ptx gridlock_report PkgConfig::libdw
+  USES gridlock_diagnose gridlock_memory gridlock_ptx gridlock_report PkgConfig::libdw
        ${CMAKE_DL_LIBS})
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
