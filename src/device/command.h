@@ -43,6 +43,7 @@ struct Marker {};
 struct KernelLaunch {
   machine::Launch launch{};   // the device fills in launched_at
   bool starts_early = false;  // it may overlap the kernel before it, up to griddepcontrol.wait
+  bool signals_next = false;  // it has a launch_dependents, without which nothing overlaps it
 };
 
 // Pageable memory is read and written when the copy runs, so it must last until then.

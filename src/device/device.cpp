@@ -209,6 +209,7 @@ Event Device::create_user_event() {
 void Device::signal(const Event& user_event, bool failed) {
   const std::lock_guard lock(state_->mutex);
   if (!std::exchange(user_event->held, false)) return;
+  state_->queue.release_after(*user_event);
   if (failed) {
     state_->executor.drop(*user_event);
   } else {

@@ -26,6 +26,19 @@ std::string phrase_for(const Work& work) {
   return call.line == 0 ? what : fmt::format("{} on line {}", what, call.line);
 }
 
+// Empty unless the work is a launch that names the memory, as OpenCL's arguments do.
+std::string element_of_argument(const Party& party, std::uint64_t offset) {
+  const auto* const action = party.work.as<KernelLaunch>();
+  if (action == nullptr) return {};
+  const memory::Allocation& allocation = *party.touch.allocation;
+  for (const auto& argument : action->launch.buffer_arguments) {
+    const std::uint64_t start = argument.address - allocation.address;
+    if (start > offset || argument.element_size == 0 || argument.name.empty()) continue;
+    return fmt::format("{}[{}]", argument.name, (offset - start) / argument.element_size);
+  }
+  return {};
+}
+
 std::string subject(const memory::Allocation& allocation, std::uint64_t offset) {
   if (!allocation.name.empty()) {
     if (allocation.element_size == allocation.size) return allocation.name;
@@ -67,12 +80,17 @@ void add_locations(Finding& finding, const Party& party) {
   }
 }
 
-Finding race_on(const memory::Allocation& allocation, std::uint64_t offset, const std::string& a,
-                const std::string& b) {
+std::string subject(std::initializer_list<Party> parties, std::uint64_t offset) {
+  for (const Party& party : parties) {
+    if (std::string element = element_of_argument(party, offset); !element.empty()) return element;
+  }
+  return subject(*parties.begin()->touch.allocation, offset);
+}
+
+Finding race_on(const std::string& subject, const std::string& a, const std::string& b) {
   return {.kind = report::Kind::kDataRace,
           .cause = report::Cause::kStreamOrder,
-          .message =
-              fmt::format("data race on {} between {} and {}", subject(allocation, offset), a, b)};
+          .message = fmt::format("data race on {} between {} and {}", subject, a, b)};
 }
 
 Location by_host(Location line, bool writes) {
@@ -138,7 +156,7 @@ void explain_streams(Finding& finding, const Work& first, const Work& second) {
 
 Finding stream_race(const Party& first, const Party& second, std::uint64_t offset) {
   Finding finding =
-      race_on(*first.touch.allocation, offset, name_of(first.work), name_of(second.work));
+      race_on(subject({second, first}, offset), name_of(first.work), name_of(second.work));
   for (const Party& party : {second, first}) {
     if (finding.kernel.empty() && party.work.kernel() != nullptr) {
       finding.kernel = party.work.kernel()->name;
@@ -154,7 +172,7 @@ Finding stream_race(const Party& first, const Party& second, std::uint64_t offse
 }
 
 Finding host_race(const Party& device, Location host, bool host_writes, std::uint64_t offset) {
-  Finding finding = race_on(*device.touch.allocation, offset, "the host", name_of(device.work));
+  Finding finding = race_on(subject({device}, offset), "the host", name_of(device.work));
   if (device.work.kernel() != nullptr) finding.kernel = device.work.kernel()->name;
   const std::string work = phrase_for(device.work);
   finding.notes.push_back(fmt::format("The host had not waited for {}.", work));

@@ -2,6 +2,7 @@
 // ended. Until that last step it is "in flight", and new work can still be unordered with it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -20,6 +21,7 @@ struct Work {
   Clock clock;  // itself, and all that was in flight and is ordered before it
   // The first serial that was submitted after the host knew of its end.
   std::uint64_t known_from = std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t released_at = 0;  // the serial at which the host signalled what it waited for
   Status status;
   Command command;
 
@@ -54,7 +56,7 @@ struct Work {
 
   bool is_in(const Clock& other) const { return other.covers(stream, serial); }
   bool precedes(const Work& later) const {
-    return known_from <= later.serial || is_in(later.clock);
+    return known_from <= std::max(later.serial, later.released_at) || is_in(later.clock);
   }
 };
 

@@ -26,8 +26,8 @@ Event WorkQueue::push(const Stream& stream, Command command, const Clock& after)
   Lane& lane = lanes_[stream.id];
   lane.kind = stream.kind;
   const auto* const launch = work->as<KernelLaunch>();
-  if (launch != nullptr && launch->starts_early && !lane.work.empty() &&
-      lane.work.back()->kernel() != nullptr) {
+  const auto* const before = lane.work.empty() ? nullptr : lane.work.back()->as<KernelLaunch>();
+  if (launch != nullptr && launch->starts_early && before != nullptr && before->signals_next) {
     work->overlapped_serial = lane.work.back()->serial;
   }
   lane.work.push_back(work);
@@ -40,6 +40,13 @@ void WorkQueue::mark_ended(Work& work) {
   work.status.has_ended = true;
   ++lanes_.at(work.stream).ended;
   while (!pending_.empty() && pending_.front()->status.has_ended) pending_.pop_front();
+}
+
+void WorkQueue::release_after(const Work& user_event) {
+  for (const Event& work : pending_) {
+    if (user_event.is_in(work->clock)) work->released_at = next_serial_;
+  }
+  ++next_serial_;
 }
 
 void WorkQueue::learn(const Clock& clock) {

@@ -16,6 +16,8 @@ class WorkQueue {
  public:
   Event push(const Stream& stream, Command command, const Clock& after);
   void mark_ended(Work& work);
+  // What waits for this user event is ordered after all that the host knows of by now.
+  void release_after(const Work& user_event);
   // The host has learned that all that has ended in `clock` has ended.
   void learn(const Clock& clock);
 

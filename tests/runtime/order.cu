@@ -48,6 +48,11 @@ __global__ void echo(volatile int* question, volatile int* answer) {
   }
 }
 
+__global__ void fill_and_signal(int* values) {
+  cudaTriggerProgrammaticLaunchCompletion();
+  values[threadIdx.x] = 1;  // <- early_launch
+}
+
 void order(cudaStream_t before, cudaStream_t after) {
   cudaEvent_t event;
   CHECK(cudaEventCreate(&event));
@@ -149,6 +154,16 @@ void graph_branches() {
   CHECK(cudaStreamEndCapture(first, &graph));
   CHECK(cudaGraphInstantiate(&executable, graph));
   for (int round = 0; round < 3; ++round) CHECK(cudaGraphLaunch(executable, first));
+}
+
+// Without the signal, the second kernel starts only once the first has ended.
+void early_launch() {
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{1, kCount, 0, first, &early, 1};
+  if (fixed) fill<<<1, kCount, 0, first>>>(x, 1);
+  if (!fixed) fill_and_signal<<<1, kCount, 0, first>>>(x);
+  CHECK(cudaLaunchKernelEx(&config, copy, y, x));  // <- early_launch
 }
 
 void managed_read() {
@@ -282,6 +297,7 @@ int main(int count, char** arguments) {
                                                     SCENARIO(atomics),
                                                     SCENARIO(early_free),
                                                     SCENARIO(graph_branches),
+                                                    SCENARIO(early_launch),
                                                     SCENARIO(managed_read),
                                                     SCENARIO(managed_counter),
                                                     SCENARIO(managed_neighbours),

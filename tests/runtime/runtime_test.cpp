@@ -112,7 +112,7 @@ INSTANTIATE_TEST_SUITE_P(Streams, Race,
                          testing::Values("two_streams", "consumer_first", "wait_too_late",
                                          "wait_for_other_stream", "default_stream", "pageable_copy",
                                          "interleaved_bytes", "same_value", "atomics", "early_free",
-                                         "graph_branches"),
+                                         "graph_branches", "early_launch"),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Host, Race,
                          testing::Values("managed_read", "managed_counter", "managed_neighbours",

@@ -133,7 +133,7 @@ LaunchOptions options_of(const device::KernelLaunch& action) {
 }
 
 Node kernel_node(const cudaKernelNodeParams& parameters, const LaunchOptions& options) {
-  const Function& function = function_at(parameters.func);
+  Function& function = function_at(parameters.func);
   const dim3 grid = parameters.gridDim, block = parameters.blockDim;
   machine::Launch launch{.kernel = &function.kernel(),
                          .grid = {grid.x, grid.y, grid.z},
@@ -146,7 +146,9 @@ Node kernel_node(const cudaKernelNodeParams& parameters, const LaunchOptions& op
   if (launch.cooperative) check_residency(function, launch);
   launch.arguments = pack_arguments(*launch.kernel, parameters);
   return {cudaGraphNodeTypeKernel,
-          command(device::KernelLaunch{std::move(launch), options.starts_early}), parameters};
+          command(device::KernelLaunch{std::move(launch), options.starts_early,
+                                       function.signals_next()}),
+          parameters};
 }
 
 std::uint32_t blocks_per_sm(const Function& function, std::uint64_t threads,

@@ -1,7 +1,9 @@
 #include "api/cudart/state/modules.h"
 
+#include <algorithm>
 #include <deque>
 #include <memory>
+#include <set>
 #include <unordered_map>
 
 #include "api/cudart/state/call.h"
@@ -33,16 +35,37 @@ Registry& registry() {
                             "-gencode arch=compute_90,code=compute_90");
 }
 
+bool signals_next_from(const Module& module, const std::string& name, std::set<std::string>& seen) {
+  if (!seen.insert(name).second) return false;
+  for (const auto& part : module.parts) {
+    const ptx::Function* const function = part->find_function(name);
+    if (function == nullptr || !function->is_defined) continue;
+    for (const ptx::Instruction& instruction : part->body(*function).instructions) {
+      if (instruction.opcode == "griddepcontrol" &&
+          std::count(instruction.modifiers.begin(), instruction.modifiers.end(),
+                     "launch_dependents") != 0) {
+        return true;
+      }
+      for (const ptx::Operand& operand : instruction.operands) {
+        if (operand.kind == ptx::Operand::Kind::kSymbol &&
+            signals_next_from(module, operand.name, seen))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 machine::Module& Module::load() {
   if (loaded != nullptr) return *loaded;
-  std::vector<std::shared_ptr<const ptx::Module>> parts;
+  parts.clear();
   for (std::string& text : ptx::ptx_in_wrapper(fat_binary)) {
     parts.push_back(std::make_shared<const ptx::Module>(std::move(text)));
     target = std::max(target, parts.back()->target());
   }
-  loaded = &device().load(std::move(parts));
+  loaded = &device().load(parts);
   for (const auto& [pointer, name] : managed_pointers) {
     if (const memory::Allocation* variable = loaded->variable(name)) {
       *pointer = pointer_to(variable->address);
@@ -55,6 +78,14 @@ const machine::Kernel& Function::kernel() const {
   const machine::Kernel* const kernel = device().kernel(module->load(), name);
   if (kernel == nullptr) missing_from_ptx("the kernel " + name);
   return *kernel;
+}
+
+bool Function::signals_next() {
+  if (!known_to_signal_next) {
+    std::set<std::string> seen;
+    known_to_signal_next = signals_next_from(*module, name, seen);
+  }
+  return *known_to_signal_next;
 }
 
 std::uint32_t Function::dynamic_shared_limit() const {

@@ -4,6 +4,7 @@
 #include <driver_types.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -16,6 +17,7 @@ namespace gridlock::cudart {
 struct Module {
   const void* fat_binary = nullptr;  // first, since the program's handle points at it
   machine::Module* loaded = nullptr;
+  std::vector<std::shared_ptr<const ptx::Module>> parts{};
   unsigned target = 0;
   std::vector<std::pair<void**, std::string>> managed_pointers{};
 
@@ -31,7 +33,11 @@ struct Function {
   report::Index3 required_cluster{};
   bool allows_large_clusters = false;
 
+  std::optional<bool> known_to_signal_next{};
+
   const machine::Kernel& kernel() const;
+  // Whether it, or a function that it names, has a griddepcontrol.launch_dependents.
+  bool signals_next();
   std::uint32_t dynamic_shared_limit() const;
   std::uint32_t max_threads() const;
 };
