@@ -8,6 +8,10 @@ if(TARGET gridlock::command)
   message(FATAL_ERROR "the checker was configured too")
 endif()
 
-file(WRITE ${PROJECT_BINARY_DIR}/main.cpp "#include <gridlock/opencl_c.h>\nint main() {}\n")
+file(WRITE ${PROJECT_BINARY_DIR}/main.cpp [[
+#if __has_include(<gridlock/grid_barrier.cuh>)
+int main() {}
+#endif
+]])
 add_executable(user ${PROJECT_BINARY_DIR}/main.cpp)
 target_link_libraries(user PRIVATE gridlock::gridlock)
