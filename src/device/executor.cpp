@@ -89,6 +89,7 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
     if (finding.kind == report::Kind::kUninitializedRead) {
       races_.report_unless_raced(*launches.back(), std::move(finding));
     } else {
+      reword_if_between(launches, finding);
       recorder_.finding(finding);
     }
   }

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "device/findings.h"
-#include "device/stream_races.h"
+#include "device/overlap.h"
 #include "device/transfers.h"
 
 namespace gridlock::device {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "device/findings.h"
+#include "device/overlap.h"
 
 namespace gridlock::device {
 namespace {
@@ -17,27 +18,6 @@ constexpr std::uint64_t kMostBytesKeptOfOne = std::uint64_t{4} << 20;
 constexpr std::uint64_t kMostBytesKept = std::uint64_t{128} << 20;
 
 constexpr std::ptrdiff_t kRecent = 64;
-
-std::optional<Range> conflict(const Touch& a, const Touch& b) {
-  if (a.allocation != b.allocation || (!a.writes && !b.writes)) return std::nullopt;
-  return first_overlap(a.ranges, b.ranges);
-}
-
-bool synchronizes(const Work& work) {
-  return work.kernel() != nullptr && work.kernel()->synchronizes;
-}
-
-// Whether `later` may have acquired what `earlier` did, through flags in memory.
-bool may_have_synchronized(const Work& earlier, const Work& later) {
-  if (later.was_postponed) return true;
-  if (!synchronizes(earlier) || !synchronizes(later)) return false;
-  for (const Touch& a : earlier.footprint) {
-    for (const Touch& b : later.footprint) {
-      if (a.strong && b.strong && conflict(a, b)) return true;
-    }
-  }
-  return false;
-}
 
 bool stores_values(const Work& work) {
   return work.as<Claim>() == nullptr && work.as<Free>() == nullptr;
@@ -75,18 +55,41 @@ bool may_overlap(const Work& earlier, const Work& later) {
   return !earlier.precedes(later) || later.overlapped_serial == earlier.serial;
 }
 
-}  // namespace
+bool is_at(const Touch& touch, const report::Location& location) {
+  const report::Location& own = touch.location;
+  return own.file.empty() ? own.inner == location.inner
+                          : own.file == location.file && own.line == location.line;
+}
 
-std::optional<Range> first_overlap(std::span<const Range> a, std::span<const Range> b) {
-  while (!a.empty() && !b.empty()) {
-    if (a.front().begin > b.front().begin) std::swap(a, b);
-    const Range next = b.front();
-    if (a.front().end > next.begin) return Range{next.begin, std::min(a.front().end, next.end)};
-    a = {std::partition_point(a.begin(), a.end(),
-                              [&](const Range& range) { return range.end <= next.begin; }),
-         a.end()};
+std::optional<report::Finding> race_at(const Work& first, const Work& second,
+                                       const report::Location& one, const report::Location& other) {
+  for (const Touch& a : first.footprint) {
+    for (const Touch& b : second.footprint) {
+      const bool is_pair = (is_at(a, one) && is_at(b, other)) || (is_at(a, other) && is_at(b, one));
+      if (!is_pair || (a.strong && b.strong)) continue;
+      if (const auto bytes = conflict(a, b))
+        return stream_race({first, a}, {second, b}, bytes->begin);
+    }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+void reword_if_between(std::span<const Event> launches, report::Finding& finding) {
+  if (finding.kind != report::Kind::kDataRace || finding.cause != report::Cause::kNoSync ||
+      finding.locations.size() < 2) {
+    return;
+  }
+  for (const Event& first : launches) {
+    for (const Event& second : launches) {
+      if (first->serial >= second->serial) continue;
+      if (auto race = race_at(*first, *second, finding.locations[0], finding.locations[1])) {
+        finding = *std::move(race);
+        return;
+      }
+    }
+  }
 }
 
 StreamRaces::StreamRaces(memory::AddressSpace& memory, Report report)
@@ -99,6 +102,12 @@ bool StreamRaces::concerns(const Work& work) const {
 
 void StreamRaces::check(std::span<const Event> group) {
   for (const Event& work : group) {
+    for (const Event& other : group) {
+      if (other != work) handovers_.consider(*other, work);
+    }
+    for (const Past& past : history_) {
+      if (!past.work->precedes(*work)) handovers_.consider(*past.work, work);
+    }
     std::vector<const memory::Allocation*> raced;  // one finding for each, with the latest work
     for (auto past = history_.rbegin(); past != history_.rend(); ++past) {
       if (may_overlap(*past->work, *work)) compare(*past, *work, raced);
@@ -125,7 +134,8 @@ void StreamRaces::compare(const Past& past, const Work& work,
           holds_same_values(other, past.written[i], touch)) {
         continue;
       }
-      if (may_have_synchronized(earlier, work)) return;
+      if (touch.strong && work.was_postponed) continue;  // the flag that it waited for
+      if (handovers_.order(earlier, work)) return;
       if (!other.writes) forgive_consequences(earlier);
       if (std::find(raced.begin(), raced.end(), touch.allocation) != raced.end()) continue;
       raced.push_back(touch.allocation);
@@ -205,6 +215,7 @@ void StreamRaces::prune(std::uint64_t oldest_pending) {
     forget(past);
     return true;
   });
+  handovers_.prune(oldest_kept);
   std::erase_if(doubts_, [&](const Doubt& doubt) {
     if (doubt.serial < oldest_kept) report_(doubt.finding);
     return doubt.serial < oldest_kept;

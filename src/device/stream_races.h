@@ -5,19 +5,19 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
+#include "device/handovers.h"
 #include "device/work.h"
 #include "memory/address_space.h"
 #include "report/finding.h"
 
 namespace gridlock::device {
 
-// The first range of bytes that two rising lists share.
-std::optional<memory::Range> first_overlap(std::span<const memory::Range> a,
-                                           std::span<const memory::Range> b);
+// The machine checks launches that run side by side as one, and so takes a race between them for
+// one between blocks. This rewords such a finding.
+void reword_if_between(std::span<const Event> launches, report::Finding& finding);
 
 class StreamRaces {
  public:
@@ -54,6 +54,7 @@ class StreamRaces {
   memory::AddressSpace& memory_;
   Report report_;
   std::vector<Past> history_;
+  Handovers handovers_;
   std::vector<Doubt> doubts_;
   std::uint64_t bytes_kept_ = 0;
 };

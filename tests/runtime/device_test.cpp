@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "device/host_arena.h"
-#include "device/stream_races.h"
+#include "device/overlap.h"
 #include "device/work_queue.h"
 
 namespace gridlock::device {

@@ -40,6 +40,19 @@ __global__ void await(volatile int* flag, const int* data, int* result) {
   *result = *data;
 }
 
+__global__ void raise_flag(int* flag) { atomicExch(flag, 1); }
+
+__global__ void publish_without_fence(int* data, int* flag) {
+  *data = 42;  // <- flag_without_fence
+  atomicExch(flag, 1);
+}
+
+__global__ void stamp_and_count(int* stamp, int value, int* counter) {
+  *stamp = value;  // <- side_by_side
+  __threadfence();
+  atomicAdd(counter, 1);
+}
+
 __global__ void echo(volatile int* question, volatile int* answer) {
   for (int round = 1; round <= 3; ++round) {
     while (*question != round) {
@@ -166,6 +179,17 @@ void early_launch() {
   CHECK(cudaLaunchKernelEx(&config, copy, y, x));  // <- early_launch
 }
 
+void side_by_side() {
+  stamp_and_count<<<1, 1, 0, first>>>(y, 1, x);
+  stamp_and_count<<<1, 1, 0, second>>>(fixed ? y + 1 : y, 2, x + 1);
+}
+
+void flag_without_fence() {
+  await<<<1, 1, 0, first>>>(x, x + 1, y);
+  if (fixed) publish<<<1, 1, 0, second>>>(x + 1, x);
+  if (!fixed) publish_without_fence<<<1, 1, 0, second>>>(x + 1, x);
+}
+
 void managed_read() {
   int* values = managed();
   fill<<<1, kCount>>>(values, 1);
@@ -261,6 +285,14 @@ void kernel_releases() {
   assert(on_host(y, 1)[0] == 42);
 }
 
+// The ends of kernels release and acquire here, and the flag only carries that across.
+void kernels_around_a_flag() {
+  fill<<<1, 1, 0, first>>>(x + 1, 5);
+  raise_flag<<<1, 1, 0, first>>>(x);
+  await<<<1, 1, 0, second>>>(x, x + 1, y);
+  copy<<<1, 1, 0, second>>>(y, x + 1);
+}
+
 void copy_releases() {
   await<<<1, 1, 0, first>>>(x, x + 1, y);
   CHECK(cudaMemsetAsync(x, 1, 4, second));
@@ -298,6 +330,9 @@ int main(int count, char** arguments) {
                                                     SCENARIO(early_free),
                                                     SCENARIO(graph_branches),
                                                     SCENARIO(early_launch),
+                                                    SCENARIO(side_by_side),
+                                                    SCENARIO(flag_without_fence),
+                                                    SCENARIO(kernels_around_a_flag),
                                                     SCENARIO(managed_read),
                                                     SCENARIO(managed_counter),
                                                     SCENARIO(managed_neighbours),

@@ -112,7 +112,8 @@ INSTANTIATE_TEST_SUITE_P(Streams, Race,
                          testing::Values("two_streams", "consumer_first", "wait_too_late",
                                          "wait_for_other_stream", "default_stream", "pageable_copy",
                                          "interleaved_bytes", "same_value", "atomics", "early_free",
-                                         "graph_branches", "early_launch"),
+                                         "graph_branches", "early_launch", "side_by_side",
+                                         "flag_without_fence"),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Host, Race,
                          testing::Values("managed_read", "managed_counter", "managed_neighbours",
@@ -128,7 +129,7 @@ TEST_P(Waiting, EndsAndIsClean) {
 INSTANTIATE_TEST_SUITE_P(Flags, Waiting,
                          testing::Values("host_polls", "kernel_polls", "conversation",
                                          "other_thread_releases", "kernel_releases",
-                                         "copy_releases", "long_queue"),
+                                         "kernels_around_a_flag", "copy_releases", "long_queue"),
                          name_of);
 
 TEST(Order, AKernelThatNothingReleasesTimesOut) {
