@@ -45,6 +45,15 @@ bool same_barrier(const Block& block, const Barrier::Arrival& a, const Barrier::
          one.instruction->location == other.instruction->location;
 }
 
+// `{ out[i] = 0; return; }` and a store after the barrier can compile to one instruction. Only the
+// source tells that from a barrier inside an if.
+bool may_precede_a_return(const machine::Site& store) {
+  if (!store.ends_two_paths) return false;
+  const report::Location start = locate(store, store.body->instructions[0]), end = locate(store);
+  const std::string text = machine::source_text(end.file, start.line, end.line);
+  return start.file != end.file || text.empty() || text.find("return") != std::string::npos;
+}
+
 }  // namespace
 
 void BarrierCheck::begin() {
@@ -82,10 +91,7 @@ void BarrierCheck::check_lines(const Block& block, const Barrier& barrier) {
 bool BarrierCheck::lies_after(const machine::Program& program, u32 store, u32 barrier) {
   const auto [entry, is_new] = lies_after_.try_emplace({&program.ops[store], barrier});
   if (is_new && leads_to(program, barrier, store) && !leads_to(program, store, barrier)) {
-    // A store with no line of its own was merged from several, such as one before an early return.
-    const machine::Site& site = program.sites[program.ops[store].site];
-    const std::vector<report::Frame> frames = site.module->frames(site.instruction->location);
-    entry->second = frames.empty() || frames[0].line != 0;
+    entry->second = !may_precede_a_return(program.sites[program.ops[store].site]);
   }
   return entry->second;
 }

@@ -51,7 +51,7 @@ Diagnosis diagnose_race(const Symptom& symptom, Experiments& experiments) {
   }
   switch (symptom.races[0].distance) {
     case Race::Distance::kWarp:
-      return {Cause::kMissingWarpSync};
+      return {symptom.in_opencl() ? Cause::kMissingBarrier : Cause::kMissingWarpSync};
     case Race::Distance::kBlock:
       return {Cause::kMissingBarrier};
     default:

@@ -6,10 +6,14 @@
 #include <map>
 
 #include "diagnose/narrator.h"
+#include "diagnose/timelines.h"
 #include "report/unsupported.h"
 
 namespace gridlock::diagnose {
 namespace {
+
+// For one launch. Each costs a replay.
+constexpr unsigned kMaxTraces = 4;
 
 // Puts OpenCL's restrictions on the buffers for as long as the launches run.
 class Restrictions {
@@ -109,11 +113,16 @@ bool Checker::State::explain_new(const std::vector<Symptom>& symptoms, const Tri
     if (!explained.contains(symptom.key))
       fresh.emplace_back(&symptom, find_cause(symptom, experiments));
   }
+  unsigned traces = 0;
   for (auto& [symptom, diagnosis] : fresh) {
     find_remedies(*symptom, diagnosis, experiments);
-    explained.emplace(symptom->key, describe(*symptom, diagnosis, last));
+    report::Finding finding = describe(*symptom, diagnosis, last);
+    if (!symptom->races.empty() && traces++ < kMaxTraces) {
+      finding.timelines = trace_race(runner, {*symptom, *settings.gpu}, diagnosis);
+    }
+    explained.emplace(symptom->key, std::move(finding));
   }
-  return experiments.replayed();
+  return experiments.replayed() || traces > 0;
 }
 
 Verdict Checker::State::run(const Request& request) {

@@ -35,7 +35,10 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
   } else if (fault.kind == Kind::kRestricted) {
     adjective = "forbidden";
     note = restriction_of(subject);
-    fix = "unmap the buffer first, or create it with the access that the kernel needs";
+    const bool mapped =
+        subject.allocation != nullptr &&
+        subject.allocation->restriction != memory::Allocation::Restriction::kReadOnly;
+    fix = mapped ? "unmap the buffer before the launch" : "use memory that allows this access";
   } else if (fault.kind == Kind::kExitedBlock) {
     note = "The block that owns this shared memory has exited.";
     fix = "end the kernel with cluster.sync()";

@@ -37,8 +37,8 @@ std::string story(const Narrator& narrator, const Diagnosis& diagnosis, const Ra
           thread, signal);
     case Cause::kMissingFences:
       return fmt::format(
-          "One {} signals{} and the other reads the signal{}, but with no release and "
-          "no acquire that orders no other memory.",
+          "One {} signals{} and the other reads the signal{}, but neither releases nor "
+          "acquires, so the signal orders no other memory.",
           thread, signal, wait);
     case Cause::kNarrowScope:
       return fmt::format("The scope of the atomic or fence{} does not hold both {}s.",
@@ -73,6 +73,13 @@ std::string story(const Narrator& narrator, const Diagnosis& diagnosis, const Ra
 }
 
 std::string general_advice(const Narrator& narrator, const Diagnosis& diagnosis) {
+  const Race& race = narrator.symptom().races[0];
+  const bool unordered = diagnosis.cause == Cause::kMissingWarpSync ||
+                         diagnosis.cause == Cause::kMissingBarrier ||
+                         diagnosis.cause == Cause::kNoSync;
+  if (unordered && !diagnosis.lost_update && race.first.site == race.second.site) {
+    return fmt::format("let only one {} write each element, or use an atomic", narrator.thread());
+  }
   switch (diagnosis.cause) {
     case Cause::kMissingAcquire:
       return "acquire after reading the signal";
@@ -83,8 +90,7 @@ std::string general_advice(const Narrator& narrator, const Diagnosis& diagnosis)
     case Cause::kNarrowScope:
       return "use the scope of the device";
     case Cause::kMissingWarpSync:
-      return fmt::format("put {} between the two accesses",
-                         narrator.say("__syncwarp()", "barrier()"));
+      return "put __syncwarp() between the two accesses";
     case Cause::kMissingBarrier:
       return fmt::format("put {} between the two accesses, where all {}s reach it",
                          narrator.barrier(), narrator.thread());

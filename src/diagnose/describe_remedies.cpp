@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "diagnose/narrator.h"
 
@@ -41,10 +40,7 @@ std::optional<Edit> widening_edit(const report::Location& at) {
       {"_block(", "("},
       {".cta", ".gpu"},
   };
-  std::ifstream file(at.file);
-  std::string text;
-  for (std::uint32_t line = 0; line < at.line && std::getline(file, text); ++line) {
-  }
+  const std::string text = machine::source_text(at.file, at.line, at.line);
   for (const auto& [narrow, wide] : kSpellings) {
     if (text.find(narrow) == std::string::npos) continue;
     return Edit{Edit::Action::kReplace, at.file, at.line, at.column, std::string(wide),
@@ -62,7 +58,7 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
   bool all_editable = true;
   for (const Remedy& remedy : remedies) {
     const report::Location& at = remedy.location;
-    const report::Location& racing =
+    const report::Location racing =
         locate(narrator.symptom().site(narrator.symptom().races[0].second));
     const std::string line =
         at.file.empty() ? file_and_line({.file = remedy.line.file, .line = remedy.line.line})

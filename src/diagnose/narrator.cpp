@@ -22,10 +22,6 @@ std::string file_and_line(const report::Location& location) {
   return fmt::format("{}:{}", location.file.substr(location.file.rfind('/') + 1), location.line);
 }
 
-bool Narrator::opencl() const {
-  return symptom_.run->grids()[0].launch->language == report::Language::kOpenCl;
-}
-
 std::string_view Narrator::say(std::string_view cuda, std::string_view in_opencl) const {
   return opencl() ? in_opencl : cuda;
 }

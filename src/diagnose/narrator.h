@@ -14,7 +14,7 @@ class Narrator {
 
   const Symptom& symptom() const { return symptom_; }
   const machine::Gpu& gpu() const { return gpu_; }
-  bool opencl() const;
+  bool opencl() const { return symptom_.in_opencl(); }
   std::string_view say(std::string_view cuda, std::string_view opencl) const;
   std::string_view block() const { return say("block", "work-group"); }
   std::string_view thread() const { return say("thread", "work-item"); }

@@ -182,16 +182,14 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
     diagnosis = {.cause = cause, .remedies = std::move(remedies)};
     return true;
   };
-  const bool has_warp_sync = symptom.run->grids()[0].launch->language == report::Language::kCuda;
   const auto before_signal = [&] {
-    return (has_warp_sync &&
+    return (!symptom.in_opencl() &&
             take(search.before_signal(Kind::kWarpSyncBefore), Cause::kMissingWarpSync)) ||
            take(search.before_signal(Kind::kBarrierBefore), Cause::kMissingBarrier);
   };
   switch (diagnosis.cause) {
     case Cause::kMissingWarpSync:
-      take(search.before_accesses(has_warp_sync ? Kind::kWarpSyncBefore : Kind::kBarrierBefore),
-           diagnosis.cause);
+      take(search.before_accesses(Kind::kWarpSyncBefore), diagnosis.cause);
       break;
     case Cause::kMissingBarrier:
       if (!take(search.before_accesses(Kind::kBarrierBefore), diagnosis.cause)) before_signal();

@@ -38,6 +38,7 @@ struct Symptom {
   std::optional<machine::Fault> fault{};
   std::optional<machine::Hang> hang{};
 
+  bool in_opencl() const { return run->grids()[0].launch->language == report::Language::kOpenCl; }
   const machine::Site& site(const machine::Place& place) const { return run->site(place.site); }
 };
 

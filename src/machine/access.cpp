@@ -138,7 +138,7 @@ bool resolve(Execution& x, Addresses& addresses, Access& access) {
   const u64 origin = region.start - addresses.offset;
   const auto low = static_cast<u32>(origin), high = static_cast<u32>(origin >> 32);
   const auto limit = static_cast<u32>(reach - size), start = static_cast<u32>(region.start);
-  Vector offsets[kChunks];
+  Vector* const offsets = simd::chunks(access.offsets);
   LaneMask valid = 0;
   for (u32 i = 0; i < kChunks; ++i) {
     const Vector own = simd::chunks(addresses.planes[0])[i];
@@ -175,7 +175,6 @@ bool resolve(Execution& x, Addresses& addresses, Access& access) {
   }
   LaneMask follows = 0, repeats = 0;
   for (u32 i = 0; i < kChunks; ++i) {
-    simd::chunks(access.offsets)[i] = offsets[i];
     const Vector distance = offsets[i] - simd::neighbours(offsets[i == 0 ? 0 : i - 1], offsets[i]);
     follows |= simd::bits(distance == step) << kWidth * i;
     repeats |= simd::bits(distance == 0) << kWidth * i;

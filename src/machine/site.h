@@ -48,11 +48,12 @@ struct Site {
   bool bypasses_l1 = false;  // .cg, .cv
   bool returns = false;      // atom, not red
   bool result_used = false;
-  bool polled = false;    // a loop's exit depends on the value read
-  bool updates = false;   // one half of a plain read, change and write of one address
-  bool guess = false;     // a plain load that only gives a cas its first value to compare
-  bool aligned = false;   // all lanes of a warp must run this very instruction
-  bool inserted = false;  // by an amendment
+  bool polled = false;          // a loop's exit depends on the value read
+  bool updates = false;         // one half of a plain read, change and write of one address
+  bool guess = false;           // a plain load that only gives a cas its first value to compare
+  bool ends_two_paths = false;  // a last store, of a value that depends on the path taken
+  bool aligned = false;         // all lanes of a warp must run this very instruction
+  bool inserted = false;        // by an amendment
 
   const ptx::Module* module = nullptr;
   const ptx::Body* body = nullptr;
@@ -73,5 +74,8 @@ struct Site {
 // several lines has none of its own, and takes the nearest one before it.
 report::Location locate(const Site& site, const ptx::Instruction& instruction);
 inline report::Location locate(const Site& site) { return locate(site, *site.instruction); }
+
+// The lines from `first` to `last` of a source file; empty if it can't be read.
+std::string source_text(const std::string& file, u32 first, u32 last);
 
 }  // namespace gridlock::machine

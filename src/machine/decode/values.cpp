@@ -56,6 +56,22 @@ class Classifier {
     }
   }
 
+  // The compiler merges the stores before an early return with those at the function's end.
+  void mark_merged_ends() {
+    for (const BasicBlock& block : basic_blocks(code_)) {
+      if (!block.successors.empty()) continue;
+      bool has_two_sources = false, reads = false;
+      for (u32 pc = block.begin; pc < block.end; ++pc) {
+        code_.steps[pc].for_each_input(
+            [&](u32 reg) { has_two_sources |= writers_[reg].size() > 1; });
+        reads |= kind_at(pc) == Kind::kLoad;
+      }
+      for (u32 pc = block.begin; pc < block.end && has_two_sources && !reads; ++pc) {
+        if (code_.steps[pc].has_site) site_at(pc).ends_two_paths = true;
+      }
+    }
+  }
+
   void classify(Loop& loop) {
     std::vector<Slot> exits, branches, stored;
     bool calls = false;
@@ -185,6 +201,7 @@ void classify_values(Code& code, std::vector<Site>& sites) {
   Classifier classifier(code, sites);
   classifier.mark_used_results();
   classifier.mark_round_trips();
+  classifier.mark_merged_ends();
   for (Loop& loop : code.loops) classifier.classify(loop);
   classifier.spread_polls();
 }

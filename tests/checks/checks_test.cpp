@@ -1,0 +1,124 @@
+// Each check on small programs: correct.cu must be clean, and each fault of faulty.cu found.
+#include <gmock/gmock.h>
+
+#include "machine/gpu.h"
+#include "support/gridlock.h"
+
+namespace gridlock::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Result check_fault(const std::string& scenario, std::vector<std::string> options = {}) {
+  options.insert(options.end(), {"tests/checks/faulty.cu", "--", scenario});
+  return check(options);
+}
+
+TEST(CorrectPrograms, AreCleanOnEverySchedule) {
+  for (const char* const seed : {"1", "2", "3", "4"}) {
+    const Result run = check({"--seed", seed, "tests/checks/correct.cu"});
+    EXPECT_EQ(run.exit_code, 0) << run;
+    EXPECT_THAT(run.labels(), IsEmpty()) << run;
+    EXPECT_EQ(run.out, "ok\n");
+  }
+}
+
+TEST(CorrectPrograms, AreCleanWithoutOptimisation) {
+  const Result run = check({"-G", "tests/checks/correct.cu"});
+  EXPECT_THAT(run.labels(), IsEmpty()) << run;
+  EXPECT_EQ(run.out, "ok\n") << run;
+}
+
+TEST(Gpus, HangOnALockWithinAWarpOnlyInLockstep) {
+  for (const machine::Gpu& gpu : machine::kGpus) {
+    const Result run = check({"--gpu", std::string(gpu.name), "tests/checks/correct.cu", "--",
+                              "lock_that_every_thread_takes"});
+    using Labels = std::vector<std::string>;
+    EXPECT_EQ(run.labels(), gpu.lockstep ? Labels{"hang lockstep-spin"} : Labels{}) << run;
+  }
+}
+
+TEST(Faults, GiveOneFindingEach) {
+  struct Expected {
+    const char* scenario;
+    const char* label;
+    const char* text;
+  };
+  const Expected all[] = {
+      {"null_pointer", "out-of-bounds", "read of the address 0x0"},
+      {"host_pointer", "out-of-bounds", "may be null, or the host's"},
+      {"before_the_start", "out-of-bounds", "element -1"},
+      {"misaligned", "out-of-bounds", "misaligned read"},
+      {"after_free", "out-of-bounds", "freed here"},
+      {"from_one_shared_array_into_the_next", "out-of-bounds", "first[32]"},
+      {"double_free", "out-of-bounds", "free already"},
+      {"counter_never_cleared", "uninitialized-read", "updated atomically"},
+      {"shared_bins_never_cleared", "uninitialized-read", "bins["},
+      {"branch_on_a_copy_of_nothing", "uninitialized-read", "to decide a branch"},
+      {"unwritten_index", "uninitialized-read", "in an address"},
+      {"warp_split_over_two_barriers", "barrier-divergence", "error: warp split"},
+      {"warps_at_two_barriers", "barrier-divergence", "warning: barrier met from different lines"},
+      {"lanes_skip_a_barrier", "barrier-divergence", "error: warp split"},
+      {"lanes_leave_a_loop_with_a_barrier", "barrier-divergence", "error: warp split"},
+      {"outside_own_mask", "warp-mask", "Lane 16 is not in that mask"},
+      {"spin_with_a_counter", "hang no-progress", "error: suspected hang"},
+      {"spin_with_a_barrier", "hang no-progress", "error: hang"},
+      {"lock_taken_twice", "hang no-progress", "which holds 1"},
+      {"loop_with_a_step_of_zero", "hang no-progress", "error: hang"},
+      {"lanes_write_different_values", "data-race missing-warp-sync", "let only one thread write"},
+      {"lanes_increment_one_word", "data-race no-sync", "use an atomic"},
+      {"neighbouring_blocks_overlap", "data-race no-sync", "element 63"},
+      {"tile_overwritten_while_read", "data-race missing-barrier", "verified"},
+      {"atomics_before_the_clearing", "data-race missing-barrier", "verified"},
+      {"fence_for_the_block_only", "data-race narrow-scope", "verified"},
+  };
+  for (const auto& [scenario, label, text] : all) {
+    SCOPED_TRACE(scenario);
+    const Result run = check_fault(scenario);
+    EXPECT_THAT(run.labels(), ElementsAre(label)) << run;
+    EXPECT_THAT(run.err, HasSubstr(text));
+  }
+}
+
+TEST(Jobs, LeaveTheReportAsItIs) {
+  EXPECT_EQ(check_fault("neighbouring_blocks_overlap", {"--jobs", "1"}).err,
+            check_fault("neighbouring_blocks_overlap", {"--jobs", "5"}).err);
+}
+
+TEST(Schedules, ReachARareRaceAndTellItsSeed) {
+  ASSERT_THAT(check_fault("race_on_a_rare_schedule").labels(), IsEmpty());
+  const Result explored = check_fault("race_on_a_rare_schedule", {"--schedules", "20"});
+  ASSERT_THAT(explored.labels(), ElementsAre(HasSubstr("data-race"))) << explored;
+  const std::string seed = std::to_string(explored.report.findings[0].seed.value_or(1));
+  EXPECT_EQ(check_fault("race_on_a_rare_schedule", {"--seed", seed}).labels(), explored.labels());
+}
+
+TEST(Timelines, ShowBothThreadsAndTheMissingStep) {
+  const Result run = check_fault("tile_overwritten_while_read");
+  ASSERT_EQ(run.report.findings.size(), 1U) << run;
+  std::vector<std::string> steps;
+  for (const report::Timeline& timeline : run.report.findings[0].timelines) {
+    for (const report::Timeline::Step& step : timeline.steps) {
+      if (step.involved || step.missing) steps.push_back((step.missing ? "no " : "") + step.action);
+    }
+  }
+  EXPECT_THAT(steps, ElementsAre("read", "no barrier", "write"));
+}
+
+TEST(Output, ComesBeforeAFailedAssertion) {
+  const Result run = check_fault("failed_assertion");
+  EXPECT_EQ(run.exit_code, 3);
+  EXPECT_THAT(run.out, HasSubstr("value    -3 is 2.50 10000000000 !\n"));
+  EXPECT_THAT(run.err, HasSubstr("Assertion `value > 0` failed."));
+}
+
+TEST(Limits, StopEndlessRecursion) {
+  const Result run = check_fault("endless_recursion");
+  EXPECT_EQ(run.exit_code, 2);
+  EXPECT_THAT(run.err, HasSubstr("calls nest deeper than the limit of 1024"));
+}
+
+}  // namespace
+}  // namespace gridlock::test
