@@ -41,6 +41,7 @@ struct Execution : Registers {
   u64 now = 0;
   u64 clock_step = 1;
   u64 polls = 0;
+  u64 calm = 0;  // numbers the stretches of turns in which every warp only repeated itself
   bool polled_host_memory = false;
 
   // Points the registers at a group of the current warp, all of its lanes active.

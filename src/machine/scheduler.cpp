@@ -14,6 +14,7 @@ namespace {
 // as many, since it will probably end.
 constexpr u64 kIdleTurnBudget = u64{1} << 22;
 constexpr u64 kCountedLoopCredit = 32;
+constexpr u32 kLapsOfProof = 16;
 // Warps that poll without ever looking idle may still wait for a block that hasn't started.
 constexpr u64 kPollsUntilMoreBlocks = 1 << 16;
 // Small enough that differences of the 32-bit clock stay meaningful.
@@ -118,9 +119,8 @@ void Scheduler::run_isolated() {
 }
 
 void Scheduler::run_resident() {
-  stall_ = {};
+  end_stall();
   next_sleeper_ = 0;
-  x_.clock_step = 1;
   const std::atomic<bool>& cancelled = x_.stage->cancelled;
   while (resident_ != 0 && !cancelled.load(std::memory_order_relaxed)) {
     if (x_.queue.runnable.empty()) {
@@ -141,13 +141,12 @@ Warp& Scheduler::choose() {
   constexpr u32 kCandidates = 8, kTurnsPerPriority = 64;
   const auto& runnable = x_.queue.runnable;
   Warp* best = &runnable[x_.random.below(runnable.size())];
-  if (!by_priority_) return *best;
+  if (!by_priority_ || stall_.turns != 0) return *best;
   for (u32 i = 1; i < kCandidates; ++i) {
     Warp& other = runnable[x_.random.below(runnable.size())];
     if (other.priority > best->priority) best = &other;
   }
-  if (x_.random.below(kTurnsPerPriority) == 0 || stall_.turns != 0)
-    best->priority = x_.random.next();
+  if (x_.random.below(kTurnsPerPriority) == 0) best->priority = x_.random.next();
   return *best;
 }
 
@@ -161,8 +160,7 @@ void Scheduler::after_turn(Warp& warp) {
     wake(asleep[x_.random.below(asleep.size())]);
   }
   if (warp.live == 0 || warp.probes.empty()) {
-    stall_ = {};
-    x_.clock_step = 1;
+    end_stall();
     if (warp.block->cluster->live_threads == 0) end_cluster(*warp.block->cluster);
     return;
   }
@@ -173,27 +171,32 @@ void Scheduler::after_turn(Warp& warp) {
   count_stall(warp);
 }
 
+void Scheduler::end_stall() {
+  stall_ = {};
+  x_.clock_step = 1;
+  ++x_.calm;
+}
+
 void Scheduler::count_stall(const Warp& warp) {
   const Probe* const probe = idle_probe(warp, x_.lockstep);
-  if (probe == nullptr) {
-    stall_ = {};
-    x_.clock_step = 1;
-    return;
-  }
+  if (probe == nullptr) return end_stall();
   const auto& runnable = x_.queue.runnable;
   ++stall_.turns;
-  stall_.repeating = probe->repeats ? stall_.repeating + 1 : 0;
+  if (!probe->repeats || !probe->quiet) ++x_.calm;
   stall_.spent += probe->loop->counted ? 1 : kCountedLoopCredit;
   if (stall_.turns < stall_.next_look + runnable.size() + 8) return;
   stall_.next_look = stall_.turns;
+  // Spins with a barrier in them never sleep. They are proved once every one has gone round a few
+  // times, its whole block with it, while nothing changed anywhere.
+  bool proved = true;
   for (std::size_t i = 0; i < runnable.size(); ++i) {
-    if (idle_probe(runnable[i], x_.lockstep) == nullptr) return;
+    const Probe* const other = idle_probe(runnable[i], x_.lockstep);
+    if (other == nullptr) return;
+    proved &= other->calm == x_.calm && other->calm_laps >= kLapsOfProof;
   }
   if (runnable.empty() || unblock()) return;
   // Only time passes, so let it pass quickly: a delay or a timeout then ends.
   x_.clock_step = std::min(2 * x_.clock_step, kLargestClockStep);
-  // Spins with a barrier in them never sleep. Every warp must have had its turns.
-  const bool proved = stall_.repeating > 1024 * (blocks_.size() - spare_blocks_.size() + 1);
   if (!proved && stall_.spent < kIdleTurnBudget * kCountedLoopCredit) return;
   if (x_.polled_host_memory && x_.stage->wait_for_host && x_.stage->wait_for_host()) return;
   hang(proved);

@@ -27,8 +27,7 @@ class Scheduler {
   // Turns in a row that did nothing but poll.
   struct Stall {
     u64 turns = 0;
-    u64 repeating = 0;  // the last of them, which left all state as it was
-    u64 spent = 0;      // of the budget
+    u64 spent = 0;  // of the budget
     u64 next_look = 0;
   };
 
@@ -43,6 +42,7 @@ class Scheduler {
 
   bool wake(Warp& warp);
   bool wake_any();
+  void end_stall();
   void count_stall(const Warp& warp);
   bool unblock();
   void hang(bool proved);

@@ -68,6 +68,7 @@ Lap finish_lap(Execution& x, const Loop& loop, bool sampled) {
   } else {
     own->repeats =
         same_registers && own->quiet && std::ranges::none_of(own->watches, &Watch::changed);
+    own->calm_laps = std::exchange(own->calm, x.calm) == x.calm ? own->calm_laps + 1 : 0;
     own->idle = own->repeats || (waits && own->digest == own->earlier_digest);
     lap = own->repeats && !own->met_others ? Lap::kAsleep : own->idle ? Lap::kIdle : Lap::kWorking;
     if (lap != Lap::kAsleep) begin_lap(*own);

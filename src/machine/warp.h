@@ -59,6 +59,8 @@ struct Probe {
   u64 earlier_digest = 0;
   bool idle = false;     // the last iteration polled what the one before it did
   bool repeats = false;  // and left everything as it was
+  u64 calm = 0;          // Execution::calm when it last repeated
+  u32 calm_laps = 0;     // how often it has, in that calm
   const memory::Allocation* polled = nullptr;
   u64 polled_offset = 0;
 };

@@ -135,7 +135,7 @@ bool decode_groups(Lowering& lowering) {
 
 // The whole address in two planes, whatever its space.
 Typed wide_address(Lowering& lowering, const AddressOperand& address) {
-  const Typed sum{lowering.temporary(Type::kU64), Type::kU64};
+  Typed sum{lowering.temporary(Type::kU64), Type::kU64};
   ptx::Operand base = address.base.operand;
   if (address.base.type == Type::kU32 && base.kind == ptx::Operand::Kind::kRegister) {
     lowering.lower({.opcode = "cvt", .modifiers = {"u64", "u32"}, .operands = {sum.operand, base}});

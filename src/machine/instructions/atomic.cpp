@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "machine/instruction_set.h"
+#include "machine/instructions/float.h"
 #include "machine/instructions/half_float.h"
 #include "machine/instructions/load_store.h"
 #include "machine/instructions/modifiers.h"
@@ -12,18 +13,15 @@
 namespace gridlock::machine {
 namespace {
 
+using arithmetic::flush;
 using ptx::Type;
-
-float flushed(float value) {
-  return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0F, value) : value;
-}
 
 u16 combine_halves(AtomicOp operation, bool is_bf16, u16 old, u16 operand) {
   const auto widen = is_bf16 ? bf16_to_float : f16_to_float;
   const float a = widen(old), b = widen(operand);
   const float result = operation == AtomicOp::kAdd   ? a + b
-                       : operation == AtomicOp::kMin ? std::fmin(a, b)
-                                                     : std::fmax(a, b);
+                       : operation == AtomicOp::kMin ? arithmetic::float_extreme<float, false>(a, b)
+                                                     : arithmetic::float_extreme<float, true>(a, b);
   return is_bf16 ? float_to_bf16(result) : float_to_f16(result);
 }
 
@@ -35,7 +33,7 @@ u64 combine_floats(const Site& site, bool in_global, u64 old, u64 operand) {
     const auto a = std::bit_cast<float>(static_cast<u32>(old));
     const auto b = std::bit_cast<float>(static_cast<u32>(operand));
     // The L2's adder has no subnormals; shared memory's does.
-    const float sum = in_global ? flushed(flushed(a) + flushed(b)) : a + b;
+    const float sum = in_global ? flush(flush(a) + flush(b)) : a + b;
     return std::isnan(sum) ? 0x7FFFFFFF : std::bit_cast<u32>(sum);
   }
   const bool is_bf16 = site.type == Type::kBf16 || site.type == Type::kBf16x2;
