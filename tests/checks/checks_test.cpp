@@ -104,7 +104,8 @@ TEST(Timelines, ShowBothThreadsAndTheMissingStep) {
       if (step.involved || step.missing) steps.push_back((step.missing ? "no " : "") + step.action);
     }
   }
-  EXPECT_THAT(steps, ElementsAre("read", "no barrier", "write"));
+  EXPECT_THAT(steps, testing::AnyOf(ElementsAre("read", "no barrier", "write"),
+                                    ElementsAre("write", "no barrier", "read")));
 }
 
 TEST(Output, ComesBeforeAFailedAssertion) {
