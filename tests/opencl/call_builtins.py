@@ -52,6 +52,7 @@ ROUGH_MATH = [
     *calls("half_divide half_powr native_divide native_powr", "p, q"),
     "(T)fast_length(p)", "(T)fast_distance(p, q)", "fast_normalize(p)",
 ]  # fmt: skip
+DOUBLE_VECTORS = ["smoothstep(1.0, 9.0, q)", "sin(x)", "ldexp(x, n)", "ldexp(x, 3)", "tgamma(x)"]
 INTEGER = [
     "TO(abs(x))", "TO(abs_diff(x, y))", "clamp(x, min(y, z), max(y, z))",
     *calls("clz popcount", "x"),
@@ -64,6 +65,7 @@ VECTORS = [
     "mul24(x >> 9, n)", "mad24(x >> 9, n, n)", "upsample(convert_short16(x), convert_ushort16(y))",
     "TO(upsample(convert_char16(x), convert_uchar16(y)))",
     "TO(upsample(x, as_uint16(y)) >> 16)", "TO(vload_half16(me, (global half*)xs) > 1)",
+    "as_int16(convert_float16_rtz(x))", "as_int16(convert_float16_rtp(convert_long16(x) << 9))",
 ]  # fmt: skip
 
 
@@ -136,8 +138,8 @@ def main():
     queue = cl.CommandQueue(cl.create_some_context(interactive=False))
     results = evaluate(queue, "float", 1, MATH + ROUGH_MATH)
     results |= evaluate(queue, "double", 1, MATH)
-    results |= evaluate(queue, "float", 3, [*ROUGH_MATH, *MATH[-24:], "cross(p, q + 9)"])
-    results |= evaluate(queue, "double", 2, ["smoothstep(1.0, 9.0, q)", "sin(x)", *MATH[-18:]])
+    results |= evaluate(queue, "float", 3, [*ROUGH_MATH, *MATH[-24:], "cross(rint(p), rint(q))"])
+    results |= evaluate(queue, "double", 2, [*DOUBLE_VECTORS, *MATH[-18:]])
     results |= evaluate(queue, "int", 16, VECTORS)
     for element, width in zip(INTEGERS, [4, 1, 1, 2, 1, 3, 1, 2]):
         results |= evaluate(queue, element, width, INTEGER)

@@ -10,10 +10,11 @@ function(read_opencl_files variable)
 endfunction()
 
 read_opencl_files(PRELUDE prelude)
-read_opencl_files(BUILTINS common work_items fences atomics async_copies collectives math)
+read_opencl_files(BUILTINS common work_items fences atomics async_copies collectives math
+  corrections)
 configure_file(builtins.cpp.in builtins.cpp @ONLY)
 
 gridlock_folder(opencl_compiler
-  SOURCES compiler.cpp options.cpp signatures.cpp tools.cpp
+  SOURCES compiler.cpp libclc_tables.cpp options.cpp signatures.cpp tools.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/builtins.cpp
   USES gridlock_toolchain)

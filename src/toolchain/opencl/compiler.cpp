@@ -6,6 +6,7 @@
 
 #include "report/files.h"
 #include "toolchain/opencl/builtins.h"
+#include "toolchain/opencl/libclc_tables.h"
 #include "toolchain/process.h"
 
 namespace gridlock::toolchain::opencl {
@@ -35,6 +36,9 @@ const Words kOptimizerFlags = {
 const Words kBackEndFlags = {"-O2", "-disable-machine-sink", "-disable-early-taildup",
                              "-disable-nvptx-load-store-vectorizer",
                              "-combiner-store-merging=false"};
+
+// For the cache. Raise it when the steps of link() change in more than their flags.
+constexpr std::string_view kLinkVersion = "1";
 
 constexpr std::string_view kStandardNote =
     "note: this is not OpenCL C 1.2, so it was built as 3.0; other platforms need -cl-std=CL3.0\n";
@@ -185,7 +189,7 @@ Linked Compiler::link(std::span<const std::string> irs) const {
   }
 
   const Words key = joined({{tool_identity(tools_.llc), tool_identity(tools_.libclc)},
-                            {std::string(kBuiltins)},
+                            {std::string(kLinkVersion), std::string(kBuiltins)},
                             front_end_flags("CL2.0"),
                             kOptimizerFlags,
                             kBackEndFlags,
@@ -208,13 +212,15 @@ Linked Compiler::link(std::span<const std::string> irs) const {
                     "-o", "whole"});
     expect_success(work, tools_.opt,
                    joined({kOptimizerFlags, {entries, "whole", "-S", "-o", "optimized"}}));
+    const std::string optimized = report::read_file(work / "optimized");
     std::string log;
-    for (const std::string& name : undefined_names(report::read_file(work / "optimized"))) {
+    for (const std::string& name : undefined_names(optimized)) {
       log += fmt::format("error: '{}' is used, but defined nowhere\n", name);
     }
     if (!log.empty()) throw BuildFailure(log);
+    report::write_file(work / "guarded", with_tables_guarded(optimized));
     expect_success(work, tools_.llc,
-                   joined({kBackEndFlags, {"-mcpu=sm_80", "optimized", "-o", folder / "ptx"}}));
+                   joined({kBackEndFlags, {"-mcpu=sm_80", "guarded", "-o", folder / "ptx"}}));
     return std::vector<fs::path>();
   });
   linked.ptx = without_debug_labels(report::read_file(entry.folder / "ptx"));

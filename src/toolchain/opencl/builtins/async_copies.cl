@@ -2,11 +2,13 @@
 
 // Element i is not left to work-item i, which most often made or will use it: then a missing
 // barrier or wait would go unseen.
-#define FOR_MY_ELEMENTS(i, count) \
-  for (size_t i = (get_local_linear_id() + 1) % work_group_size(); i < (count); i += work_group_size())
+#define FOR_MY_ELEMENTS(i, count)                                               \
+  for (size_t i = (get_local_linear_id() + 1) % work_group_size(); i < (count); \
+       i += work_group_size())
 
-#define START_COPY(bytes, to, from) \
-  __asm__ volatile("cp.async.ca.shared.global [%0], [%1], " #bytes ";" ::"l"(to), "l"(from) : "memory")
+#define START_COPY(bytes, to, from)                                                         \
+  __asm__ volatile("cp.async.ca.shared.global [%0], [%1], " #bytes ";" ::"l"(to), "l"(from) \
+                   : "memory")
 
 // As cp.async where it has the size, so that the copy is really in flight until it is awaited.
 static void fetch(local char* to, const global char* from, uint bytes) {
@@ -23,27 +25,27 @@ static void fetch(local char* to, const global char* from, uint bytes) {
   }
 }
 
-#define COPIES(T, Element)                                                                      \
+#define COPIES(T, Element)                                                                       \
   BUILTIN event_t async_work_group_strided_copy(local T* to, const global T* from, size_t count, \
-                                                size_t stride, event_t event) {                 \
-    FOR_MY_ELEMENTS(i, count) {                                                                 \
-      fetch((local char*)(to + i), (const global char*)(from + i * stride), sizeof(T));         \
-    }                                                                                           \
-    return event;                                                                               \
-  }                                                                                             \
+                                                size_t stride, event_t event) {                  \
+    FOR_MY_ELEMENTS(i, count) {                                                                  \
+      fetch((local char*)(to + i), (const global char*)(from + i * stride), sizeof(T));          \
+    }                                                                                            \
+    return event;                                                                                \
+  }                                                                                              \
   BUILTIN event_t async_work_group_strided_copy(global T* to, const local T* from, size_t count, \
-                                                size_t stride, event_t event) {                 \
-    FOR_MY_ELEMENTS(i, count) to[i * stride] = from[i];                                         \
-    return event;                                                                               \
-  }                                                                                             \
-  BUILTIN event_t async_work_group_copy(local T* to, const global T* from, size_t count,        \
-                                        event_t event) {                                        \
-    return async_work_group_strided_copy(to, from, count, 1, event);                            \
-  }                                                                                             \
-  BUILTIN event_t async_work_group_copy(global T* to, const local T* from, size_t count,        \
-                                        event_t event) {                                        \
-    return async_work_group_strided_copy(to, from, count, 1, event);                            \
-  }                                                                                             \
+                                                size_t stride, event_t event) {                  \
+    FOR_MY_ELEMENTS(i, count) to[i * stride] = from[i];                                          \
+    return event;                                                                                \
+  }                                                                                              \
+  BUILTIN event_t async_work_group_copy(local T* to, const global T* from, size_t count,         \
+                                        event_t event) {                                         \
+    return async_work_group_strided_copy(to, from, count, 1, event);                             \
+  }                                                                                              \
+  BUILTIN event_t async_work_group_copy(global T* to, const local T* from, size_t count,         \
+                                        event_t event) {                                         \
+    return async_work_group_strided_copy(to, from, count, 1, event);                             \
+  }                                                                                              \
   BUILTIN void prefetch(const global T* from, size_t count) {}
 
 NUMBERS(COPIES)

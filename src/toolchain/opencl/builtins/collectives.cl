@@ -30,47 +30,47 @@ static ulong BUILTIN from_below(ulong value, uint distance) {
 #define ADD(a, b) ((a) + (b))
 
 // The first barrier of each function is where a work-item that stays away is missed.
-#define FOLDS(name, combine, identity, T, U)                                                   \
-  typedef struct {                                                                             \
-    T exclusive, inclusive, total;                                                             \
-  } name##_##T##_sums;                                                                         \
-  static name##_##T##_sums name##_##T##_scan(T value) {                                        \
-    local T* totals = (local T*)scratch();                                                     \
-    const uint lane = get_local_linear_id() % WARP, warp = get_local_linear_id() / WARP;       \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-    for (uint distance = 1; distance < WARP; distance *= 2) {                                  \
-      const T below = as_##T(from_below(as_##U(value), distance));                             \
-      if (lane >= distance) value = combine(below, value);                                     \
-    }                                                                                          \
-    const T below = as_##T(from_below(as_##U(value), 1));                                      \
-    if (lane == lanes_in_my_warp() - 1) totals[warp] = value;                                  \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-    T before = identity, total = identity;                                                     \
-    for (uint other = 0; other * WARP < work_group_size(); ++other) {                          \
-      if (other == warp) before = total;                                                       \
-      total = combine(total, totals[other]);                                                   \
-    }                                                                                          \
-    return (name##_##T##_sums){lane == 0 ? before : combine(before, below),                    \
-                               combine(before, value), total};                                 \
-  }                                                                                            \
-  BUILTIN T work_group_reduce_##name(T x) { return name##_##T##_scan(x).total; }               \
-  BUILTIN T work_group_scan_inclusive_##name(T x) { return name##_##T##_scan(x).inclusive; }   \
+#define FOLDS(name, combine, identity, T, U)                                                 \
+  typedef struct {                                                                           \
+    T exclusive, inclusive, total;                                                           \
+  } name##_##T##_sums;                                                                       \
+  static name##_##T##_sums name##_##T##_scan(T value) {                                      \
+    local T* totals = (local T*)scratch();                                                   \
+    const uint lane = get_local_linear_id() % WARP, warp = get_local_linear_id() / WARP;     \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                            \
+    for (uint distance = 1; distance < WARP; distance *= 2) {                                \
+      const T below = as_##T(from_below(as_##U(value), distance));                           \
+      if (lane >= distance) value = combine(below, value);                                   \
+    }                                                                                        \
+    const T below = as_##T(from_below(as_##U(value), 1));                                    \
+    if (lane == lanes_in_my_warp() - 1) totals[warp] = value;                                \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                            \
+    T before = identity, total = identity;                                                   \
+    for (uint other = 0; other * WARP < work_group_size(); ++other) {                        \
+      if (other == warp) before = total;                                                     \
+      total = combine(total, totals[other]);                                                 \
+    }                                                                                        \
+    return (name##_##T##_sums){lane == 0 ? before : combine(before, below),                  \
+                               combine(before, value), total};                               \
+  }                                                                                          \
+  BUILTIN T work_group_reduce_##name(T x) { return name##_##T##_scan(x).total; }             \
+  BUILTIN T work_group_scan_inclusive_##name(T x) { return name##_##T##_scan(x).inclusive; } \
   BUILTIN T work_group_scan_exclusive_##name(T x) { return name##_##T##_scan(x).exclusive; }
 
-#define COLLECTIVES(T, U, lowest, highest)                                                     \
-  FOLDS(add, ADD, 0, T, U)                                                                     \
-  FOLDS(min, min, highest, T, U)                                                               \
-  FOLDS(max, max, lowest, T, U)                                                                \
-  BUILTIN T work_group_broadcast(T value, size_t x, size_t y, size_t z) {                      \
-    local T* slot = (local T*)scratch();                                                       \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-    if (get_local_id(0) == x && get_local_id(1) == y && get_local_id(2) == z) *slot = value;   \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-    return *slot;                                                                              \
-  }                                                                                            \
-  BUILTIN T work_group_broadcast(T value, size_t x, size_t y) {                                \
-    return work_group_broadcast(value, x, y, 0);                                               \
-  }                                                                                            \
+#define COLLECTIVES(T, U, lowest, highest)                                                   \
+  FOLDS(add, ADD, 0, T, U)                                                                   \
+  FOLDS(min, min, highest, T, U)                                                             \
+  FOLDS(max, max, lowest, T, U)                                                              \
+  BUILTIN T work_group_broadcast(T value, size_t x, size_t y, size_t z) {                    \
+    local T* slot = (local T*)scratch();                                                     \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                            \
+    if (get_local_id(0) == x && get_local_id(1) == y && get_local_id(2) == z) *slot = value; \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                            \
+    return *slot;                                                                            \
+  }                                                                                          \
+  BUILTIN T work_group_broadcast(T value, size_t x, size_t y) {                              \
+    return work_group_broadcast(value, x, y, 0);                                             \
+  }                                                                                          \
   BUILTIN T work_group_broadcast(T value, size_t x) { return work_group_broadcast(value, x, 0); }
 
 COLLECTIVES(int, uint, INT_MIN, INT_MAX)

@@ -1,13 +1,13 @@
 // Barriers and fences. libclc drops their flags, which decide what a program may rely on.
 
 // Emits `before`, the PTX scope that stands for `scope`, and `after`; then come the operands.
-#define AT_SCOPE(scope, before, after, ...)                                   \
-  if ((scope) == memory_scope_device) {                                       \
-    __asm__ volatile(before ".gpu" after : __VA_ARGS__ : "memory");           \
-  } else if ((scope) == memory_scope_all_svm_devices) {                       \
-    __asm__ volatile(before ".sys" after : __VA_ARGS__ : "memory");           \
-  } else {                                                                    \
-    __asm__ volatile(before ".cta" after : __VA_ARGS__ : "memory");           \
+#define AT_SCOPE(scope, before, after, ...)                       \
+  if ((scope) == memory_scope_device) {                           \
+    __asm__ volatile(before ".gpu" after:__VA_ARGS__ : "memory"); \
+  } else if ((scope) == memory_scope_all_svm_devices) {           \
+    __asm__ volatile(before ".sys" after:__VA_ARGS__ : "memory"); \
+  } else {                                                        \
+    __asm__ volatile(before ".cta" after:__VA_ARGS__ : "memory"); \
   }
 
 BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order,
@@ -45,10 +45,17 @@ BUILTIN void barrier(cl_mem_fence_flags flags) {
 #define BARRIER(literal) __asm__ volatile("gridlock.barrier " #literal ";" ::: "memory")
   // Literals, so that work-items that disagree about the flags meet different barriers.
   switch (flags & (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)) {
-    case 0: BARRIER(0); break;
-    case 1: BARRIER(1); break;
-    case 2: BARRIER(2); break;
-    default: BARRIER(3);
+    case 0:
+      BARRIER(0);
+      break;
+    case 1:
+      BARRIER(1);
+      break;
+    case 2:
+      BARRIER(2);
+      break;
+    default:
+      BARRIER(3);
   }
 }
 
@@ -61,28 +68,28 @@ BUILTIN void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
   if (wide) atomic_work_item_fence(flags, memory_order_acq_rel, scope);
 }
 
-// The address in a PTX state space, or zero. A cast would not do: of a pointer that is known to
-// lead elsewhere, it stops the back end.
-#define WITHIN(space, pointer)                                   \
-  ({                                                             \
-    ulong address;                                               \
-    __asm__("{ .reg .pred inside; .reg .b64 converted;"          \
-            "isspacep." space " inside, %1;"                     \
-            "cvta.to." space ".u64 converted, %1;"               \
-            "selp.b64 %0, converted, 0, inside; }"               \
-            : "=l"(address)                                      \
-            : "l"(pointer));                                     \
-    address;                                                     \
+// The pointer after `conversion` if it leads into that PTX state space, or else zero. A cast would
+// not do: of a pointer that is known to lead elsewhere, it stops the back end.
+#define WITHIN(space, conversion, pointer)          \
+  ({                                                \
+    ulong address;                                  \
+    __asm__(                                        \
+        "{ .reg .pred inside; .reg .b64 converted;" \
+        "isspacep." space " inside, %1;" conversion \
+        ".u64 converted, %1;"                       \
+        "selp.b64 %0, converted, 0, inside; }"      \
+        : "=l"(address)                             \
+        : "l"(pointer));                            \
+    address;                                        \
   })
 
 // What clang calls for to_global, to_local and to_private. Private pointers are generic in PTX.
-global void* __to_global(void* p) { return (global void*)WITHIN("global", p); }
-local void* __to_local(void* p) { return (local void*)WITHIN("shared", p); }
-private void* __to_private(void* p) {
-  return __to_global(p) || __to_local(p) ? 0 : (private void*)p;
-}
+global void* __to_global(void* p) { return (global void*)WITHIN("global", "cvta.to.global", p); }
+local void* __to_local(void* p) { return (local void*)WITHIN("shared", "cvta.to.shared", p); }
+private
+void* __to_private(void* p) { return (private void*)WITHIN("local", "mov", p); }
 
 BUILTIN cl_mem_fence_flags get_fence(const void* p) {
-  return WITHIN("shared", p) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE;
+  return WITHIN("shared", "mov", p) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE;
 }
 BUILTIN cl_mem_fence_flags get_fence(void* p) { return get_fence((const void*)p); }

@@ -8,7 +8,7 @@
   })
 #define SPECIAL_PAIR(low, high) as_ulong((uint2)(SPECIAL(low), SPECIAL(high)))
 
-#define IN_DIMENSION(dimension, name, beyond)           \
+#define IN_DIMENSION(dimension, name, beyond)             \
   ((dimension) == 0   ? __nvvm_read_ptx_sreg_##name##_x() \
    : (dimension) == 1 ? __nvvm_read_ptx_sreg_##name##_y() \
    : (dimension) == 2 ? __nvvm_read_ptx_sreg_##name##_z() \
