@@ -4,11 +4,7 @@ gridlock_folder(cli
   SOURCES check.cpp collector.cpp console.cpp doctor.cpp explain.cpp gpus.cpp input_replay.cpp
     merge.cpp outputs.cpp patch.cpp runner.cpp session.cpp supervisor.cpp
   USES gridlock_writers gridlock_toolchain gridlock_opencl_compiler)
-if(EXISTS ${PROJECT_SOURCE_DIR}/docs/findings.md)
-  gridlock_embed(gridlock_cli findings ${PROJECT_SOURCE_DIR}/docs/findings.md)
-else()
-  gridlock_embed(gridlock_cli findings /dev/null)
-endif()
+gridlock_embed(gridlock_cli findings ${PROJECT_SOURCE_DIR}/docs/findings.md)
 
 add_executable(gridlock main.cpp)
 target_link_libraries(gridlock PRIVATE gridlock_cli CLI11::CLI11)

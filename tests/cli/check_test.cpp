@@ -61,6 +61,10 @@ TEST(Check, WarningsFailOnlyWhenAsked) {
   expect_exit(check_steps({"fill", "oversize"}, {"--warnings-as-errors"}), 1, "error: ");
 }
 
+TEST(Check, ALaunchPastTheLimitIsRefusedByName) {
+  expect_exit(check_steps({"vast"}), 2, "the limit of 1073741824 blocks");
+}
+
 TEST(Check, AnAllocationThatIsTooLargeFailsAsInCuda) {
   EXPECT_EQ(check_steps({"fill", "huge"}).out, "cudaErrorMemoryAllocation\n");
 }

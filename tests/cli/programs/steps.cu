@@ -34,6 +34,7 @@ int main(int argc, char** argv) {
     if (step == "excused") excused<<<2, 1>>>(out);
     if (step == "sample") sample<<<1, 1>>>(0, out);
     if (step == "lottery") lottery<<<4, 1>>>(out);
+    if (step == "vast") fill<<<dim3(1 << 16, 1 << 15), 1>>>(out);
     if (step == "oversize") fill<<<1, 2048>>>(out);
     if (step == "huge") std::puts(cudaGetErrorName(cudaMalloc(&out, size_t{1} << 50)));
     if (step == "print") std::puts("printed");
