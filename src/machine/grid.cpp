@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "machine/addresses.h"
+#include "machine/float_environment.h"
 #include "report/unsupported.h"
 
 namespace gridlock::machine {
@@ -102,6 +103,17 @@ u32 value_of(const Constant& constant, const Grid& grid, const Gpu& gpu, u64 wor
   return 0;
 }
 
+void compute_constants(Grid& grid) {
+  const DefaultFloatEnvironment environment;
+  auto* const planes = reinterpret_cast<std::byte*>(grid.constants.data());
+  Registers registers{{planes, planes}, kAllLanes, true};
+  for (const auto& [decoded, operands] : grid.program->per_launch) {
+    Op op = decoded;
+    op.operands = operands.data();
+    op.run(registers, op);
+  }
+}
+
 void fill_warp_planes(Grid& grid) {
   grid.warp_planes.resize(grid.warps * kWarpPlanes);
   const Index3& extent = grid.launch->block;
@@ -152,6 +164,7 @@ Grid::Grid(const Launch& to_run, std::shared_ptr<const Program> code, const Gpu&
   for (const Constant& constant : program->constants) {
     constants.push_back(broadcast(value_of(constant, *this, gpu, workspace)));
   }
+  compute_constants(*this);
   fill_warp_planes(*this);
 }
 

@@ -108,6 +108,8 @@ struct Program {
   std::vector<Call> calls;
   std::vector<Loop> loops;
   std::vector<Constant> constants;
+  // Run once, in order, with the constants as their frame.
+  std::vector<std::pair<Op, std::vector<Slot>>> per_launch;
   std::vector<SharedArray> shared_arrays;
   std::vector<std::string> refusals;  // why an operation stops the check
 

@@ -1,8 +1,8 @@
 #include "machine/scheduler.h"
 
 #include <algorithm>
-#include <cfenv>
 
+#include "machine/float_environment.h"
 #include "machine/hang.h"
 #include "machine/interpreter.h"
 #include "machine/spin.h"
@@ -19,20 +19,6 @@ constexpr u32 kLapsOfProof = 16;
 constexpr u64 kPollsUntilMoreBlocks = 1 << 16;
 // Small enough that differences of the 32-bit clock stay meaningful.
 constexpr u64 kLargestClockStep = 1 << 24;
-
-// The program may have changed the rounding mode, or set flush-to-zero.
-class DefaultFloatEnvironment {
- public:
-  DefaultFloatEnvironment() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
-  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
-
- private:
-  std::fenv_t saved_{};
-};
 
 template <class T>
 T& take_spare(std::vector<T*>& spare, std::vector<std::unique_ptr<T>>& all) {

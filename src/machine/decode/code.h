@@ -46,8 +46,9 @@ struct BasicBlock {
 };
 std::vector<BasicBlock> basic_blocks(const Code& code);
 
-// Reads a parameter, a literal or an index where it lies, and drops the copy to a register.
-void forward_constants(Code& code);
+// Reads a parameter, a literal or an index where it lies, and drops the copy to a register. What is
+// computed from the launch's constants alone becomes one of them: those steps are returned.
+std::vector<Step> forward_constants(Code& code, std::vector<Constant>& constants);
 
 // Orders the steps so that only loops branch backwards and each loop is contiguous. Running the
 // lanes with the lowest program counter then rejoins a warp at its post-dominators, or sooner.

@@ -75,7 +75,9 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     const Symbol& function = *builder.needed()[next];
     Routine routine{function.function, function.address, static_cast<u32>(program->ops.size())};
     Code code = Lowering(builder, function, routine).lower_body(amendments);
-    forward_constants(code);
+    for (Step& step : forward_constants(code, program->constants)) {
+      program->per_launch.emplace_back(step.op, std::move(step.operands));
+    }
     lay_out(code);
     classify_values(code, program->sites);
     assign_planes(code, routine);

@@ -1,6 +1,5 @@
 // Conversions between address spaces, and hints to the caches.
 #include "machine/addresses.h"
-#include "machine/execution.h"
 #include "machine/instruction_set.h"
 #include "machine/instructions/modifiers.h"
 
@@ -31,8 +30,6 @@ void is_in_space(Registers& registers, const Op& op) {
   registers.write(op[0], result);
 }
 
-u32 own_rank(Registers& registers) { return execution(registers).block->planes[kClusterRank][0]; }
-
 template <class T>
 void map_to_rank(Registers& registers, const Op& op) {
   const Source<T> addresses = registers.read<T>(op[1]);
@@ -40,7 +37,7 @@ void map_to_rank(Registers& registers, const Op& op) {
   constexpr T kRankBits = ~kSharedAddressMask;
   Result<T> result;
   for (u32 lane = 0; lane < kWarpSize; ++lane) {
-    const u32 prefix = ranks[lane] == own_rank(registers) ? 0 : ranks[lane] + 1;
+    const u32 prefix = ranks[lane] == registers.read<u32>(op[3])[lane] ? 0 : ranks[lane] + 1;
     result.set(lane, (addresses[lane] & ~kRankBits) | prefix << kSharedAddressBits);
   }
   registers.write(op[0], result);
@@ -51,9 +48,13 @@ void rank_of_address(Registers& registers, const Op& op) {
   Result<u32> result;
   for (u32 lane = 0; lane < kWarpSize; ++lane) {
     const u32 prefix = addresses[lane] >> kSharedAddressBits;
-    result.set(lane, prefix == 0 ? own_rank(registers) : prefix - 1);
+    result.set(lane, prefix == 0 ? registers.read<u32>(op[2])[lane] : prefix - 1);
   }
   registers.write(op[0], result);
+}
+
+Typed own_rank() {
+  return {{.kind = ptx::Operand::Kind::kSpecial, .name = "%cluster_ctarank"}, Type::kU32};
 }
 
 void decode_convert(Lowering& lowering) {
@@ -85,14 +86,14 @@ void decode_map(Lowering& lowering) {
   const Type type = lowering.take_type();
   lowering.emit(ptx::size_of(type) == 8 ? map_to_rank<u64> : map_to_rank<u32>,
                 {{lowering.operand(0), type}},
-                {{lowering.operand(1), type}, {lowering.operand(2), Type::kU32}});
+                {{lowering.operand(1), type}, {lowering.operand(2), Type::kU32}, own_rank()});
 }
 
 void decode_rank(Lowering& lowering) {
   lowering.take("shared::cluster");
   lowering.take_type();
   lowering.emit(rank_of_address, {{lowering.operand(0), Type::kU32}},
-                {{lowering.operand(1), Type::kU32}});
+                {{lowering.operand(1), Type::kU32}, own_rank()});
 }
 
 // These can't fault and change no value, so doing nothing is all that they ask.
