@@ -89,7 +89,7 @@ struct Loop {
   u32 begin = 0;  // its operations are contiguous
   u32 end = 0;
   u32 site = 0;                // what it polls, or else its branch
-  bool polls = false;          // its exit depends on a strong read or a clock
+  bool polls = false;          // its exit depends on a strong or repeated read, or a clock
   bool endless = false;        // nothing in it can change whether it ends
   bool counted = false;        // its exit depends on a counter too
   std::vector<u32> carried{};  // the frame's planes that one iteration hands to the next

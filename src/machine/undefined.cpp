@@ -89,6 +89,7 @@ std::vector<Plane> probe(Execution& x, const Op& op, const std::vector<u32>& sou
   std::vector<Plane>& values = x.warp->registers;
   const UndefinedPlanes& registers = x.warp->undefined_registers;
   std::vector<std::pair<u32, Plane>> saved;
+  saved.reserve(sources.size() + destinations.size());
   for (const u32 plane : sources) saved.emplace_back(plane, values[plane]);
   for (const u32 plane : destinations) saved.emplace_back(plane, values[plane]);
   std::vector<Plane> first(destinations.size()), differing(destinations.size());

@@ -64,6 +64,7 @@ TEST(Faults, GiveOneFindingEach) {
       {"lanes_leave_a_loop_with_a_barrier", "barrier-divergence", "error: warp split"},
       {"outside_own_mask", "warp-mask", "Lane 16 is not in that mask"},
       {"spin_with_a_counter", "hang no-progress", "error: suspected hang"},
+      {"plain_spin_with_a_counter", "data-race no-sync", "data race"},
       {"spin_with_a_barrier", "hang no-progress", "error: hang"},
       {"lock_taken_twice", "hang no-progress", "which holds 1"},
       {"loop_with_a_step_of_zero", "hang no-progress", "error: hang"},

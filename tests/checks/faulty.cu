@@ -147,6 +147,17 @@ SCENARIO(spin_with_a_counter) {
   return true;
 }
 
+__global__ void count_plain_spins(int* flag, long long* spins) {
+  if (blockIdx.x == 1) *flag = 1;
+  long long count = 0;
+  for (; __ldcg(flag) == 0; ++count) __threadfence();
+  spins[blockIdx.x] = count;
+}
+SCENARIO(plain_spin_with_a_counter) {
+  count_plain_spins<<<2, 1>>>(zeros(1), zeros<long long>(2));
+  return true;
+}
+
 __global__ void spin_as_a_block(volatile int* never) {
   while (__syncthreads_or(*never) == 0) {
   }

@@ -105,7 +105,8 @@ class Classifier {
     for (const u32 pc : deciding) {
       if (!code_.steps[pc].has_site) continue;
       Site& site = site_at(pc);
-      if (!site.reads_strongly() && site.kind != Kind::kClock) continue;
+      const bool rereads = site.kind == Kind::kLoad && !loop.counted && has_fixed_address(loop, pc);
+      if (!site.reads_strongly() && site.kind != Kind::kClock && !rereads) continue;
       if (site.kind != Kind::kClock || !loop.polls) loop.site = code_.steps[pc].op.site;
       loop.polls = site.polled = true;
     }
@@ -155,6 +156,11 @@ class Classifier {
   }
   bool leaves_next(const Loop& loop, u32 pc) const {
     return pc + 1 == loop.end || (!code_.steps[pc + 1].op.guarded && leaves(loop, pc + 1));
+  }
+
+  bool has_fixed_address(const Loop& loop, u32 pc) {
+    const bool is_own = site_at(pc).space == ptx::Space::kLocal;
+    return !is_own && slice(code_.steps[pc].sources().first(1), loop.begin, loop.end, 1).empty();
   }
 
   bool sets_constant(u32 pc) const {

@@ -52,6 +52,8 @@ void read_clock(Registers& registers, const Op& op) {
 
 void stop_unsupported(Registers& registers, const Op& op) {
   const Execution& x = execution(registers);
+  // Debug information is for one thread at a time, and one thread will get here again.
+  if (x.stage->workers > 1) throw report::Unsupported(x.program->refusals[op.immediate]);
   report::Location location = locate(x.sites[op.site]);
   if (location.file.empty() && x.grid->launch->launched_at) {
     auto inner = std::move(location.inner);
