@@ -58,10 +58,12 @@ Race::Distance RaceRules::distance(Record a, Record b) const {
 }
 
 bool RaceRules::morally_strong(Record a, Record b) const {
-  if (!a.strong() || !b.strong()) return false;
-  const Site &one = run_->site(layout_.site(a)), &other = run_->site(layout_.site(b));
-  if (one.element_size != other.element_size) return false;
-  const Scope scope = std::min(one.scope, other.scope);
+  return a.strong() && b.strong() && site_of(a).element_size == site_of(b).element_size &&
+         in_each_others_scope(a, b);
+}
+
+bool RaceRules::in_each_others_scope(Record a, Record b) const {
+  const Scope scope = std::min(site_of(a).scope, site_of(b).scope);
   const u32 first = layout_.block(a), second = layout_.block(b);
   return scope >= Scope::kGpu || first == second ||
          (scope == Scope::kCluster &&
@@ -70,8 +72,7 @@ bool RaceRules::morally_strong(Record a, Record b) const {
 
 bool RaceRules::writes_same_value(Record earlier, const Visit& visit) const {
   const Access& access = visit.access;
-  if (access.op == nullptr || !earlier.wrote() ||
-      run_->site(layout_.site(earlier)).kind != Site::Kind::kStore) {
+  if (access.op == nullptr || !earlier.wrote() || site_of(earlier).kind != Site::Kind::kStore) {
     return false;
   }
   const machine::LaneBytes own = machine::stored_bytes(access, visit.piece);
@@ -89,7 +90,7 @@ bool RaceRules::writes_same_value(Record earlier, const Visit& visit) const {
 
 // What kind of race it is, unless something orders the two.
 std::optional<Race::Kind> RaceRules::conflict(Record earlier, const Visit& visit) const {
-  const Site &old = run_->site(layout_.site(earlier)), &own = *visit.access.site;
+  const Site &old = site_of(earlier), &own = *visit.access.site;
   const bool any_volatile = old.is_volatile || own.is_volatile;
   if (morally_strong(earlier, visit.record)) {
     if (!any_volatile || old.polled || own.polled || polled_.find(flag_word(visit)) != nullptr)
@@ -114,13 +115,18 @@ bool RaceRules::was_observed(Record write, const Cell& cell, const Visit& visit)
   const auto precedes = [&](Record read) {
     return order_.before(layout_.stamp(read), visit.viewer, visit.record.lane());
   };
-  if (write != cell.write && run_->site(layout_.site(cell.write)).returns && precedes(cell.write)) {
-    return true;
-  }
   const std::vector<Observation>* const all = observations_.find(exact_cell(visit));
-  return all != nullptr && std::any_of(all->rbegin(), all->rend(), [&](const Observation& seen) {
-           return (seen.write == write || seen.write == cell.write) && precedes(seen.read);
-         });
+  if (write == cell.write) {
+    return all != nullptr && std::any_of(all->rbegin(), all->rend(), [&](const Observation& seen) {
+             return seen.write == write && precedes(seen.read);
+           });
+  }
+  if (site_of(cell.write).returns && precedes(cell.write)) return true;
+  if (all == nullptr && !site_of(write).result_used) return false;
+  // Who observed an overwritten value is not kept. It counts only where the same instruction's
+  // latest write races too, and then it tells how far apart the racing threads can be.
+  return layout_.site(write) != layout_.site(cell.write) || !conflict(cell.write, visit) ||
+         precedes(cell.write) || was_observed(cell.write, cell, visit);
 }
 
 void RaceRules::note_strong_access(const Cell& cell, const Visit& visit) {
@@ -128,7 +134,12 @@ void RaceRules::note_strong_access(const Cell& cell, const Visit& visit) {
   if (site.polled) polled_[flag_word(visit)] = true;
   // Volatile data would excuse its own race.
   if (!site.reads_strongly() || !site.result_used || !cell.write.strong() ||
-      (site.is_volatile && !site.polled) || visit.record.wrote()) {
+      (site.is_volatile && !site.polled)) {
+    return;
+  }
+  if (visit.record.wrote()) {
+    // An empty list says that the word was observed. A plain ticket counter needs none.
+    if (!site_of(cell.write).result_used) observations_[exact_cell(visit)];
     return;
   }
   std::vector<Observation>& all = observations_[exact_cell(visit)];
@@ -153,8 +164,7 @@ void RaceRules::judge(Record earlier, const Cell& cell, const Visit& visit) {
   const Stamp stamp = layout_.stamp(earlier);
   const u32 lane = visit.record.lane();
   if (own.read_only) return report(Race::Kind::kReadOnlyLoad, earlier, visit);
-  if (earlier.async() &&
-      order_.ended_before(stamp, run_->site(layout_.site(earlier)).async, visit.viewer, lane)) {
+  if (earlier.async() && order_.ended_before(stamp, site_of(earlier).async, visit.viewer, lane)) {
     return;
   }
   const std::optional<Race::Kind> kind = conflict(earlier, visit);
@@ -185,7 +195,8 @@ void RaceRules::report(Race::Kind kind, Record earlier, const Visit& visit) {
                   machine::Subject::in(*access.allocation, access.offset(visit.piece), access.size),
                   0};
   Race* kept = nullptr;
-  if (kind == Race::Kind::kVolatile && earlier.strong() && visit.record.strong()) {
+  if (kind == Race::Kind::kVolatile && earlier.strong() && visit.record.strong() &&
+      in_each_others_scope(earlier, visit.record)) {
     Candidate& candidate = candidates_[machine::Random::mix(key) + flag_word(visit)];
     candidate.word = flag_word(visit);
     kept = &candidate.race;
@@ -221,7 +232,8 @@ void RaceRules::remember(Cell& cell, Record record, const HappensBefore::Viewer*
     if (old.empty()) return true;
     if (!stands_for(record, old)) return false;
     return viewer != nullptr &&
-           HappensBefore::before_lane(layout_.stamp(old), *viewer, record.lane());
+           HappensBefore::before_lane(layout_.stamp(old), *viewer, record.lane()) &&
+           (!record.strong() || site_of(record).scope <= site_of(old).scope);
   };
   auto& [first, second] = cell.others;
   Record kept = record;

@@ -60,7 +60,9 @@ class RaceRules {
   }
   void judge(Record earlier, const Cell& cell, const Visit& visit);
   std::optional<Race::Kind> conflict(Record earlier, const Visit& visit) const;
+  const machine::Site& site_of(Record record) const { return run_->site(layout_.site(record)); }
   bool morally_strong(Record a, Record b) const;
+  bool in_each_others_scope(Record a, Record b) const;
   bool writes_same_value(Record earlier, const Visit& visit) const;
   bool was_observed(Record write, const Cell& cell, const Visit& visit);
   void note_strong_access(const Cell& cell, const Visit& visit);
