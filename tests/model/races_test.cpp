@@ -1,0 +1,265 @@
+// Holds the race detector to the reference checker, and to correct programs with one piece of
+// synchronization deleted. docs/validation.md has the figures that these tests print.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+#include "diagnose/runner.h"
+#include "model/programs.h"
+#include "model/reference.h"
+#include "report/files.h"
+
+namespace gridlock::model {
+namespace {
+
+using LinePairs = std::set<std::pair<u32, u32>>;  // indexes into Program::lines
+
+// A program with its buffers, ready to run.
+class Loaded {
+ public:
+  explicit Loaded(const Program& program)
+      : module_({std::make_shared<ptx::Module>(program.text())}, {}),
+        launch_{.kernel = module_.kernel("k"),
+                .grid = {Program::kBlocks, 1, 1},
+                .block = {program.threads, 1, 1},
+                .cluster = {program.cluster_blocks, 1, 1},
+                .explicit_cluster = program.cluster_blocks > 1} {
+    for (memory::Allocation*& buffer : buffers_) {
+      buffer = &memory.allocate(Program::kBufferBytes, memory::Allocation::Kind::kDevice);
+      buffer->defined.define(0, buffer->size);
+      const auto address = std::as_bytes(std::span(&buffer->address, 1));
+      launch_.arguments.insert(launch_.arguments.end(), address.begin(), address.end());
+    }
+  }
+
+  // So that equal values hide no race.
+  void fill_data() {
+    for (u32 i = 0; i < Program::kBufferBytes; ++i) buffers_[0]->data[i] = std::byte(i % 251);
+  }
+
+  std::string contents() const {
+    std::string all;
+    for (const memory::Allocation* buffer : buffers_)
+      all.append(reinterpret_cast<const char*>(buffer->data), buffer->size);
+    return all;
+  }
+
+  memory::AddressSpace memory;
+  const diagnose::Request request{.launches = std::span(&launch_, 1)};
+
+ private:
+  machine::Module module_;
+  machine::Launch launch_;
+  std::array<memory::Allocation*, 3> buffers_{};
+};
+
+struct Comparison {
+  LinePairs races;  // by the reference
+  bool reported;    // gridlock found any
+};
+
+// Both checkers watch one execution. Fails the test for a race that only gridlock sees.
+Comparison compare(const Program& program, u64 seed) {
+  Loaded loaded(program);
+  Reference reference;
+  diagnose::Runner runner(loaded.memory, {});
+  runner.begin(loaded.request);
+  auto trial = runner.attempt({.schedule = {.seed = seed, .isolated = true}, .tracer = &reference});
+  if (!trial) {
+    trial = runner.attempt(
+        {.schedule = {.seed = seed, .first_clusters = Program::kBlocks}, .tracer = &reference});
+  }
+  EXPECT_EQ(trial.value().outcome.ending, machine::Ending::kFinished) << program.text();
+
+  const auto line = [&](const machine::Place& place) -> u32 {
+    return trial->run->site(place.site).instruction->ptx_line - 2;
+  };
+  const auto same = [](const machine::Place& a, const machine::Place& b) {
+    return a.site == b.site && a.block == b.block && a.thread == b.thread;
+  };
+  Comparison comparison{{}, !trial->races.empty()};
+  const Reference::Race* last = nullptr;
+  for (const Reference::Race& race : reference.races()) {
+    if (!last || last->first.site != race.first.site || last->second.site != race.second.site)
+      comparison.races.emplace(line(race.first), line(race.second));
+    last = &race;
+  }
+  for (const check::Race& race : trial->races) {
+    // Of the threads that ran one strong write to a word, gridlock may name any.
+    const bool any_thread = trial->run->site(race.first.site).writes_strongly();
+    const bool confirmed = std::ranges::any_of(reference.races(), [&](const Reference::Race& real) {
+      return same(real.second, race.second) &&
+             (any_thread ? real.first.site == race.first.site : same(real.first, race.first));
+    });
+    if (confirmed) continue;
+    ADD_FAILURE() << fmt::format(
+        "false alarm with seed {} and clusters of {}: block {} thread {} in statement {}, then "
+        "block {} thread {} in statement {}, of\n{}",
+        seed, program.cluster_blocks, race.first.block, race.first.thread, line(race.first),
+        race.second.block, race.second.thread, line(race.second), program.text());
+    break;
+  }
+  return comparison;
+}
+
+struct Tally {
+  u32 programs = 0;
+  u32 racy = 0;
+  u32 missed = 0;
+
+  void add(const Comparison& comparison) {
+    ++programs;
+    racy += !comparison.races.empty();
+    missed += !comparison.races.empty() && !comparison.reported;
+  }
+  void print(std::string_view name) const {
+    fmt::print("{}: {} programs, {} racy, {} missed\n", name, programs, racy, missed);
+  }
+};
+
+TEST(Litmus, MessagePassingRacesUnlessBothSidesOrderWidelyEnough) {
+  Tally tally;
+  for (const auto& [program, ordered] : message_passing()) {
+    const Comparison comparison = compare(program, tally.programs);
+    ASSERT_EQ(comparison.races.empty(), ordered) << program.text();
+    ASSERT_EQ(comparison.reported, !ordered) << program.text();
+    tally.add(comparison);
+  }
+  tally.print("message passing");
+}
+
+TEST(Litmus, LongerShapesRaiseNoFalseAlarmAndFewRacesAreMissed) {
+  Tally tally;
+  for (const auto& [program, ordered] : longer_shapes()) {
+    const Comparison comparison = compare(program, tally.programs);
+    EXPECT_TRUE(comparison.races.empty() || !ordered) << program.text();
+    tally.add(comparison);
+  }
+  tally.print("longer shapes");
+  EXPECT_LE(tally.missed, tally.racy / 100);
+}
+
+// Deletes accesses so that just one of the races is left, or else that one too.
+void thin_out(Program& program, const LinePairs& races, u32 seed) {
+  const auto [first, second] = *std::next(races.begin(), seed % races.size());
+  bool deleted = false;
+  for (const auto& [one, other] : races) {
+    const u32 victim = other == first || other == second ? one : other;
+    if (victim == first || victim == second) continue;
+    if (program.lines[one].empty() || program.lines[other].empty()) continue;
+    program.lines[victim].clear();
+    deleted = true;
+  }
+  if (!deleted) program.lines[second].clear();
+}
+
+// Calls visit(program, comparison) for a random program, and for each step of making it race-free.
+template <class Visit>
+void for_each_variant(u32 seed, Visit visit) {
+  Program program = random_program(seed);
+  for (;;) {
+    const Comparison comparison = compare(program, seed);
+    visit(program, comparison);
+    if (comparison.races.empty()) return;
+    thin_out(program, comparison.races, seed);
+  }
+}
+
+TEST(RandomPrograms, RaiseNoFalseAlarmAndFewRacesAreMissed) {
+  const char* const wanted = std::getenv("GRIDLOCK_RANDOM_PROGRAMS");
+  const u32 seeds = wanted != nullptr ? std::stoul(wanted) : 300;
+  Tally all, single;
+  for (u32 seed = 1; seed <= seeds; ++seed) {
+    for_each_variant(seed, [&](const Program&, const Comparison& comparison) {
+      all.add(comparison);
+      if (comparison.races.size() == 1) single.add(comparison);
+    });
+  }
+  all.print("random programs");
+  single.print("those in which one pair of statements races");
+  EXPECT_GT(single.racy, seeds / 2);
+  EXPECT_LE(all.missed, all.racy / 50);
+}
+
+struct Result {
+  diagnose::Ending ending;
+  std::string findings;
+  std::string memory;
+};
+
+Result check(const Program& program, unsigned jobs = 1) {
+  Loaded loaded(program);
+  loaded.fill_data();
+  const auto verdict = diagnose::Checker(loaded.memory, {.jobs = jobs}).run(loaded.request);
+  Result result{verdict.ending, "", loaded.contents()};
+  for (const report::Finding& finding : verdict.findings) {
+    result.findings += fmt::format("{} (cause {}, {} times)\n", finding.message,
+                                   static_cast<int>(finding.cause), finding.count);
+    for (const report::Location& location : finding.locations)
+      result.findings += fmt::format("  {}: {}\n", location.line, location.text);
+  }
+  return result;
+}
+
+void expect_same_with_three_jobs(const Program& program) {
+  const Result alone = check(program, 1), shared = check(program, 3);
+  EXPECT_EQ(alone.ending, shared.ending) << program.text();
+  EXPECT_EQ(alone.findings, shared.findings) << program.text();
+  EXPECT_TRUE(alone.memory == shared.memory) << program.text();
+}
+
+TEST(RandomPrograms, GiveTheSameFindingsAndMemoryWithThreeJobs) {
+  for (u32 seed = 1; seed <= 60; ++seed) {
+    for_each_variant(seed, [](const Program& program, const Comparison& comparison) {
+      if (comparison.races.size() <= 1) expect_same_with_three_jobs(program);
+    });
+  }
+}
+
+Program read_program(const std::filesystem::path& file) {
+  const std::string text = report::read_file(file);
+  Program program{.threads = 64};
+  if (text.find("barrier.cluster") != std::string::npos) program.cluster_blocks = 2;
+  for (const std::string_view line : report::split_lines(text)) program.lines.emplace_back(line);
+  return program;
+}
+
+bool synchronizes(std::string_view line) {
+  const std::string_view code = line.substr(0, line.find("//"));
+  return std::ranges::any_of(
+      std::array{"bar.sync", "bar.warp.sync", "barrier.cluster", "fence.", "membar", "wait"},
+      [&](const char* word) { return code.find(word) != std::string_view::npos; });
+}
+
+// A line whose deletion passes says why, in a comment that starts with "Spare:".
+TEST(Deletions, AreCaughtUnlessTheLineIsSpare) {
+  u32 programs = 0, deletions = 0, caught = 0;
+  for (const auto& file : std::filesystem::directory_iterator("tests/model/correct")) {
+    SCOPED_TRACE(file.path());
+    const Program correct = read_program(file);
+    ++programs;
+    EXPECT_EQ(check(correct).findings, "");
+    expect_same_with_three_jobs(correct);
+    for (u32 i = 0; i < correct.lines.size(); ++i) {
+      if (!synchronizes(correct.lines[i])) continue;
+      Program mutant = correct;
+      mutant.lines[i].clear();
+      const bool found = !check(mutant).findings.empty();
+      const bool spare = correct.lines[i].find("// Spare:") != std::string::npos;
+      EXPECT_EQ(found, !spare) << "line " << i + 1 << ": " << correct.lines[i];
+      if (spare) {
+        EXPECT_EQ(compare(mutant, 1).races, LinePairs{}) << "line " << i + 1;
+      }
+      ++deletions;
+      caught += found;
+    }
+  }
+  fmt::print("{} correct programs: {} deletions, {} caught\n", programs, deletions, caught);
+  EXPECT_GE(programs, 12U);
+}
+
+}  // namespace
+}  // namespace gridlock::model

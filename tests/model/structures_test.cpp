@@ -1,0 +1,216 @@
+// The checker's data structures, against naive ones on seeded random input.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <set>
+
+#include "check/knowledge.h"
+#include "memory/heap.h"
+#include "memory/undo_log.h"
+
+namespace gridlock::model {
+namespace {
+
+using machine::u32;
+using machine::u64;
+using memory::Allocation;
+
+class Structures : public testing::Test {
+ protected:
+  u32 below(u64 limit) { return engine_() % limit; }
+
+  // An offset and a length within `size` bytes. Most are short.
+  std::pair<u32, u32> range_in(u32 size) {
+    const u32 length = 1 + below(below(4) == 0 ? size : std::min(size, 70U));
+    return {below(size - length + 1), length};
+  }
+
+  memory::AddressSpace memory_;
+
+ private:
+  std::mt19937 engine_{1};
+};
+
+std::vector<bool> bits_of(const memory::DefinedBytes& defined, u32 size) {
+  std::vector<bool> bits(size);
+  for (u32 i = 0; i < size; ++i) bits[i] = defined.all(i, 1);
+  return bits;
+}
+
+TEST_F(Structures, DefinedBytesActAsAVectorOfBits) {
+  for (const u32 size : {1, 63, 64, 65, 128, 300}) {
+    memory::DefinedBytes defined(size);
+    std::vector<bool> naive(size);
+    for (int step = 0; step < 500; ++step) {
+      const auto [offset, length] = below(20) == 0 ? std::pair(0U, size) : range_in(size);
+      const u32 operation = below(5), from = below(size - length + 1);
+      if (operation == 0) defined.undefine(offset, length);
+      if (operation == 1) defined.define_unshared(offset, length);
+      if (operation == 2 || operation == 3) defined.define(offset, length);
+      if (operation == 4) defined.copy(offset, defined, from, length);
+      const std::vector<bool> old = naive;
+      for (u32 i = 0; i < length; ++i)
+        naive[offset + i] = operation == 4 ? old[from + i] : operation != 0;
+
+      if (below(2) == 0) {
+        defined.settle();
+        ASSERT_EQ(defined.complete(), std::count(naive.begin(), naive.end(), false) == 0);
+      }
+      ASSERT_EQ(bits_of(defined, size), naive);
+      const auto [start, count] = range_in(size);
+      const u32 set = std::count(naive.begin() + start, naive.begin() + start + count, true);
+      ASSERT_EQ(defined.all(start, count), set == count);
+      ASSERT_EQ(defined.any(start, count), set != 0);
+    }
+  }
+}
+
+TEST_F(Structures, UndoRestoresTheBytesAndDefinednessOfTheLastCommit) {
+  constexpr u32 kSize = 2 * memory::UndoLog::kPageBytes + 77;
+  memory::UndoLog log;
+  for (int round = 0; round < 10; ++round) {
+    Allocation& allocation = memory_.allocate(kSize, Allocation::Kind::kDevice);
+    const auto state = [&] {
+      return std::pair(std::vector(allocation.data, allocation.data + kSize),
+                       bits_of(allocation.defined, kSize));
+    };
+    auto committed = state();
+    for (int step = 0; step < 12; ++step) {
+      const auto [offset, length] = below(8) == 0 ? std::pair(0U, kSize) : range_in(kSize);
+      for (u32 at = offset; at < offset + length; ++at) log.save(allocation, at);
+      std::memset(allocation.data + offset, 1 + step, length);
+      allocation.defined.define(offset, length);
+      if (const u32 next = below(4); next == 0) {
+        log.commit();
+        committed = state();
+      } else if (next != 1) {
+        log.undo();
+        ASSERT_TRUE(state() == committed) << "round " << round << ", step " << step;
+      }
+    }
+    log.commit();
+  }
+}
+
+TEST_F(Structures, FlatMapActsAsAMapInOrderOfInsertion) {
+  memory::FlatMap<u32> map;
+  for (const u32 steps : {10, 300, 20000, 5, 1000}) {
+    std::map<u64, u32> naive;
+    std::vector<u64> order;
+    for (u32 step = 0; step < steps; ++step) {
+      const u32 shift = 16 * below(4);
+      const u64 key = u64{below(steps)} << shift;
+      const u32* const found = map.find(key);
+      ASSERT_EQ(found != nullptr, naive.contains(key));
+      if (found == nullptr) order.push_back(key);
+      ASSERT_EQ(map[key] += step, naive[key] += step);
+    }
+    std::vector<u64> keys;
+    for (const auto& entry : map) keys.push_back(entry.key);
+    EXPECT_EQ(keys, order);
+    map.clear();
+    EXPECT_TRUE(map.empty());
+  }
+}
+
+TEST_F(Structures, AnAddressSpaceFindsExactlyTheLiveBytes) {
+  std::vector<Allocation*> all;
+  for (int step = 0; step < 300; ++step) {
+    all.push_back(&memory_.allocate(1 + below(below(8) == 0 ? 1 << 22 : 100), {}));
+    if (Allocation* const victim = all[below(all.size())]; !victim->freed && below(2) == 0)
+      memory_.release(*victim);
+  }
+  u64 in_use = 0;
+  for (Allocation* const allocation : all) {
+    const u64 begin = allocation->address, end = begin + allocation->size;
+    Allocation* const live = allocation->freed ? nullptr : allocation;
+    in_use += allocation->freed ? 0 : allocation->size;
+    EXPECT_TRUE(memory_.is_device_address(begin));
+    for (const u64 inside : {begin, end - 1}) EXPECT_EQ(memory_.find(inside), live);
+    for (const u64 outside : {begin - 1, end, end + allocation->size - 1}) {
+      EXPECT_EQ(memory_.find(outside), nullptr);
+    }
+    for (const u64 near : {begin - 1, begin, end}) EXPECT_EQ(memory_.nearest(near), allocation);
+  }
+  EXPECT_EQ(memory_.bytes_in_use(), in_use);
+  EXPECT_EQ(memory_.nearest(0), nullptr);
+  EXPECT_THROW(memory_.allocate(u64{1} << 60, {}), std::bad_alloc);
+}
+
+TEST_F(Structures, TheHeapKeepsItsLimitAndUndoesItsCalls) {
+  constexpr u64 kLimit = 3000;
+  memory::Heap heap(memory_);
+  heap.set_limit(kLimit);
+  std::vector<Allocation*> live, committed;
+  for (int step = 0; step < 2000; ++step) {
+    u64 in_use = 0;
+    for (const Allocation* allocation : live) {
+      ASSERT_EQ(memory_.find(allocation->address), allocation);
+      ASSERT_EQ(memory_.find(allocation->address + allocation->size), nullptr);
+      in_use += allocation->size;
+    }
+    const u32 operation = below(10), size = 1 + below(600);
+    if (operation == 0) {
+      heap.commit();
+      committed = live;
+      ASSERT_EQ(memory_.bytes_in_use(), in_use);
+    } else if (operation == 1) {
+      heap.undo();
+      live = committed;
+    } else if (operation < 5 && !live.empty()) {
+      Allocation* const victim = live[below(live.size())];
+      heap.free(*victim);
+      std::erase(live, victim);
+      ASSERT_EQ(memory_.find(victim->address), nullptr);
+    } else {
+      Allocation* const allocation = heap.allocate(size);
+      ASSERT_EQ(allocation != nullptr, in_use + size <= kLimit);
+      if (allocation != nullptr) live.push_back(allocation);
+    }
+  }
+}
+
+// Threads release to locations and acquire from them, and each keeps a plain set of facts too.
+TEST_F(Structures, KnowledgeCoversWhatASetOfFactsDoes) {
+  constexpr u32 kBlocks = 4, kThreads = 12, kLocations = 3;
+  struct Holder {
+    check::Knowledge::Node node = 0;
+    std::set<u32> facts;
+  };
+  check::Knowledge knowledge;
+  for (int round = 0; round < 100; ++round) {
+    knowledge.clear();
+    std::vector<check::Fact> facts;
+    std::array<Holder, kThreads> threads;
+    std::array<Holder, kLocations> locations;
+    std::array<u32, kBlocks> clocks{1, 1, 1, 1};
+    for (int step = 0; step < 80; ++step) {
+      const u32 id = below(kThreads), block = id % kBlocks, operation = below(8);
+      Holder &thread = threads[id], &location = locations[below(kLocations)];
+      if (operation < 3) {
+        if (operation == 0) location = {};  // a store starts a new chain
+        const u32 now = ++clocks[block];
+        facts.push_back({block, id / kBlocks % 2, 1U << id / kBlocks, now, below(now), below(now)});
+        location.node = knowledge.publish(location.node, facts.back(), thread.node, now);
+        location.facts.insert(thread.facts.begin(), thread.facts.end());
+        location.facts.insert(facts.size() - 1);
+      } else {
+        const Holder source = operation < 7 ? location : threads[below(kThreads)];
+        thread.node = knowledge.join(thread.node, source.node);
+        thread.facts.insert(source.facts.begin(), source.facts.end());
+      }
+      for (int question = 0; question < 8; ++question) {
+        const u32 asked = below(kBlocks);
+        const check::Stamp stamp{asked, below(2), 1 + below(7), 1 + below(clocks[asked])};
+        const bool covered = std::ranges::any_of(thread.facts, [&](u32 fact) {
+          return facts[fact].block == asked && facts[fact].covers(stamp);
+        });
+        ASSERT_EQ(knowledge.covers(thread.node, stamp), covered) << round << ", step " << step;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gridlock::model
