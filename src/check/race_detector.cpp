@@ -254,21 +254,25 @@ void RaceDetector::record_lane(const Target& target, const machine::Plane& offse
   if (!line.has_cells() || line.cell_shift() > needed) use_cells(line, needed, target.arena);
   const u32 shift = line.cell_shift();
   Cell* cell = line.cells() + (begin >> shift);
-  Cell previous{}, result{};
-  for (u32 at = 0; at < size; at += 1U << shift, ++cell) {
-    // The cells of a wide access mostly share one history, and then one verdict. Stores may
-    // differ by value.
-    if (at > 0 && std::memcmp(cell, &previous, sizeof previous) == 0 &&
-        (!record.wrote() || previous.write.empty()) && !record.strong()) {
-      *cell = result;
-      continue;
-    }
-    previous = *cell;
+  const auto visit = [&](Cell& one, u32 at) {
     if (target.access != nullptr) {
-      rules_.check(*cell, {target.viewer, *target.access, record, piece, at, 1U << shift});
+      rules_.check(one, {target.viewer, *target.access, record, piece, at, 1U << shift});
     }
-    if (remembers) rules_.remember(*cell, record, &target.viewer);
-    result = *cell;
+    if (remembers) rules_.remember(one, record, &target.viewer);
+  };
+  const u32 count = size >> shift;
+  // The cells of a wide access mostly share one history, and then one verdict. Stores may differ
+  // by value.
+  const bool alike =
+      count > 1 && !record.strong() && (!record.wrote() || cell->write.empty()) &&
+      std::all_of(cell + 1, cell + count, [&](const Cell& other) { return other == *cell; });
+  visit(*cell, 0);
+  for (u32 i = 1; i < count; ++i) {
+    if (alike) {
+      cell[i] = *cell;
+    } else {
+      visit(cell[i], i << shift);
+    }
   }
 }
 

@@ -33,6 +33,7 @@ struct Span {
 struct Cell {
   Record write;                  // the latest
   std::array<Record, 2> others;  // reads, and earlier writes that the latest doesn't stand for
+  bool operator==(const Cell&) const = default;
 };
 
 class alignas(64) Line {

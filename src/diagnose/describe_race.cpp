@@ -14,7 +14,11 @@ std::string on_lines(const Diagnosis& diagnosis, Remedy::Kind kind) {
   std::string text;
   for (const Remedy& remedy : diagnosis.remedies) {
     if (remedy.kind != kind) continue;
-    text += fmt::format("{} line {}", text.empty() ? " on" : " and", remedy.line.line);
+    const std::string line =
+        remedy.location.file.empty()
+            ? file_and_line({.file = remedy.line.file, .line = remedy.line.line})
+            : fmt::format("line {}", remedy.line.line);
+    text += fmt::format("{} {}", text.empty() ? " on" : " and", line);
   }
   return text;
 }
@@ -44,6 +48,9 @@ std::string story(const Narrator& narrator, const Diagnosis& diagnosis, const Ra
       return fmt::format("The scope of the atomic or fence{} does not hold both {}s.",
                          on_lines(diagnosis, Remedy::Kind::kWiderScope), thread);
     case Cause::kMissingWarpSync:
+      if (race.distance != Race::Distance::kWarp) {
+        return "One lane signals for its warp without waiting for the others.";
+      }
       return fmt::format(
           "The two {}s are in one warp, but nothing promises that a warp moves in "
           "step, and shuffles and votes order no memory.",

@@ -12,8 +12,11 @@
 namespace gridlock::diagnose {
 namespace {
 
-// Enough to interleave a small grid fully, and few enough to stay in the CPU's cache.
-constexpr unsigned kFirstClusters = 16;
+// A small grid is interleaved fully. Of a large one, few enough blocks start to stay in the CPU's
+// cache: with 16, CUB's sort took half as long again. Even seeds are for exploring, and start more.
+constexpr unsigned kSmallGrid = 16;
+constexpr unsigned kFewClusters = 3;
+constexpr unsigned kManyClusters = 64;
 constexpr std::uint64_t kWorkspaceBytes = 64;
 
 }  // namespace
@@ -152,8 +155,9 @@ Trial Runner::first_pass(std::uint64_t seed) {
     if (std::optional<Trial> trial = attempt(plan)) return std::move(*trial);
     habits_->needs_other_blocks = true;
   }
-  // Even seeds let some warps race ahead, which shows more with more of them.
-  const unsigned clusters = seed % 2 == 0 ? 4 * kFirstClusters : kFirstClusters;
+  const report::Index3& grid = request_->launches[0].grid;
+  const bool is_small = std::uint64_t{grid[0]} * grid[1] * grid[2] <= kSmallGrid;
+  const unsigned clusters = is_small || seed % 2 == 0 ? kManyClusters : kFewClusters;
   return attempt({{.seed = seed, .first_clusters = clusters}}).value();
 }
 

@@ -181,6 +181,9 @@ void Scheduler::count_stall(const Warp& warp) {
     proved &= other->calm == x_.calm && other->calm_laps >= kLapsOfProof;
   }
   if (runnable.empty() || unblock()) return;
+  if (probe->polled != nullptr && probe->polled->kind != memory::Allocation::Kind::kShared) {
+    x_.leave_isolation();
+  }
   // Only time passes, so let it pass quickly: a delay or a timeout then ends.
   x_.clock_step = std::min(2 * x_.clock_step, kLargestClockStep);
   if (!proved && stall_.spent < kIdleTurnBudget * kCountedLoopCredit) return;

@@ -37,12 +37,12 @@ struct Allocation {
   std::uint64_t size = 0;
   std::byte* data = nullptr;  // valid up to the end of the last aligned word; null once freed
   DefinedBytes defined;
-  std::string name;               // a variable's, demangled; else empty
+  std::string name;                // a variable's, demangled; else empty
   std::uint32_t element_size = 0;  // 0 if unknown
   HostLine allocated_at;
   HostLine freed_at;
   Pages saved_in;  // for UndoLog: by page, the round that last saved it
-  Pages storage;  // owns `data`, unless the memory was adopted
+  Pages storage;   // owns `data`, unless the memory was adopted
 
   bool host_visible() const { return kind == Kind::kManaged || kind == Kind::kPinned; }
 };
