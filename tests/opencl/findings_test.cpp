@@ -16,6 +16,8 @@ struct Fault {
   std::vector<std::string> words;  // in the report
 };
 
+void PrintTo(const Fault& fault, std::ostream* stream) { *stream << fault.host; }
+
 Result check_host(const std::string& name) {
   return check({GRIDLOCK_C_HOST, "--gtest_filter=Faulty." + name});
 }
@@ -43,7 +45,7 @@ INSTANTIATE_TEST_SUITE_P(
         Fault{"UsesAReleasedBuffer", "out-of-bounds", {kIncrement}},
         Fault{"RunsPastABuffer", "out-of-bounds", {"counts", "work-group 1, work-item 31"}},
         Fault{"ReadsANewBuffer", "uninitialized-read", {kIncrement}},
-        Fault{"LeavesCommandsUnordered", "data-race stream-order", {"faulty_test.cpp"}},
+        Fault{"LeavesCommandsUnordered", "data-race stream-order", {"counts[0]", "host.h"}},
         Fault{"ReusesTheSourceOfAWrite", "data-race stream-order", {"CL_FALSE", "CL_TRUE"}},
         Fault{"ReturnsBeforeABarrier", "barrier-divergence", {"error: ", "4 |   barrier("}},
         Fault{"NamesTheWrongMemoryAtABarrier",
