@@ -231,9 +231,11 @@ void RaceRules::remember(Cell& cell, Record record, const HappensBefore::Viewer*
   const auto replaceable = [&](Record old) {
     if (old.empty()) return true;
     if (!stands_for(record, old)) return false;
-    return viewer != nullptr &&
-           HappensBefore::before_lane(layout_.stamp(old), *viewer, record.lane()) &&
-           (!record.strong() || site_of(record).scope <= site_of(old).scope);
+    const bool ordered =
+        viewer != nullptr
+            ? HappensBefore::before_lane(layout_.stamp(old), *viewer, record.lane())
+            : old.thread() == record.thread() && layout_.block(old) == layout_.block(record);
+    return ordered && (!record.strong() || site_of(record).scope <= site_of(old).scope);
   };
   auto& [first, second] = cell.others;
   Record kept = record;
