@@ -21,6 +21,19 @@ using Clock = std::chrono::steady_clock;
 using Progress = report::RecordReader::Progress;
 using namespace std::chrono_literals;
 
+// Under LD_AUDIT the loader sizes thread-local storage before it has seen the program's libraries,
+// so those such as jemalloc need spare room. It comes out of each thread's stack.
+std::string loader_tunables() {
+#ifdef GRIDLOCK_SANITIZER_RUNTIME
+  constexpr int kSpareBytes = 1 << 20;
+#else
+  constexpr int kSpareBytes = 16 << 10;
+#endif
+  std::string ours = fmt::format("glibc.rtld.optional_static_tls={}", kSpareBytes);
+  const char* users = std::getenv("GLIBC_TUNABLES");
+  return users != nullptr ? fmt::format("{}:{}", ours, users) : ours;  // the last one wins
+}
+
 toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
                                   const std::filesystem::path& folder) {
   if (!exists(redirect_library())) {
@@ -30,6 +43,7 @@ toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
   toolchain::Command command{arguments,
                              {{report::kRunVariable, folder},
                               {"LD_AUDIT", redirect_library()},
+                              {"GLIBC_TUNABLES", loader_tunables()},
                               // There are two OpenCL loaders, and each reads one of these.
                               {"OCL_ICD_VENDORS", opencl_library()},
                               {"OCL_ICD_FILENAMES", opencl_library()},

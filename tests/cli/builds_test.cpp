@@ -110,6 +110,16 @@ TEST_F(InFolder, BuiltProgramsAreCheckedInChildrenAndPastTheirRpath) {
   EXPECT_THAT(result.err, HasSubstr("add -lineinfo"));
 }
 
+TEST_F(InFolder, ALibraryWithMuchThreadLocalStorageStillLoads) {
+  write_file(folder / "pool.c", "__thread char pool[8000]; int first(void) { return pool[0]; }");
+  write_file(folder / "main.c",
+             "int first(void), printf(const char*, ...);\n"
+             "int main(void) { printf(\"%d\", first()); }");
+  run_tool({"cc", "-shared", "-fPIC", "-ftls-model=initial-exec", "pool.c", "-o", "pool.so"});
+  run_tool({"cc", "main.c", "./pool.so", "-o", "app"});
+  EXPECT_EQ(gridlock({"./app"}).out, "0");
+}
+
 TEST_F(InFolder, AStaticRuntimeIsToldItsFlag) {
   nvcc({});
   expect_exit(gridlock({"./app", "fill"}), 2, "-cudart shared");
