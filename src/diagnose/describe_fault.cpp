@@ -40,7 +40,7 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
         subject.allocation->restriction != memory::Allocation::Restriction::kReadOnly;
     fix = mapped ? "unmap the buffer before the launch" : "use memory that allows this access";
   } else if (fault.kind == Kind::kExitedBlock) {
-    note = "The block that owns this shared memory has exited.";
+    note = "The block that owns this shared memory has exited, or nothing keeps it from that.";
     fix = "end the kernel with cluster.sync()";
   } else if (subject.kind == Subject::Kind::kNone) {
     note = "No memory of the device is there: the pointer may be null, or the host's.";

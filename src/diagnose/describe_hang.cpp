@@ -28,6 +28,8 @@ report::Location describe(const Narrator& narrator, const Waiters& waiters) {
       return narrator.at(waiters.first, "barrier",
                          waiters.barrier == machine::Block::kBarriers
                              ? fmt::format("{} waiting at the cluster's barrier", who)
+                         : narrator.opencl()
+                             ? fmt::format("{} waiting at this barrier", who)
                              : fmt::format("{} waiting at barrier {}", who, waiters.barrier));
     case Waiters::Kind::kAtWarpSync:
       return narrator.at(waiters.first, "wait",

@@ -5,6 +5,7 @@
 
 #include "check/barrier_check.h"
 #include "check/footprint_recorder.h"
+#include "check/peer_exit_check.h"
 #include "check/race_detector.h"
 #include "machine/scheduler.h"
 #include "report/unsupported.h"
@@ -25,6 +26,7 @@ struct Runner::Worker {
   machine::Scheduler scheduler;
   check::RaceDetector races;
   check::BarrierCheck barriers;
+  check::PeerExitCheck peers;
   check::FootprintRecorder footprints;
   machine::Outcome outcome;
   std::exception_ptr failure;
@@ -80,9 +82,14 @@ unsigned Runner::run_workers(const Plan& plan, machine::Stage& stage) {
       worker.footprints.clear();
       std::vector<machine::Observer*> observers;
       if (request_->checked) observers = {&worker.races, &worker.barriers};
+      if (worker.peers.begin(stage.run) && request_->checked) observers.push_back(&worker.peers);
       if (request_->footprints && plan.may_stand) observers.push_back(&worker.footprints);
       if (plan.tracer != nullptr) observers.push_back(plan.tracer);
       worker.outcome = worker.scheduler.run(stage, observers);
+      for (const machine::Faults* const faults :
+           {&worker.barriers.faults(), &worker.peers.faults()}) {
+        for (const machine::Fault& fault : faults->all()) worker.outcome.faults.add(fault);
+      }
     } catch (...) {
       worker.failure = std::current_exception();
       stage.cancelled = true;
@@ -96,14 +103,13 @@ std::optional<Trial> Runner::gather(const Plan& plan, std::shared_ptr<const mach
   }
   Trial trial{std::move(run), plan.schedule, std::move(workers_[0]->outcome),
               workers_[0]->races.races()};
-  for (const machine::Fault& fault : workers_[0]->barriers.faults().all())
-    trial.outcome.faults.add(fault);
+
   if (workers_used_ > 1) {
     std::vector<const check::GlobalShadow*> shadows{&workers_[0]->races.global_shadow()};
     for (unsigned i = 1; i < workers_used_; ++i) {
       Worker& worker = *workers_[i];
       const Trial other{nullptr, {}, std::move(worker.outcome), worker.races.races()};
-      if (!other.clean() || !worker.barriers.faults().all().empty()) return std::nullopt;
+      if (!other.clean()) return std::nullopt;
       trial.outcome.turns += other.outcome.turns;
       std::ranges::copy(other.outcome.output, std::back_inserter(trial.outcome.output));
       shadows.push_back(&worker.races.global_shadow());

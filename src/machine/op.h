@@ -98,9 +98,10 @@ using Handler = void (*)(Registers&, const Op&);
 
 // How undefined bits pass through an operation.
 enum class Flow : u8 {
-  kComputes,  // any undefined bit in a source spoils the whole result
-  kMoves,     // it only moves, masks or selects bits: mov, and, or, selp, shifts, prmt, ...
-  kOwn,       // the handler sees to it
+  kComputes,        // any undefined bit in a source spoils the whole result
+  kMoves,           // it only moves, masks or selects bits: mov, and, or, selp, shifts, prmt, ...
+  kComputesHalves,  // likewise, for each half of a packed pair
+  kOwn,             // the handler sees to it
 };
 
 // What the scheduler does at an operation, beyond calling its handler.

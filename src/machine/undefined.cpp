@@ -124,7 +124,8 @@ std::vector<Plane> probe(Execution& x, const Op& op, const std::vector<u32>& sou
   const bool moves = op.flow == Flow::kMoves;
   const bool across_lanes = op.control == Control::kWarpSync || op.control == Control::kWholeWarp;
   std::vector<Plane> differing;
-  if (moves || across_lanes) differing = probe(x, op, sources, destinations);
+  const bool by_halves = op.flow == Flow::kComputesHalves;
+  if (moves || across_lanes || by_halves) differing = probe(x, op, sources, destinations);
   if (across_lanes) affected = x.active;
   for (const u32 plane : destinations) {
     if (std::ranges::count(sources, plane) == 0) clear(registers, plane, x.active);
@@ -134,7 +135,11 @@ std::vector<Plane> probe(Execution& x, const Op& op, const std::vector<u32>& sou
   for (std::size_t i = 0; i < destinations.size(); ++i) {
     for (const u32 lane : lanes_of(affected)) {
       u32 bits = differing.empty() ? ~0U : differing[i][lane];
-      if (!moves && bits != 0) bits = ~0U;
+      if (by_halves) {
+        bits = ((bits & 0xFFFF) != 0 ? 0xFFFF : 0) | (bits > 0xFFFF ? 0xFFFF0000 : 0);
+      } else if (!moves && bits != 0) {
+        bits = ~0U;
+      }
       set(registers, destinations[i], lane, {bits, origins[lane] | (moves ? 0 : kComputed)});
     }
   }

@@ -40,6 +40,12 @@ TEST(Gpus, HangOnALockWithinAWarpOnlyInLockstep) {
   }
 }
 
+TEST(Gpus, TakeALockThatIsReleasedInsideItsLoopInLockstep) {
+  const Result run =
+      check({"--gpu", "fermi", "tests/checks/correct.cu", "--", "lock_released_inside_its_loop"});
+  EXPECT_EQ(run.exit_code, 0) << run;
+}
+
 TEST(Faults, GiveOneFindingEach) {
   struct Expected {
     const char* scenario;
@@ -73,6 +79,10 @@ TEST(Faults, GiveOneFindingEach) {
       {"neighbouring_blocks_overlap", "data-race no-sync", "element 63"},
       {"tile_overwritten_while_read", "data-race missing-barrier", "verified"},
       {"atomics_before_the_clearing", "data-race missing-barrier", "verified"},
+      {"bulk_store_without_a_proxy_fence", "data-race missing-async-wait",
+       "add asm volatile(\"fence.proxy"},
+      {"wait_with_no_barrier_after_it", "data-race missing-barrier", "verified"},
+      {"peer_block_may_have_exited", "out-of-bounds", "has exited"},
       {"fence_for_the_block_only", "data-race narrow-scope", "verified"},
   };
   for (const auto& [scenario, label, text] : all) {

@@ -1,4 +1,6 @@
 // Correct programs that tempt a false alarm, or that take the machine's rarer paths.
+#include <cuda_fp16.h>
+
 #include <cmath>
 
 #include "scenario.h"
@@ -321,6 +323,95 @@ SCENARIO(several_atomics_in_one_allocation) {
   int* const out = zeros(8);
   choose<<<33, 64>>>(out);
   return fetch(out) == 264 && fetch(out + 2) == 58 && fetch(out + 6) == 6 * 264;
+}
+
+__global__ void double_pairs(const __half2* in, __half* out, int count) {
+  const __half2 twice = __hadd2(in[threadIdx.x], in[threadIdx.x]);
+  out[2 * threadIdx.x] = twice.x;
+  if (2 * threadIdx.x + 1 < count) out[2 * threadIdx.x + 1] = twice.y;
+}
+SCENARIO(last_pair_half_written) {
+  __half2* const in = unwritten<__half2>(4);
+  __half* const out = unwritten<__half>(7);
+  cudaMemset(in, 0x3C, 7 * sizeof(__half));
+  double_pairs<<<1, 4>>>(in, out, 7);
+  return __half_as_ushort(fetch(out + 6)) == 0x403C;
+}
+
+__global__ void count_in_turns(int* lock, int* count) {
+  for (bool done = false; !done;) {
+    if (atomicCAS(lock, 0, 1) != 0) continue;
+    __threadfence();
+    ++*count;
+    __threadfence();
+    atomicExch(lock, 0);
+    done = true;
+  }
+}
+SCENARIO(lock_released_inside_its_loop) {
+  int* const words = zeros(2);
+  count_in_turns<<<4, 64>>>(words, words + 1);
+  return fetch(words + 1) == 4 * 64;
+}
+
+__global__ void keep_odd(int* count, int* out) {
+  const int value = blockIdx.x * blockDim.x + threadIdx.x;
+  if (value * 7 % 5 % 2 == 0) return;
+  const unsigned mask = __activemask(), lane = threadIdx.x % 32;
+  int first = 0;
+  if (lane == __ffs(mask) - 1) first = atomicAdd(count, __popc(mask));
+  out[__shfl_sync(mask, first, __ffs(mask) - 1) + __popc(mask & ((1U << lane) - 1))] = value;
+}
+SCENARIO(one_atomic_for_a_warp) {
+  int* const count = zeros(1);
+  keep_odd<<<50, 100>>>(count, unwritten(5000));
+  return fetch(count) == 2000;
+}
+
+__global__ void relax_until_still(int* out) {
+  __shared__ int labels[96];
+  __shared__ bool changed;
+  labels[threadIdx.x] = threadIdx.x;
+  do {
+    __syncthreads();
+    if (threadIdx.x == 0) changed = false;
+    const int lower = labels[max(static_cast<int>(threadIdx.x) - 1, 0)];
+    __syncthreads();
+    if (lower < labels[threadIdx.x]) {
+      labels[threadIdx.x] = lower;
+      changed = true;
+    }
+    __syncthreads();
+  } while (changed);
+  out[threadIdx.x] = labels[threadIdx.x] + 1;
+}
+SCENARIO(loop_until_nothing_changes) {
+  int* const out = unwritten(96);
+  relax_until_still<<<1, 96>>>(out);
+  return fetch(out + 95) == 1;
+}
+
+__global__ void store_in_bulk(int* out) {
+  __shared__ alignas(16) int tile[64];
+  for (int round = 0; round < 3; ++round) {
+    tile[threadIdx.x] = round;
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      const unsigned from = __cvta_generic_to_shared(tile);
+      asm volatile(
+          "cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 256;"
+          "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::"l"(out + 64 * round),
+          "r"(from)
+          : "memory");
+    }
+    __syncthreads();
+  }
+}
+SCENARIO(bulk_store_of_a_reused_tile) {
+  int* const out = unwritten(192);
+  store_in_bulk<<<1, 64>>>(out);
+  return fetch(out + 191) == 2;
 }
 
 int main(int argc, char** argv) { return run_scenarios(argc, argv); }

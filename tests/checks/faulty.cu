@@ -249,6 +249,48 @@ SCENARIO(fence_for_the_block_only) {
   return true;
 }
 
+__global__ void store_in_bulk(int* out) {
+  __shared__ alignas(16) int tile[64];
+  tile[threadIdx.x] = 1;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  const unsigned from = __cvta_generic_to_shared(tile);
+  asm volatile(
+      "cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 256;"
+      "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::"l"(out),
+      "r"(from)
+      : "memory");
+}
+SCENARIO(bulk_store_without_a_proxy_fence) {
+  store_in_bulk<<<1, 64>>>(zeros(64));
+  return true;
+}
+
+__global__ void copy_and_reverse(const int* in, int* out) {
+  __shared__ int tile[64];
+  const unsigned to = __cvta_generic_to_shared(tile + threadIdx.x);
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(in + threadIdx.x)
+               : "memory");
+  asm volatile("cp.async.wait_all;" ::: "memory");
+  out[threadIdx.x] = tile[63 - threadIdx.x];
+}
+SCENARIO(wait_with_no_barrier_after_it) {
+  copy_and_reverse<<<1, 64>>>(zeros(64), zeros(64));
+  return true;
+}
+
+__global__ void __cluster_dims__(2, 1, 1) read_from_peer(int* out) {
+  __shared__ int value;
+  value = 1;
+  __cluster_barrier_arrive();
+  __cluster_barrier_wait();
+  if (blockIdx.x == 0) *out = *static_cast<int*>(__cluster_map_shared_rank(&value, 1));
+}
+SCENARIO(peer_block_may_have_exited) {
+  read_from_peer<<<2, 32>>>(zeros(1));
+  return true;
+}
+
 // Block 1 writes only if block 0 has taken all its steps before block 1 took its first.
 __global__ void race_if_far_ahead(int* steps, int* out) {
   if (blockIdx.x == 0) {

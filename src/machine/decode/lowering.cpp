@@ -245,7 +245,11 @@ Step& Lowering::add_step(Control control, Handler run, const std::vector<Typed>&
 void Lowering::emit(Handler run, const std::vector<Typed>& destinations,
                     const std::vector<Typed>& sources, Flow flow, u64 immediate) {
   Step& step = add_step(Control::kNone, run, destinations, sources, immediate);
-  step.op.flow = flow;
+  const bool packed = !destinations.empty() &&
+                      std::ranges::any_of(instruction().modifiers, [](const std::string& name) {
+                        return name.ends_with("16x2");
+                      });
+  step.op.flow = flow == Flow::kComputes && packed ? Flow::kComputesHalves : flow;
   step.is_copy = instruction().opcode == "mov" && destinations.size() == 1 && sources.size() == 1 &&
                  step.planes[0] == step.planes[1];
 }
