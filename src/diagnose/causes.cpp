@@ -29,10 +29,12 @@ Cause by_hypothesis(const Symptom& symptom, Experiments& experiments) {
   };
   if (narrow && removes(true, false, false)) return Cause::kNarrowScope;
   if (!reads || !writes) return Cause::kNone;
-  if (!removes(narrow, true, true)) return Cause::kNone;
+  // If all of them together fail on one seed, none needs a try of its own.
+  if (!experiments.removes(symptom, {symptom.schedule, {narrow, true, true}}, 1))
+    return Cause::kNone;
   if (removes(false, true, false)) return Cause::kMissingAcquire;
   if (removes(false, false, true)) return Cause::kMissingRelease;
-  return Cause::kMissingFences;
+  return removes(narrow, true, true) ? Cause::kMissingFences : Cause::kNone;
 }
 
 Diagnosis diagnose_race(const Symptom& symptom, Experiments& experiments) {
