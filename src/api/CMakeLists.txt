@@ -10,15 +10,25 @@ target_link_options(gridlock_core PRIVATE
 add_library(gridlock_cuda_headers INTERFACE)
 target_include_directories(gridlock_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 
-# gridlock_stand_in(NAME VERSIONS n... [UNVERSIONED] [SOURCES ...] [USES ...] [REFUSES ...]) makes
-# libNAME.so.n, the target gridlock_NAME_n, for each version; the first is also libNAME.so.
-# What the toolkit's library exports and the sources don't define is refused when it is called.
+# The runtime may have been found through a link, far from the toolkit's other libraries.
+file(REAL_PATH ${CUDA_cudart_LIBRARY} real_runtime)
+cmake_path(GET real_runtime PARENT_PATH toolkit_libraries)
+
+# gridlock_stand_in(NAME VERSIONS n... [UNVERSIONED] [HEADER h] [SOURCES ...] [USES ...]
+# [REFUSES ...]) makes libNAME.so.n, the target gridlock_NAME_n, for each version; the first is also
+# libNAME.so. What the toolkit's library exports, or its HEADER declares, and the sources don't
+# define is refused when it is called.
 function(gridlock_stand_in name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "UNVERSIONED" "" "VERSIONS;SOURCES;USES;REFUSES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "UNVERSIONED" "HEADER" "VERSIONS;SOURCES;USES;REFUSES")
   list(GET arg_VERSIONS 0 newest)
   find_library(GRIDLOCK_REAL_${name} NAMES ${name} lib${name}.so.${newest} NO_DEFAULT_PATH
-               PATHS ${CUDAToolkit_LIBRARY_DIR} ${CUDAToolkit_LIBRARY_DIR}/stubs)
-  if(NOT GRIDLOCK_REAL_${name} AND NOT arg_SOURCES AND NOT arg_USES)
+               PATHS ${toolkit_libraries} ${toolkit_libraries}/stubs)
+  if(arg_HEADER)
+    find_file(header ${arg_HEADER} PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
+  elseif(NOT GRIDLOCK_REAL_${name})
+    if(arg_SOURCES)
+      message(FATAL_ERROR "lib${name} is not in ${toolkit_libraries}: the CUDA toolkit is not whole")
+    endif()
     return()
   endif()
 
@@ -26,7 +36,7 @@ function(gridlock_stand_in name)
   set(refusals ${CMAKE_CURRENT_BINARY_DIR}/${name}_refusals.cpp)
   add_custom_command(OUTPUT ${refusals} DEPENDS ${script} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=${GRIDLOCK_REAL_${name}}
-            "-DEXTRA=${arg_REFUSES}" -DOUTPUT=${refusals} -P ${script})
+            -DHEADER=${header} "-DEXTRA=${arg_REFUSES}" -DOUTPUT=${refusals} -P ${script})
   add_library(gridlock_${name}_refusals OBJECT ${refusals})
   target_compile_options(gridlock_${name}_refusals PRIVATE -O0 -g0)
   set_target_properties(gridlock_${name}_refusals PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -61,9 +71,7 @@ find_path(GRIDLOCK_CUBLAS_INCLUDE cublasLt.h PATHS ${CUDAToolkit_INCLUDE_DIRS} N
 if(GRIDLOCK_CUBLAS_INCLUDE)
   add_subdirectory(cublas)
 endif()
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/opencl/CMakeLists.txt)
-  add_subdirectory(opencl)
-endif()
+add_subdirectory(opencl)
 
 gridlock_stand_in(cufft VERSIONS 12 11)
 gridlock_stand_in(curand VERSIONS 10)
