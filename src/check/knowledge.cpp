@@ -1,5 +1,7 @@
 #include "check/knowledge.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -7,8 +9,6 @@
 
 namespace gridlock::check {
 namespace {
-
-constexpr std::size_t kMaxNodes = std::size_t{1} << 27;
 
 u64 key_of(u32 chain, u32 block) { return u64{chain} << 32 | block; }
 
@@ -33,23 +33,27 @@ Knowledge::Node Knowledge::join(Node a, Node b) {
       implies(entry.import, older)) {
     return newer;
   }
-  nodes_.push_back({.earlier = older, .import = newer});
+  return add({.earlier = older, .import = newer});
+}
+
+Knowledge::Node Knowledge::add(const Entry& entry) {
+  if (nodes_.size() > max_nodes_) {
+    throw report::Unsupported(
+        fmt::format("a launch passes the limit of {} releases and acquires", max_nodes_));
+  }
+  nodes_.push_back(entry);
   return nodes_.size() - 1;
 }
 
 Knowledge::Node Knowledge::append(Node tip, Node import) {
   const auto node = static_cast<Node>(nodes_.size());
-  if (node > kMaxNodes) {
-    throw report::Unsupported("a launch passes the limit of 134217728 releases and acquires");
-  }
   const Entry& before = nodes_[tip];
   Entry entry{.chain = tip != 0 ? before.chain : node,
               .earlier = before.import != 0 ? tip : before.earlier};
   if (nodes_[import].chain != entry.chain && nodes_[entry.earlier].import != import) {
     entry.import = import;
   }
-  nodes_.push_back(entry);
-  return node;
+  return add(entry);
 }
 
 Knowledge::Node Knowledge::mark(Node tip) { return append(tip, 0); }

@@ -49,7 +49,7 @@ class Knowledge {
  public:
   using Node = u32;  // 0 knows nothing
 
-  Knowledge() { clear(); }
+  explicit Knowledge(Node max_nodes = Node{1} << 27) : max_nodes_(max_nodes) { clear(); }
   void clear();
 
   Node join(Node a, Node b);
@@ -82,12 +82,14 @@ class Knowledge {
     Fact fact{};
   };
 
+  Node add(const Entry& entry);
   Node append(Node tip, Node import);
   const Fact* find_in_chain(Node node, const Stamp& stamp, Node oldest) const;
   Memo& memo(Node from, u32 block) { return memos_[(from * 31 + block) % memos_.size()]; }
   template <class Found>
   bool search(Node from, Node oldest, Found found);
 
+  Node max_nodes_;
   std::vector<Entry> nodes_;
   memory::FlatMap<Node> latest_;                    // by chain and block
   memory::FlatMap<std::vector<Release>> releases_;  // by block

@@ -7,13 +7,12 @@
 #include <map>
 #include <set>
 
-#include "diagnose/checker.h"
 #include "machine/decoding.h"
 #include "machine/instruction_set.h"
 #include "ptx/limits.h"
 #include "report/files.h"
-#include "report/unsupported.h"
 #include "support/gridlock.h"
+#include "supported/one_warp.h"
 
 namespace gridlock::test {
 namespace {
@@ -152,23 +151,6 @@ TEST(Supported, ThePageIsCurrent) {
   }
   if (std::getenv("GRIDLOCK_BLESS") != nullptr) report::write_file("docs/supported.md", page);
   EXPECT_EQ(report::read_file("docs/supported.md").substr(0, page.size()), page);
-}
-
-// Why a kernel with this one instruction stops the check; empty if it doesn't.
-std::string refusal_of(std::string_view instruction) {
-  const auto text = fmt::format(
-      ".version 8.7 .target sm_90 .address_size 64 .entry k() {{ .reg .b32 r; .reg .b64 w; .reg "
-      ".pred p; {}; }}",
-      instruction);
-  memory::AddressSpace memory;
-  machine::Module module({std::make_shared<ptx::Module>(text)}, {});
-  const machine::Launch launch{.kernel = module.kernel("k"), .block = {32, 1, 1}};
-  try {
-    diagnose::Checker(memory, {}).run({.launches = std::span(&launch, 1)});
-  } catch (const report::Unsupported& refusal) {
-    return refusal.what();
-  }
-  return "";
 }
 
 void expect_refused_by_name(std::string_view instruction) {
