@@ -43,6 +43,21 @@ TEST_F(ErrorCodes, ForDevicesAndContexts) {
             CL_INVALID_CONTEXT);
 }
 
+TEST_F(ErrorCodes, ForBuffersThatFillTheDevice) {
+  cl_ulong memory = 0, largest = 0;
+  clGetDeviceInfo(device, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof memory, &memory, nullptr);
+  clGetDeviceInfo(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof largest, &largest, nullptr);
+  std::vector<cl_mem> buffers;
+  while (buffers.size() * largest <= memory) {
+    cl_mem buffer = clCreateBuffer(context, 0, largest, nullptr, &code);
+    if (buffer == nullptr) break;
+    buffers.push_back(buffer);
+  }
+  EXPECT_EQ(code, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  EXPECT_GE(buffers.size() + 1, memory / largest);
+  for (cl_mem buffer : buffers) clReleaseMemObject(buffer);
+}
+
 TEST_F(ErrorCodes, ForMakingBuffers) {
   const auto create = [&](cl_mem_flags flags, size_t size, void* host) {
     EXPECT_EQ(clCreateBuffer(context, flags, size, host, &code), nullptr);
