@@ -23,7 +23,8 @@ function(gridlock_folder name)
 endfunction()
 
 # gridlock_test(NAME [SHARDS n] SOURCES ... USES ...) makes the GoogleTest program NAME_test.
-# CTest can run its shards side by side.
+# CTest runs its shards side by side. It starts with the suites that have the most, so that short
+# ones are left to fill the cores at the end.
 function(gridlock_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SHARDS" "SOURCES;USES")
   add_executable(${name}_test ${arg_SOURCES})
@@ -38,7 +39,7 @@ function(gridlock_test name)
   foreach(shard RANGE 1 ${arg_SHARDS})
     add_test(NAME ${name}_${shard} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     math(EXPR index "${shard} - 1")
-    set_tests_properties(${name}_${shard} PROPERTIES
+    set_tests_properties(${name}_${shard} PROPERTIES COST ${arg_SHARDS}
       ENVIRONMENT "GTEST_TOTAL_SHARDS=${arg_SHARDS};GTEST_SHARD_INDEX=${index}")
   endforeach()
 endfunction()

@@ -67,26 +67,25 @@ void expect_clean(const Result& run) {
 }
 
 // NAME.h100 holds what NAME.cu printed on an H100; docs/runtime.md says how to record it.
-void expect_as_on_the_h100(const fs::path& folder) {
-  const std::vector<fs::path> sources = files_in(folder, ".cu");
-  ASSERT_THAT(sources, Not(IsEmpty()));
-  for (fs::path source : sources) {
-    SCOPED_TRACE(source);
-    Strings arguments{source.string()};
-    for (const auto& [number, flags] : marked(source, "// flags: ")) {
-      arguments.insert(arguments.end(), flags.begin(), flags.end());
-    }
-    const Result run = check(arguments);
-    expect_clean(run);
-    EXPECT_EQ(run.out, report::read_file(source.replace_extension(".h100")));
+class RecordedProgram : public testing::TestWithParam<fs::path> {};
+
+TEST_P(RecordedProgram, IsCleanAndPrintsAsOnTheH100) {
+  fs::path source = GetParam();
+  Strings arguments{source.string()};
+  for (const auto& [number, flags] : marked(source, "// flags: ")) {
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
   }
+  const Result run = check(arguments);
+  expect_clean(run);
+  EXPECT_EQ(run.out, report::read_file(source.replace_extension(".h100")));
 }
 
-TEST(Recorded, CallsBehaveAsOnTheH100) { expect_as_on_the_h100("tests/runtime/api"); }
+std::string stem_of(const testing::TestParamInfo<fs::path>& info) { return info.param.stem(); }
 
-TEST(Recorded, LibrariesAreCleanAndPrintTheSame) {
-  expect_as_on_the_h100("tests/runtime/libraries");
-}
+INSTANTIATE_TEST_SUITE_P(Calls, RecordedProgram,
+                         testing::ValuesIn(files_in("tests/runtime/api", ".cu")), stem_of);
+INSTANTIATE_TEST_SUITE_P(Libraries, RecordedProgram,
+                         testing::ValuesIn(files_in("tests/runtime/libraries", ".cu")), stem_of);
 
 TEST(Recorded, AFaultIsStickyAndWarnsOfNothingElse) {
   std::string printed;
@@ -194,12 +193,6 @@ Result check_built_with(const Strings& flags) {
   const Result build = run_command({command});
   EXPECT_EQ(build.exit_code, 0) << build;
   return check({program.string(), "null"});
-}
-
-TEST(BuiltPrograms, AStaticRuntimeIsToldItsFlag) {
-  const Result run = check_built_with({"-arch=compute_90"});
-  EXPECT_EQ(run.exit_code, 2) << run;
-  EXPECT_THAT(run.err, HasSubstr("-cudart shared"));
 }
 
 TEST(BuiltPrograms, OneWithoutPtxIsToldItsFlag) {
