@@ -23,7 +23,7 @@ Symbol* define(Module::Linked& linked, const ptx::Module& part, std::string_view
 void initialise(const Module::Linked& linked, const Symbol& symbol) {
   const ptx::Variable& variable = *symbol.variable;
   memory::Allocation& allocation = *symbol.allocation;
-  std::memcpy(allocation.data, variable.initialiser.data(), variable.initialiser.size());
+  std::ranges::copy(std::as_bytes(std::span(variable.initialiser)), allocation.data);
   for (const ptx::Relocation& relocation : variable.relocations) {
     const Symbol* const target = linked.find(symbol.part, relocation.symbol);
     // What no part defines stays null, and is refused only if a thread follows it.
