@@ -1,6 +1,7 @@
 // The command line.
 #include <fmt/core.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
@@ -11,6 +12,7 @@
 #include "cli/gpus.h"
 #include "machine/gpu.h"
 #include "report/printable.h"
+#include "toolchain/process.h"
 
 namespace gridlock::cli {
 namespace {
@@ -146,6 +148,20 @@ CheckWords sort_words(std::span<const std::string> words, const CLI::App& check)
   return sorted;
 }
 
+// Starting such a file would fail with "No such file" or "Permission denied", which mislead.
+void refuse_file_that_cannot_run(const std::string& name) {
+  const bool is_path = name.find('/') != name.npos;
+  if (!is_path && toolchain::find_program(name)) return;
+  if (std::error_code error; !std::filesystem::is_regular_file(name, error)) return;
+  if (access(name.c_str(), X_OK) != 0) {
+    throw std::runtime_error(
+        fmt::format("{} is not executable, and is not a .cu, .cpp or .c file; for a kernel or a "
+                    "header, give the program that uses it",
+                    name));
+  }
+  if (!is_path) throw std::runtime_error(fmt::format("{0} is not in PATH; write ./{0}", name));
+}
+
 void take_program(const CheckWords& words, CheckOptions& options) {
   options.command = words.program;
   for (std::string& file : options.settings.suppression_files) {
@@ -160,6 +176,8 @@ void take_program(const CheckWords& words, CheckOptions& options) {
     throw std::runtime_error("nothing to check: give a source file or a command");
   } else if (!options.patch.empty()) {
     throw std::runtime_error("--patch has to rebuild the program, so it needs its sources");
+  } else {
+    refuse_file_that_cannot_run(words.program.front());
   }
 }
 

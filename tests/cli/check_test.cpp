@@ -123,6 +123,7 @@ TEST(Check, BadUsageIsNamed) {
       {{}, "nothing to check"},
       {{"missing.cu"}, "cannot read missing.cu: No such file"},
       {{"./missing"}, "cannot run ./missing: No such file"},
+      {{"bench/gpu/stress/opencl.cl"}, "give the program that uses it"},
       {{"--gpu", "voodoo", kSteps}, "unknown GPU 'voodoo'; choose tesla"},
       {{"--frobnicate", "true"}, "unknown option --frobnicate"},
       {{"--frobnicate", kSteps}, "frobnicate"},
@@ -140,6 +141,7 @@ TEST(Check, BadUsageIsNamed) {
       {{"--html", "other.cu", kSteps}, "will not be overwritten"},
       {{"--patch", "/dev/null", "true"}, "needs its sources"}};
   for (const auto& [arguments, said] : uses) expect_exit(check(arguments), 2, said);
+  expect_exit(check({"run"}, ".ci"), 2, "run is not in PATH; write ./run");
 }
 
 }  // namespace
