@@ -2,7 +2,10 @@
 # Completion of gridlock's commands, options, GPUs and topics.
 _gridlock() {
   local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-  local program=${COMP_WORDS[0]} command=${COMP_WORDS[1]} choices=
+  local program=${COMP_WORDS[0]/#\~/$HOME} command=${COMP_WORDS[1]} choices=
+  # Bash splits --gpu=NAME into three words.
+  [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+  [[ $word == = ]] && word=
   if ((COMP_CWORD == 1)); then
     choices="check gpus explain merge doctor --help --version"
   elif [[ $previous == --gpu ]]; then

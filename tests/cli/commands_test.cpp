@@ -87,6 +87,7 @@ TEST(Commands, BashCompletesOptionsAndTheirValues) {
   EXPECT_EQ(complete({"ch"}), "check\n");
   EXPECT_EQ(complete({"check", "--sa"}), "--sarif\n");
   EXPECT_EQ(complete({"check", "--gpu", "a"}), "ampere all\n");
+  EXPECT_EQ(complete({"check", "--gpu", "=", "f"}), "fermi\n");
   EXPECT_EQ(complete({"explain", "lock"}), "lockstep-spin\n");
 }
 
