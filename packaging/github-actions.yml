@@ -11,7 +11,7 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           submodules: true
       - name: Build gridlock
@@ -20,6 +20,6 @@ jobs:
         run: third_party/gridlock/build/bin/gridlock check --sarif gridlock.sarif src/app.cu
       - name: Upload the findings
         if: ${{ !cancelled() && hashFiles('gridlock.sarif') != '' }}
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: gridlock.sarif
