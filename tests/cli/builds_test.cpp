@@ -1,6 +1,5 @@
 // Sources and built programs as people have them, and patches for them.
 #include "cli/steps.h"
-#include "toolchain/compilers.h"
 
 namespace gridlock::test {
 namespace {
@@ -28,9 +27,7 @@ class InFolder : public testing::Test {
   }
 
   void nvcc(const Words& flags) const {
-    run_tool(Words{toolchain::find_nvcc({{GRIDLOCK_BUILD_FOLDER "/cuda"}}), fs::absolute(kSteps),
-                   "-o", "app"} +
-             flags);
+    run_tool(Words{GRIDLOCK_NVCC, fs::absolute(kSteps), "-o", "app"} + flags);
   }
 
   void expect_patch_to_fix(const std::string& source) const {
@@ -101,8 +98,7 @@ TEST_F(InFolder, ANameThatNvccWouldGiveToAShellIsRefused) {
 }
 
 TEST_F(InFolder, BuiltProgramsAreCheckedInChildrenAndPastTheirRpath) {
-  const fs::path toolkit =
-      toolchain::find_nvcc({{GRIDLOCK_BUILD_FOLDER "/cuda"}}).parent_path().parent_path();
+  const fs::path toolkit = fs::path(GRIDLOCK_NVCC).parent_path().parent_path();
   nvcc({"-cudart", "shared", "-Xlinker",
         "--disable-new-dtags,-rpath," + (toolkit / "lib64").string()});
   const Result result = gridlock({"sh", "-c", "./app fill && ./app collide collide"});
