@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <execinfo.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -133,10 +133,16 @@ bool is_own_code(std::uintptr_t address) {
 
 }  // namespace
 
+// Not with backtrace(), to which a sanitizer in the program would add a frame of its own.
 HostStack HostStack::capture() {
+  const auto add_frame = [](_Unwind_Context* frame, void* to) {
+    HostStack& stack = *static_cast<HostStack*>(to);
+    const std::uintptr_t address = _Unwind_GetIP(frame);
+    if (address != 0) stack.addresses_[stack.size_++] = address;
+    return stack.size_ < stack.addresses_.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
   HostStack stack;
-  stack.size_ = backtrace(reinterpret_cast<void**>(stack.addresses_.data()),
-                          static_cast<int>(stack.addresses_.size()));
+  _Unwind_Backtrace(add_frame, &stack);
   return stack;
 }
 

@@ -13,7 +13,6 @@
 
 #include "report/files.h"
 #include "support/gridlock.h"
-#include "toolchain/compilers.h"
 
 namespace gridlock::test {
 namespace {
@@ -187,8 +186,7 @@ TEST(Calls, AGemmIsCheckedLikeAKernel) {
 Result check_built_with(const Strings& flags) {
   const report::TemporaryFolder folder;
   const fs::path program = folder.path() / "faults";
-  Strings command{toolchain::find_nvcc().string(), "tests/runtime/faults.cu", "-o",
-                  program.string()};
+  Strings command{GRIDLOCK_NVCC, "tests/runtime/faults.cu", "-o", program.string()};
   command.insert(command.end(), flags.begin(), flags.end());
   const Result build = run_command({command});
   EXPECT_EQ(build.exit_code, 0) << build;
@@ -200,6 +198,14 @@ TEST(BuiltPrograms, OneWithoutPtxIsToldItsFlag) {
   EXPECT_EQ(run.exit_code, 2) << run;
   EXPECT_THAT(run.err, HasSubstr("code=compute_90"));
 }
+
+#ifndef __SANITIZE_THREAD__  // a process can have only one of the two
+TEST(BuiltPrograms, OneWithAddressSanitizerKeepsItsHostLines) {
+  const Result run =
+      check({"-Xcompiler", "-fsanitize=address", kCalls, "-lcublas", "-lcuda", "--", "gemm_race"});
+  expect_one(run, "data-race stream-order", lines_marked(kCalls, "gemm"));
+}
+#endif
 
 TEST(BuiltPrograms, RelocatableCodeWithoutLinesIsCheckedAndToldItsFlag) {
   const Result run = check_built_with({"-arch=sm_80", "-rdc=true", "-cudart", "shared"});
