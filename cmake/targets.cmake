@@ -16,8 +16,8 @@ function(gridlock_folder name)
   if(arg_VECTORIZED)
     target_compile_options(gridlock_${name} PRIVATE -O3 -fno-trapping-math -Wno-psabi)
     if(GRIDLOCK_X86_64_V3)
-      # Generic tuning copies vectors in halves, and loading them whole then stalls.
-      target_compile_options(gridlock_${name} PRIVATE -march=x86-64-v3 -mtune=skylake)
+      # With most other tunings GCC copies vectors in halves, and loading them whole then stalls.
+      target_compile_options(gridlock_${name} PRIVATE -march=x86-64-v3 -mtune=icelake-server)
     endif()
   endif()
 endfunction()
