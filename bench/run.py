@@ -18,6 +18,12 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 WORKLOADS = ("stencil", "matmul", "histogram", "nbody")
+EVERYDAY = {
+    "transpose": "transpose words through a padded tile",
+    "sum": "sum words in a shared tree",
+    "pixels": "change pixels byte by byte",
+    "scatter": "scatter words at random",
+}
 POCL = {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"}
 # Oclgrind needs seconds for scale 1, where PoCL is too quick to time.
 LARGE_SCALE = 20
@@ -146,6 +152,8 @@ class Bench:
         yield ("CUB radix sort, 2^22 keys", f"{figure(seconds('cub_sort_scan', 'sort'))} s")
         yield ("CUB scan, 2^22 keys", f"{figure(seconds('cub_sort_scan', 'scan'))} s")
         yield ("stencil, 4 steps on 4096 x 4096", f"{figure(seconds('large_stencil'))} s")
+        for kernel, label in EVERYDAY.items():
+            yield (f"{label}, 2^24 of them", f"{figure(seconds('everyday', kernel))} s")
 
 
 def figure(value: float) -> str:
