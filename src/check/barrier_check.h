@@ -20,6 +20,7 @@ class BarrierCheck final : public machine::Observer {
   void begin();
   const machine::Faults& faults() const { return faults_; }
 
+  bool watches_accesses() const override { return false; }
   void on_block_start(const machine::Block& block) override;
   void on_exit(const machine::Warp& warp, machine::LaneMask lanes) override;
   void on_barrier(const machine::Block& block, const machine::Barrier& barrier,

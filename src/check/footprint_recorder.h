@@ -16,6 +16,7 @@ class FootprintRecorder final : public machine::Observer {
  public:
   void clear();
   void on_access(const machine::Access& access) override;
+  bool minds_more_loads(const machine::Access& access) override { return access.owner == nullptr; }
   void on_barrier(const machine::Block& block, const machine::Barrier& barrier,
                   bool whole) override;
 

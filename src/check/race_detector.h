@@ -1,12 +1,11 @@
-// Finds races within a run: it routes the machine's events to the order and to the shadow, and
-// keeps the common cases cheap. A warp's regular access is one comparison for each line, and reads
-// of memory that nothing writes meanwhile never reach the shadow at all.
+// Finds races within a run: it routes the machine's events to the order and to the shadow, which
+// reads of memory that nothing writes meanwhile never reach.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "check/race_rules.h"
+#include "check/line_recorder.h"
 #include "check/speculation.h"
 
 namespace gridlock::check {
@@ -19,8 +18,9 @@ class RaceDetector final : public machine::Observer {
   void release_memory() { global_.clear(); }
 
   void on_block_start(const machine::Block& block) override;
-  void on_block_end(const machine::Block& block) override { order_.end_block(block); }
+  void on_block_end(const machine::Block& block) override;
   void on_access(const Access& access) override;
+  bool minds_more_loads(const Access& access) override;
   void on_fence(const Actor& actor) override { order_.fence(actor); }
   void on_warp_sync(const Actor& actor) override { order_.sync_warp(actor); }
   void on_barrier(const machine::Block& block, const machine::Barrier& barrier,
@@ -43,66 +43,43 @@ class RaceDetector final : public machine::Observer {
   }
 
  private:
-  // What the shadow needs of an access.
-  struct Pattern {
-    Pattern(const Access& access, Record lane_zero)
-        : offsets(access.offsets),
-          record(lane_zero),
-          lanes(access.lanes),
-          follows(access.follows),
-          repeats(access.repeats),
-          size(access.size) {}
-
-    machine::Plane offsets;
-    Record record;
-    LaneMask lanes;
-    LaneMask follows;
-    LaneMask repeats;
-    u32 size;
-  };
+  using Target = LineRecorder::Target;
 
   // Between two barriers, an array's accesses are only listed for as long as they are all of one
-  // harmless use. The next barrier drops the list.
+  // harmless use. The next barrier drops the list. Where such a phase starts at a site whose phases
+  // have all been harmless so far, it is guessed to be so too, and not even listed.
   struct SharedShadow {
     static constexpr u32 kUntouched = ~u32{0};
 
     u32 use = kUntouched;  // 0 once they are recorded
+    u32 first_site = 0;    // of this phase
+    bool unlisted = false;
     bool always_recorded = false;
     bool has_lines = false;
     std::vector<Pattern> deferred;
     std::vector<Line> lines;
   };
 
+  enum class Phases : u8 { kUnknown, kHarmless, kMixed };
+
   struct BlockShadow {
     std::vector<SharedShadow> arrays;
     memory::Arena arena;
   };
 
-  // Where an access goes, and on whose behalf.
-  struct Target {
-    Line* shared_lines;
-    u32 allocation;
-    u64 base;
-    memory::Arena& arena;
-    HappensBefore::Viewer viewer;
-    const Access* access;  // null for one that was deferred, and so needs no check
-  };
-
   Record record_of(const Access& access) const;
-  Line& line_at(const Target& target, u64 position);
+  bool defer(SharedShadow& array, const Access& access);
+  void end_phase(SharedShadow& array);
   void record_shared(SharedShadow& array, const Access& access);
   void record(const Target& target, const Access& access);
-  void record_plain(const Target& target, const Pattern& pattern);
-  bool add_span(Line& line, const Span& span, const Target& target);
-  void use_cells(Line& line, u32 shift, memory::Arena& arena) const;
-  void record_lane(const Target& target, const machine::Plane& offsets, u32 size, u32 piece,
-                   Record record, bool remembers = true);
 
   RecordLayout layout_;
   HappensBefore order_;
   RaceRules rules_{order_};
   Speculation* speculation_ = nullptr;
+  std::vector<Phases> phases_;  // by their first site
   GlobalShadow global_;
+  LineRecorder lines_{layout_, order_, rules_, global_};
   std::vector<std::unique_ptr<BlockShadow>> blocks_;  // by slot
 };
 

@@ -56,6 +56,10 @@ class RecordLayout {
   u32 site(Record record) const { return field(record, site_shift_, clock_shift_); }
   u32 clock(Record record) const { return record.bits() >> clock_shift_; }
 
+  // The bits that name a block, and the lowest record with a clock.
+  u64 block_bits() const { return (u64{1} << site_shift_) - (u64{1} << Record::kBlockShift); }
+  u64 first_at(u32 clock) const { return u64{clock} << clock_shift_; }
+
   Stamp stamp(Record record, LaneMask lanes) const {
     return {block(record), record.warp(), lanes, clock(record)};
   }

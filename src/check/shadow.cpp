@@ -20,7 +20,7 @@ void Line::add_bytes(Bytes& touched, Bytes& written) const {
   }
   const u32 size = 1U << cell_shift();
   for (u32 at = 0; at < kLineBytes; at += size) {
-    const Cell& cell = cells()[at / size];
+    const Cell cell = this->cell(at / size);
     add(cell.write.empty() ? cell.others[0] : cell.write, at, at + size);
   }
 }

@@ -1,5 +1,6 @@
 // What is remembered of the accesses to 128 bytes. While warps touch them in regular patterns, a
-// few spans hold it. Otherwise each word has a cell, or each byte once bytes are touched.
+// few spans hold it. Otherwise each word has a cell, or each byte once bytes are touched. In
+// global memory cells start thin: while one plain access stands for all before it, it is the cell.
 #pragma once
 
 #include <array>
@@ -34,6 +35,8 @@ struct Cell {
   Record write;                  // the latest
   std::array<Record, 2> others;  // reads, and earlier writes that the latest doesn't stand for
   bool operator==(const Cell&) const = default;
+
+  static Cell of(Record only) { return only.wrote() ? Cell{only, {}} : Cell{{}, {only}}; }
 };
 
 class alignas(64) Line {
@@ -43,9 +46,23 @@ class alignas(64) Line {
   bool has_cells() const { return spans[0].shift == kCells; }
   bool empty() const { return spans[0].lanes == 0 && !has_cells(); }
   u32 cell_shift() const { return spans[0].begin; }
+  bool is_thin() const { return spans[0].end != 0; }  // if it has cells
   Cell* cells() const { return reinterpret_cast<Cell*>(spans[0].record.bits()); }
-  void use_cells(Cell* cells, u8 shift) {
-    spans[0] = {Record(reinterpret_cast<u64>(cells)), 0, shift, 0, kCells};
+  Record* thin_cells() const { return reinterpret_cast<Record*>(spans[0].record.bits()); }
+  Cell cell(u32 index) const { return is_thin() ? Cell::of(thin_cells()[index]) : cells()[index]; }
+
+  void prefetch_cell(u32 byte) const {
+    if (!has_cells()) return;
+    const u32 index = byte >> cell_shift();
+    __builtin_prefetch(is_thin() ? static_cast<void*>(thin_cells() + index) : cells() + index);
+  }
+
+  // T is Cell, or Record for thin ones. They start empty.
+  template <class T>
+  T* use_cells(u8 shift, memory::Arena& arena) {
+    T* const cells = arena.take_zeroed<T>(kLineBytes >> shift);
+    spans[0] = {Record(reinterpret_cast<u64>(cells)), 0, shift, std::is_same_v<T, Record>, kCells};
+    return cells;
   }
 
   // Adds the bytes that anything touched, and those that were written.

@@ -8,7 +8,10 @@ constexpr std::size_t kMaxMispredictions = 3;
 
 }  // namespace
 
-void Speculation::begin_launch() { mixed_allocations_.clear(); }
+void Speculation::begin_launch() {
+  mixed_allocations_.clear();
+  shared_was_mixed_ = false;
+}
 
 void Speculation::begin_try(std::size_t allocations, Sites* mixed_sites) {
   states_.resize(allocations);
@@ -23,9 +26,7 @@ bool Speculation::decide(const machine::Access& access) {
   const u64 state = slot.load(std::memory_order_relaxed);
   u32 use = harmless_use(access, machine::Scope::kGpu);
   if (state >> kTryShift != try_) {
-    const bool hinted = mixed_sites_ != nullptr && access.site_id < mixed_sites_->size() &&
-                        (*mixed_sites_)[access.site_id];
-    if (hinted || mixed_allocations_.contains(id) ||
+    if (is_mixed(access.site_id) || mixed_allocations_.contains(id) ||
         mixed_allocations_.size() >= kMaxMispredictions) {
       use = 0;
     }
@@ -36,7 +37,26 @@ bool Speculation::decide(const machine::Access& access) {
   if ((state & kUseMask) == 0) return true;
   if ((state & kUseMask) == use) return false;
   mixed_allocations_.insert(id);
-  if (const u32 site = static_cast<u32>(state) >> kSiteShift; mixed_sites_ != nullptr) {
+  mispredicted(static_cast<u32>(state) >> kSiteShift);
+}
+
+bool Speculation::may_guess_at(u32 site) {
+  const std::lock_guard lock(mutex_);
+  return !shared_was_mixed_ && !is_mixed(site);
+}
+
+void Speculation::guessed_wrong_at(u32 site) {
+  const std::lock_guard lock(mutex_);
+  shared_was_mixed_ = true;
+  mispredicted(site);
+}
+
+bool Speculation::is_mixed(u32 site) const {
+  return mixed_sites_ != nullptr && site < mixed_sites_->size() && (*mixed_sites_)[site];
+}
+
+void Speculation::mispredicted(u32 site) {
+  if (mixed_sites_ != nullptr) {
     if (mixed_sites_->size() <= site) mixed_sites_->resize(site + 1);
     (*mixed_sites_)[site] = true;
   }

@@ -46,6 +46,10 @@ class Speculation {
     return decide(access);
   }
 
+  // For guesses about shared memory, of which a launch gets one wrong at most.
+  bool may_guess_at(u32 site);
+  [[noreturn]] void guessed_wrong_at(u32 site);
+
  private:
   // A state holds the try that set it, the site of the first access, and its use.
   static constexpr u32 kSiteShift = 12;
@@ -53,11 +57,14 @@ class Speculation {
   static constexpr u64 kUseMask = (1 << kSiteShift) - 1;
 
   bool decide(const machine::Access& access);
+  bool is_mixed(u32 site) const;
+  [[noreturn]] void mispredicted(u32 site);
 
   std::mutex mutex_;
   std::vector<u64> states_;  // by allocation
   u32 try_ = 0;
   std::set<u32> mixed_allocations_;
+  bool shared_was_mixed_ = false;
   Sites* mixed_sites_ = nullptr;
 };
 

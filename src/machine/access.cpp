@@ -1,7 +1,7 @@
 #include "machine/access.h"
 
 #include "machine/addresses.h"
-#include "machine/simd.h"
+#include "machine/offsets.h"
 
 namespace gridlock::machine {
 namespace {
@@ -85,6 +85,25 @@ Region private_region(Execution& x, Space space, u64 address, Access& access) {
   return {space, start, access.site->kind == Site::Kind::kLoad ? x.grid->arguments.size() : 0};
 }
 
+// As all_within, but lane by lane, and across multiples of 4 GiB.
+[[gnu::noinline]] LaneMask lanes_within(const Addresses& addresses, bool narrow, u64 start,
+                                        u64 length, Plane& offsets) {
+  const u64 origin = start - addresses.offset;
+  const auto low = static_cast<u32>(origin), high = static_cast<u32>(origin >> 32);
+  const auto limit = static_cast<u32>(length - addresses.size);
+  LaneMask valid = 0;
+  for (u32 i = 0; i < kChunks; ++i) {
+    const Vector own = simd::chunks(addresses.planes[0])[i];
+    const Vector offset = simd::chunks(offsets)[i] = own - low;
+    Vector wrong = (offset + static_cast<u32>(start)) & (addresses.size - 1);
+    if (!narrow) {
+      wrong |= simd::chunks(addresses.planes[1])[i] - high + reinterpret_cast<Vector>(own < low);
+    }
+    valid |= simd::bits((wrong == 0) & (offset <= limit)) << kWidth * i;
+  }
+  return valid;
+}
+
 [[gnu::cold]] void report_fault(Execution& x, const Addresses& addresses, const Access& access,
                                 const Region& region, u64 address) {
   const auto offset = static_cast<s64>(address - region.start);
@@ -135,20 +154,14 @@ bool resolve(Execution& x, Addresses& addresses, Access& access) {
   const bool whole_words = site.strong() && site.kind != Site::Kind::kStore && size <= 4;
   const u64 reach = whole_words ? round_up(region.size, 4) : region.size;
 
-  const u64 origin = region.start - addresses.offset;
-  const auto low = static_cast<u32>(origin), high = static_cast<u32>(origin >> 32);
-  const auto limit = static_cast<u32>(reach - size), start = static_cast<u32>(region.start);
-  Vector* const offsets = simd::chunks(access.offsets);
-  LaneMask valid = 0;
-  for (u32 i = 0; i < kChunks; ++i) {
-    const Vector own = simd::chunks(addresses.planes[0])[i];
-    offsets[i] = own - low;
-    Vector wrong = (offsets[i] + start) & (size - 1);
-    if (!narrow) {
-      wrong |= simd::chunks(addresses.planes[1])[i] - high + reinterpret_cast<Vector>(own < low);
-    }
-    valid |= simd::bits((wrong == 0) & (offsets[i] <= limit)) << kWidth * i;
+  LaneMask valid = kAllLanes;
+  if (!(narrow ? all_within<false>(addresses.planes, addresses.offset, size, region.start, reach,
+                                   access.offsets)
+               : all_within<true>(addresses.planes, addresses.offset, size, region.start, reach,
+                                  access.offsets))) {
+    valid = lanes_within(addresses, narrow, region.start, reach, access.offsets);
   }
+  Vector* const offsets = simd::chunks(access.offsets);
   if (!has_lane(valid, lead) || reach < size) [[unlikely]] {
     report_fault(x, addresses, access, region, address);
     addresses.lanes &= ~lane_bit(lead);
@@ -173,12 +186,12 @@ bool resolve(Execution& x, Addresses& addresses, Access& access) {
       offsets[i] = offsets[i] / 4 * u32{sizeof(Plane)} + offsets[i] % 4 + kColumns + 4 * kWidth * i;
     }
   }
-  LaneMask follows = 0, repeats = 0;
+  Vector distances[kChunks];
   for (u32 i = 0; i < kChunks; ++i) {
-    const Vector distance = offsets[i] - simd::neighbours(offsets[i == 0 ? 0 : i - 1], offsets[i]);
-    follows |= simd::bits(distance == step) << kWidth * i;
-    repeats |= simd::bits(distance == 0) << kWidth * i;
+    distances[i] = offsets[i] - simd::neighbours(offsets[i == 0 ? 0 : i - 1], offsets[i]);
   }
+  const LaneMask follows = simd::lanes_holding(distances, step);
+  const LaneMask repeats = simd::lanes_holding(distances, 0);
   access.lanes = lanes;
   access.follows = follows & lanes & lanes << 1;
   access.repeats = repeats & lanes & lanes << 1;
@@ -196,6 +209,10 @@ u32 read_extended(const std::byte* at) {
   T value;
   std::memcpy(&value, at, sizeof value);
   return static_cast<u32>(static_cast<s32>(value));
+}
+
+bool is_scattered(const Access& access) {
+  return std::popcount(access.lanes & ~access.follows & ~access.repeats) > 4;
 }
 
 // Whether all lanes of a chunk but its first are in the mask.
@@ -262,20 +279,30 @@ void clear_destinations(Execution& x, const Op& op, LaneMask lanes) {
 void prepare_write(Execution& x, const Op& op, const Access& access) {
   const std::vector<Frame>& calls = x.group->calls;
   const u32 pc = calls.empty() ? &op - x.program->ops.data() : calls[0].call;
-  for (u32 i = 0; i < kChunks; ++i) {
-    Vector& latest = simd::chunks(x.warp->last_store)[i];
-    latest = simd::select(x.active >> kWidth * i, simd::splat(pc), latest);
-  }
+  Plane& latest = x.warp->last_store;
+  latest = x.active == kAllLanes ? broadcast(pc) : simd::select(~x.active, latest, pc);
   if (access.owner != nullptr) return;
-  access.for_each_range([&](u64 offset, u32 length) {
+  const auto save = [&](u64 offset, u32 length) {
     x.stage->undo.save(*access.allocation, offset);
     x.stage->undo.save(*access.allocation, std::min(offset + length, access.allocation->size) - 1);
-  });
+  };
+  if (is_scattered(access)) {
+    const auto [first, last] = extent(access.offsets);
+    if (last - first + access.size <= memory::UndoLog::kPageBytes) {
+      return save(access.base + first, last - first + access.size);
+    }
+  }
+  access.for_each_range(save);
+}
+
+bool all_defined(const Access& access) {
+  const memory::DefinedBytes& defined = access.allocation->defined;
+  return defined.complete() || all_defined(defined, access.offsets, access.size, access.base);
 }
 
 void mark_defined(const Access& access) {
   memory::DefinedBytes& defined = access.allocation->defined;
-  if (defined.complete()) return;
+  if (defined.complete() || (is_scattered(access) && all_defined(access))) return;
   if (access.owner == nullptr) {
     access.for_each_range([&](u64 offset, u32 length) { defined.define(offset, length); });
   } else {

@@ -50,6 +50,7 @@ void clear_destinations(Execution& x, const Op& op, LaneMask lanes);
 
 // Lets the write be undone, and counts it as the lanes' latest work.
 void prepare_write(Execution& x, const Op& op, const Access& access);
+bool all_defined(const Access& access);
 void mark_defined(const Access& access);
 
 }  // namespace gridlock::machine

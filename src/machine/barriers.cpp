@@ -15,26 +15,21 @@ const Op& op_at(const Warp& warp, const Group& group) {
   return warp.block->grid->program->ops[group.pc];
 }
 
-// A source's plane in a group that may not be the bound one.
-const Plane& source(const Warp& warp, const Group& group, u32 index) {
-  const Op& op = op_at(warp, group);
-  const Slot slot = op[op.destinations + index];
-  const Grid& grid = *warp.block->grid;
-  switch (bank_of(slot)) {
-    case Bank::kFrame:
-      return warp.registers[group.first_plane() + plane_of(slot)];
-    case Bank::kLaunch:
-      return grid.constants[plane_of(slot)];
-    case Bank::kBlock:
-      return warp.block->planes[plane_of(slot)];
-    default:
-      return grid.warp_planes[warp.index * kWarpPlanes + plane_of(slot)];
-  }
-}
+// The sources of a group's operation, though the group may not be the bound one.
+class Sources {
+ public:
+  Sources(const Warp& warp, const Group& group)
+      : registers_{banks_of(warp, group.first_plane()), group.lanes}, op_(op_at(warp, group)) {}
 
-u32 uniform_source(const Warp& warp, const Group& group, u32 index) {
-  return source(warp, group, index)[first_lane(group.lanes)];
-}
+  const Plane& plane(u32 index) const { return *registers_.planes(op_[op_.destinations + index]); }
+  u32 uniform(u32 index) const { return plane(index)[first_lane(registers_.active)]; }
+
+  u32 barrier_number() const { return uniform(0) % Block::kBarriers; }
+
+ private:
+  Registers registers_;
+  const Op& op_;
+};
 
 Actor actor_of(const Warp& warp, LaneMask lanes, u32 pc) {
   const Grid& grid = *warp.block->grid;
@@ -76,6 +71,7 @@ void open_if_full(Execution& x, u32 number) {
 
   bool whole = barrier.arrived_warps == block.live_warps;
   for (const Barrier::Arrival& arrival : barrier.arrivals) whole &= arrival.waits;
+  block.untold_arrays = 0;
   x.tell(&Observer::on_barrier, block, barrier, whole);
   if (!whole) tell_of_meeting(x, barrier, {&block, number});
   for (const Barrier::Arrival& arrival : barrier.arrivals) {
@@ -115,14 +111,15 @@ void open_cluster_barrier_if_full(Execution& x) {
 }  // namespace
 
 u32 barrier_number(const Warp& warp, const Group& group) {
-  return uniform_source(warp, group, 0) % Block::kBarriers;
+  return Sources(warp, group).barrier_number();
 }
 
 void arrive_if_gathered(Execution& x) {
   Warp& warp = *x.warp;
   if (warp.at_barrier || warp.groups.empty() || warp.groups[0].state != State::kAtBarrier) return;
   const Group& first = warp.groups[0];
-  const u32 number = barrier_number(warp, first);
+  const Sources lead(warp, first);
+  const u32 number = lead.barrier_number();
   bool waits = false;
   for (const Group& group : warp.groups) {
     if (group.state != State::kAtBarrier) return;
@@ -130,18 +127,19 @@ void arrive_if_gathered(Execution& x) {
     waits |= static_cast<BarrierMode>(op_at(warp, group).immediate) != BarrierMode::kArrive;
   }
   Barrier& barrier = x.block->barriers[number];
-  const u32 warps = (uniform_source(warp, first, 1) + kWarpSize - 1) / kWarpSize;
+  const u32 warps = (lead.uniform(1) + kWarpSize - 1) / kWarpSize;
   barrier.expected_warps = warps == x.grid->warps ? 0 : warps;
   barrier.counted = warps != 0;
   ++barrier.arrived_warps;
   warp.at_barrier = waits;
   if (!warp.probes.empty()) note_barrier(warp);
   for (Group& group : warp.groups) {
-    barrier.arrivals.push_back({&warp, group.lanes, group.pc, group.pc_at_depth(0), waits,
-                                uniform_source(warp, group, 2)});
+    const Sources sources = &group == &first ? lead : Sources(warp, group);
+    barrier.arrivals.emplace_back() = {&warp, group.lanes,       group.pc, group.pc_at_depth(0),
+                                       waits, sources.uniform(2)};
     if (op_at(warp, group).destinations != 0) {
       barrier.voters += std::popcount(group.lanes);
-      for (const u32 lane : lanes_of(group.lanes)) barrier.ayes += source(warp, group, 3)[lane] & 1;
+      for (const u32 lane : lanes_of(group.lanes)) barrier.ayes += sources.plane(3)[lane] & 1;
     }
     if (waits) continue;
     x.tell(&Observer::on_arrive, actor_of(warp, group.lanes, group.pc), Meeting{x.block, number});

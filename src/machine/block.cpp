@@ -50,6 +50,7 @@ void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
   block.id = id;
   block.sm = sm;
   block.live_warps = grid.warps;
+  block.planes.resize(grid.program->per_block.planes);
   const report::Index3 cluster = grid.cluster_index(id), within = grid.index_in_cluster(id);
   for (u32 axis = 0; axis < 3; ++axis) {
     block.planes[kCtaid + axis] =
@@ -59,6 +60,7 @@ void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
   }
   block.planes[kClusterRank] = broadcast((id - grid.first_block) % grid.cluster_blocks);
   block.planes[kSmId] = broadcast(sm);
+  grid.program->per_block.compute(block.planes.data(), grid.constants.data());
   block.warps.resize(grid.warps);
   for (u32 index = 0; index < grid.warps; ++index) reset(block.warps[index], block, index);
   block.shared.resize(grid.shared_arrays.size());
@@ -69,6 +71,7 @@ void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
     barrier.arrivals.clear();
     barrier.arrived_warps = barrier.voters = barrier.ayes = 0;
   }
+  block.untold_arrays = 0;
   block.follows_undefined = false;
   block.undefined_shared.clear();
 }

@@ -49,9 +49,10 @@ struct Block {
   u32 slot = 0;  // dense among those that one scheduler holds at a time
   u32 sm = 0;
   u32 live_warps = 0;
-  std::array<Plane, kBlockPlanes> planes{};
+  std::vector<Plane> planes;
   std::vector<Warp> warps;
   std::vector<memory::Allocation> shared;  // beside Grid::shared_arrays
+  u64 untold_arrays = 0;                   // of those: see untold_load.h
   std::array<Barrier, kBarriers> barriers;
 
   // Until a thread reads something undefined, registers need no second look.
@@ -65,6 +66,17 @@ struct Cluster {
   u32 live_threads = 0;
   u32 arrived_threads = 0;
 };
+
+// Where the warp's values lie, with its frame from `first_plane`.
+inline std::array<std::byte*, 4> banks_of(const Warp& warp, u32 first_plane) {
+  const Grid& grid = *warp.block->grid;
+  const auto bytes = [](const Plane* planes) {
+    return reinterpret_cast<std::byte*>(const_cast<Plane*>(planes));
+  };
+  return {bytes(warp.registers.data() + first_plane), bytes(grid.constants.data()),
+          bytes(warp.block->planes.data()),
+          bytes(&grid.warp_planes[warp.index * grid.program->per_warp.planes])};
+}
 
 // Gives a block, new or used before, the state that it starts with.
 void reset(Block& block, const Grid& grid, u32 id, u32 sm);

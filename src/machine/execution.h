@@ -31,13 +31,15 @@ struct Execution : Registers {
 
   Stage* stage = nullptr;
   std::span<Observer* const> observers;
+  std::vector<Observer*> access_observers;
   bool lockstep = false;
   RunQueue queue;
   Random random;
   Outcome outcome;
-  std::vector<L1Cache> l1;                       // by SM; empty if the run leaves them out
-  std::array<memory::Allocation*, 64> recent{};  // by site
-  std::map<u32, Fault> undefined_origins;        // by site: the first undefined read
+  std::vector<L1Cache> l1;                              // by SM; empty if the run leaves them out
+  std::array<memory::Allocation*, 64> recent{};         // by site
+  std::array<const memory::Allocation*, 256> untold{};  // by site: see untold_load.h
+  std::map<u32, Fault> undefined_origins;               // by site: the first undefined read
   u64 now = 0;
   u64 clock_step = 1;
   u64 polls = 0;
@@ -69,6 +71,10 @@ struct Execution : Registers {
   template <class... Parameters, class... Arguments>
   void tell(void (Observer::*event)(Parameters...), const Arguments&... arguments) const {
     for (Observer* const observer : observers) (observer->*event)(arguments...);
+  }
+
+  void tell(const Access& access) const {
+    for (Observer* const observer : access_observers) observer->on_access(access);
   }
 
   void leave_isolation() const {

@@ -103,23 +103,13 @@ u32 value_of(const Constant& constant, const Grid& grid, const Gpu& gpu, u64 wor
   return 0;
 }
 
-void compute_constants(Grid& grid) {
-  const DefaultFloatEnvironment environment;
-  auto* const planes = reinterpret_cast<std::byte*>(grid.constants.data());
-  Registers registers{{planes, planes}, kAllLanes, true};
-  for (const auto& [decoded, operands] : grid.program->per_launch) {
-    Op op = decoded;
-    op.operands = operands.data();
-    op.run(registers, op);
-  }
-}
-
 void fill_warp_planes(Grid& grid) {
-  grid.warp_planes.resize(grid.warps * kWarpPlanes);
+  const Invariants& per_warp = grid.program->per_warp;
+  grid.warp_planes.resize(grid.warps * per_warp.planes);
   const Index3& extent = grid.launch->block;
   Index3 index{};
   for (u32 warp = 0; warp < grid.warps; ++warp) {
-    Plane* const planes = &grid.warp_planes[warp * kWarpPlanes];
+    Plane* const planes = &grid.warp_planes[warp * per_warp.planes];
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       for (u32 axis = 0; axis < 3; ++axis) planes[kTid + axis][lane] = index[axis];
       for (u32 axis = 0; axis < 3 && ++index[axis] == extent[axis]; ++axis) index[axis] = 0;
@@ -132,6 +122,7 @@ void fill_warp_planes(Grid& grid) {
       planes[kLanemaskGt][lane] = ~(lower | own);
       planes[kLanemaskGe][lane] = ~lower;
     }
+    per_warp.compute(planes, grid.constants.data());
   }
 }
 
@@ -164,7 +155,8 @@ Grid::Grid(const Launch& to_run, std::shared_ptr<const Program> code, const Gpu&
   for (const Constant& constant : program->constants) {
     constants.push_back(broadcast(value_of(constant, *this, gpu, workspace)));
   }
-  compute_constants(*this);
+  const DefaultFloatEnvironment environment;
+  program->per_launch.compute(constants.data(), constants.data());
   fill_warp_planes(*this);
 }
 

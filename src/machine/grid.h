@@ -42,7 +42,7 @@ struct Grid {
   std::vector<u16> nearest_array;  // by page of shared addresses
   std::vector<std::byte> arguments;
   std::vector<Plane> constants;
-  std::vector<Plane> warp_planes;  // kWarpPlanes for each warp of a block
+  std::vector<Plane> warp_planes;  // a bank for each warp of a block
 };
 
 // Launches that run side by side; usually one. A block or site has one number among them all.

@@ -28,12 +28,7 @@ void bind_warp(Execution& x, Warp& warp) {
   x.grid = warp.block->grid;
   x.program = x.grid->program.get();
   x.sites = x.program->sites.data();
-  const auto bind = [&](Bank bank, const Plane* planes) {
-    x.banks[static_cast<u32>(bank)] = reinterpret_cast<std::byte*>(const_cast<Plane*>(planes));
-  };
-  bind(Bank::kLaunch, x.grid->constants.data());
-  bind(Bank::kBlock, x.block->planes.data());
-  bind(Bank::kWarp, &x.grid->warp_planes[warp.index * kWarpPlanes]);
+  x.banks = banks_of(warp, 0);
 }
 
 void run_handler(Execution& x, const Op& op) {

@@ -71,6 +71,10 @@ class Observer {
 
   // A store is told before it happens, and an atomic after. Lanes go in rising order.
   virtual void on_access(const Access&) {}
+  virtual bool watches_accesses() const { return true; }
+  // Asked after a plain load. If none minds, others of that allocation may go untold: in shared
+  // memory until the block's next barrier, else until the run ends.
+  virtual bool minds_more_loads(const Access&) { return true; }
   virtual void on_fence(const Actor&) {}
   virtual void on_warp_sync(const Actor&) {}
   // A barrier opens. If not `whole`, with every live thread waiting, it is a Meeting as well.

@@ -2,6 +2,18 @@
 
 namespace gridlock::machine {
 
+void Invariants::compute(Plane* bank, const Plane* constants) const {
+  auto* const own = reinterpret_cast<std::byte*>(bank);
+  Registers registers{{own, reinterpret_cast<std::byte*>(const_cast<Plane*>(constants)), own, own},
+                      kAllLanes,
+                      true};
+  for (const auto& [decoded, operands] : steps) {
+    Op op = decoded;
+    op.operands = operands.data();
+    op.run(registers, op);
+  }
+}
+
 bool leads_to(const Program& program, u32 from, u32 to) {
   std::vector<bool> seen(program.ops.size());
   std::vector<u32> open{from};

@@ -10,7 +10,7 @@
 
 namespace gridlock::machine {
 
-// The planes of Bank::kBlock and Bank::kWarp. An index has three, for x, y and z.
+// The first planes of Bank::kBlock and Bank::kWarp. An index has three, for x, y and z.
 enum BlockPlane : u32 {
   kCtaid = 0,
   kClusterId = 3,
@@ -95,6 +95,15 @@ struct Loop {
   std::vector<u32> carried{};  // the frame's planes that one iteration hands to the next
 };
 
+// What is the same for a whole launch, for a block, or for the same warp of every block. It is
+// computed once, into planes at the end of that bank.
+struct Invariants {
+  u32 planes = 0;  // of the whole bank
+  std::vector<std::pair<Op, std::vector<Slot>>> steps{};
+
+  void compute(Plane* bank, const Plane* constants) const;
+};
+
 struct Program {
   Program() = default;
   Program(const Program&) = delete;  // operations point into `operands`
@@ -108,8 +117,9 @@ struct Program {
   std::vector<Call> calls;
   std::vector<Loop> loops;
   std::vector<Constant> constants;
-  // Run once, in order, with the constants as their frame.
-  std::vector<std::pair<Op, std::vector<Slot>>> per_launch;
+  Invariants per_launch;
+  Invariants per_block{kBlockPlanes};
+  Invariants per_warp{kWarpPlanes};
   std::vector<SharedArray> shared_arrays;
   std::vector<std::string> refusals;  // why an operation stops the check
 

@@ -50,6 +50,8 @@ Outcome Scheduler::run(Stage& stage, std::span<Observer* const> observers) {
   const DefaultFloatEnvironment environment;
   x_.stage = &stage;
   x_.observers = observers;
+  x_.access_observers.assign(observers.begin(), observers.end());
+  std::erase_if(x_.access_observers, std::not_fn(&Observer::watches_accesses));
   x_.lockstep = stage.gpu.lockstep && !stage.schedule.independent_warps;
   x_.queue.runnable.clear();
   x_.queue.asleep.clear();
@@ -58,6 +60,7 @@ Outcome Scheduler::run(Stage& stage, std::span<Observer* const> observers) {
   x_.l1.assign(stage.schedule.l1 && stage.gpu.l1_fill_bytes != 0 ? stage.gpu.sms : 0, {});
   x_.undefined_origins.clear();
   x_.recent = {};
+  x_.untold = {};
   x_.now = stage.start_time;
   x_.polls = 0;
   x_.polled_host_memory = false;

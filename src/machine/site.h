@@ -60,6 +60,7 @@ struct Site {
   const ptx::Instruction* instruction = nullptr;
 
   bool strong() const { return order != Order::kWeak; }
+  bool is_plain_load() const { return kind == Kind::kLoad && !strong() && async == Async::kNone; }
   bool acquires() const { return order == Order::kAcquire || order == Order::kAcqRel; }
   bool releases() const { return order == Order::kRelease || order == Order::kAcqRel; }
   bool reads_strongly() const {

@@ -264,10 +264,7 @@ void copy_undefined_local(Warp& warp, u32 to_word, u32 from_word, LaneMask lanes
 void load_undefined(Execution& x, const Op& op, const Access& access) {
   const memory::Allocation* const memory = access.allocation;
   if (memory != nullptr) {
-    bool all = true;
-    access.for_each_range(
-        [&](u64 offset, u32 length) { all &= memory->defined.all(offset, length); });
-    if (all) return;
+    if (all_defined(access)) return;
   } else if (access.word_stride == 4 || x.warp->undefined_local.lanes.empty()) {
     return;
   }

@@ -1,7 +1,5 @@
 #include "memory/arena.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -19,11 +17,7 @@ void Arena::next_chunk(std::size_t bytes) {
       std::max(std::bit_ceil(bytes), kFirstChunk << std::min(used_chunks_, kDoublings));
   if (used_chunks_ == chunks_.size()) chunks_.emplace_back();
   Pages& chunk = chunks_[used_chunks_++];
-  if (chunk.size() < size) {
-    chunk = Pages(size);
-    // A chunk is filled from end to end, and faults on small pages would lead the profile.
-    if (size >= std::size_t{4} << 20) madvise(chunk.data(), size, MADV_HUGEPAGE);
-  }
+  if (chunk.size() < size) chunk = Pages(size);
   next_ = chunk.data();
   left_ = chunk.size();
 }

@@ -60,8 +60,10 @@ class DefinedBytes {
   void copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,
             std::uint64_t length);
 
-  // The bits of 64 bytes, for saving and restoring.
-  std::uint64_t word(std::uint64_t index) const { return bits_.as<std::uint64_t>()[index]; }
+  // The bits of 64 bytes.
+  std::uint64_t word(std::uint64_t index) const {
+    return Word(bits_.as<std::uint64_t>()[index]).load(std::memory_order_relaxed);
+  }
   void restore_word(std::uint64_t index, std::uint64_t bits);
 
  private:

@@ -31,6 +31,15 @@ struct Step {
     }
     if (op.guarded && bank_of(op.guard) == Bank::kFrame) visit(plane_of(op.guard));
   }
+
+  // Replaces each slot that is a register by change(slot).
+  template <class Change>
+  void change_registers(Change change) {
+    for (Slot& slot : operands) {
+      if (bank_of(slot) == Bank::kFrame) slot = change(slot);
+    }
+    if (op.guarded && bank_of(op.guard) == Bank::kFrame) op.guard = change(op.guard);
+  }
 };
 
 struct Code {
@@ -47,8 +56,11 @@ struct BasicBlock {
 std::vector<BasicBlock> basic_blocks(const Code& code);
 
 // Reads a parameter, a literal or an index where it lies, and drops the copy to a register. What is
-// computed from the launch's constants alone becomes one of them: those steps are returned.
-std::vector<Step> forward_constants(Code& code, std::vector<Constant>& constants);
+// computed from those alone joins the program's Invariants.
+void hoist_invariants(Code& code, Program& program);
+
+// Makes one step of an addition and the step that computes a term of it, as in base + 4 * index.
+void fuse_sums(Code& code);
 
 // Orders the steps so that only loops branch backwards and each loop is contiguous. Running the
 // lanes with the lowest program counter then rejoins a warp at its post-dominators, or sooner.

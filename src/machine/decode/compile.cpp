@@ -48,6 +48,23 @@ void resolve_polls_in_calls(Program& program, const ptx::Body* kernel) {
   }
 }
 
+// Warps switch before a strong access so that they can see each other's order. Where nothing looks,
+// as in a histogram, a turn may as well go on.
+void skip_needless_switches(Program& program) {
+  const auto is_blind = [](const Site& site) {
+    return site.kind == Site::Kind::kAtomic && !site.result_used && !ptx::is_float(site.type) &&
+           site.atomic_op <= AtomicOp::kXor;
+  };
+  const auto may_see_order = [&](const Op& op) {
+    return op.control == Control::kStrong && !is_blind(program.sites[op.site]);
+  };
+  if (std::ranges::any_of(program.ops, may_see_order)) return;
+  for (Op& op : program.ops) {
+    if (op.control == Control::kStrong)
+      op.control = op.guarded ? Control::kGuarded : Control::kNone;
+  }
+}
+
 void amend(Site& site, const Amendments& amendments) {
   if (!site.strong()) return;
   const Amendments::Change widen{Amendments::Change::Kind::kWiderScope, site.instruction};
@@ -75,9 +92,8 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     const Symbol& function = *builder.needed()[next];
     Routine routine{function.function, function.address, static_cast<u32>(program->ops.size())};
     Code code = Lowering(builder, function, routine).lower_body(amendments);
-    for (Step& step : forward_constants(code, program->constants)) {
-      program->per_launch.emplace_back(step.op, std::move(step.operands));
-    }
+    hoist_invariants(code, *program);
+    fuse_sums(code);
     lay_out(code);
     classify_values(code, program->sites);
     assign_planes(code, routine);
@@ -92,6 +108,7 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     program->ops[pc].operands = program->operands.data() + first_operands[pc];
   }
   resolve_polls_in_calls(*program, &entry.part->body(*entry.function));
+  skip_needless_switches(*program);
   for (Site& site : program->sites) {
     amend(site, amendments);
     program->releases |= site.releases();

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <optional>
+
 #include <set>
 #include <utility>
 
@@ -76,61 +76,7 @@ Liveness find_liveness(const Code& code) {
   return result;
 }
 
-template <class Change>
-void change_slots(Code& code, Change change) {
-  for (Step& step : code.steps) {
-    for (Slot& slot : step.operands) {
-      if (bank_of(slot) == Bank::kFrame) slot = change(slot);
-    }
-    if (step.op.guarded && bank_of(step.op.guard) == Bank::kFrame) {
-      step.op.guard = change(step.op.guard);
-    }
-  }
-}
-
 }  // namespace
-
-std::vector<Step> forward_constants(Code& code, std::vector<Constant>& constants) {
-  std::vector<u32> writes(code.register_planes.size());
-  for (const Step& step : code.steps) {
-    for (const Slot slot : step.destinations()) ++writes[plane_of(slot)];
-  }
-  std::vector<std::optional<Slot>> lies_at(writes.size());
-  const auto forwarded = [&](Slot slot) {
-    return bank_of(slot) == Bank::kFrame ? lies_at[plane_of(slot)].value_or(slot) : slot;
-  };
-  const auto is_same_for_all = [&](const Step& step) {
-    return step.op.control == Control::kNone && !step.has_site && step.op.sources > 0 &&
-           step.op.destinations == 1 && writes[plane_of(step.operands[0])] == 1 &&
-           std::ranges::all_of(step.sources(), [&](Slot slot) {
-             return bank_of(forwarded(slot)) == Bank::kLaunch;
-           });
-  };
-  std::vector<Step> kept, hoisted;
-  std::vector<u32> moved_to;
-  for (Step& step : code.steps) {
-    moved_to.push_back(kept.size());
-    if (step.is_copy && !step.op.guarded && writes[plane_of(step.operands[0])] == 1 &&
-        bank_of(forwarded(step.operands[1])) != Bank::kFrame) {
-      lies_at[plane_of(step.operands[0])] = forwarded(step.operands[1]);
-    } else if (is_same_for_all(step)) {
-      const u32 plane = constants.size();
-      constants.resize(plane + step.planes[0]);
-      lies_at[plane_of(step.operands[0])] = slot_at(Bank::kLaunch, plane);
-      for (Slot& slot : step.operands) slot = forwarded(slot);
-      step.operands[0] = slot_at(Bank::kFrame, plane);
-      hoisted.push_back(std::move(step));
-    } else {
-      kept.push_back(std::move(step));
-    }
-  }
-  code.steps = std::move(kept);
-  for (Step& step : code.steps) {
-    if (step.jumps()) step.target = moved_to[step.target];
-  }
-  change_slots(code, forwarded);
-  return hoisted;
-}
 
 void assign_planes(Code& code, Routine& routine) {
   const Liveness liveness = find_liveness(code);
@@ -169,7 +115,10 @@ void assign_planes(Code& code, Routine& routine) {
       }
     }
   }
-  change_slots(code, [&](Slot slot) { return slot_at(Bank::kFrame, plane_for[plane_of(slot)]); });
+  for (Step& step : code.steps) {
+    step.change_registers(
+        [&](Slot slot) { return slot_at(Bank::kFrame, plane_for[plane_of(slot)]); });
+  }
 }
 
 }  // namespace gridlock::machine

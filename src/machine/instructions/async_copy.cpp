@@ -29,7 +29,7 @@ void load_prefix(Registers& registers, const Op& op) {
   const LaneMask full = longer_than(size - 1);
   if (full != 0) {
     x.activate(full);
-    load_words(x, op);
+    load<u32>(x, op);
     x.activate(lanes);
   }
   if (full == lanes) return;
@@ -38,7 +38,7 @@ void load_prefix(Registers& registers, const Op& op) {
     const Addresses bytes{x.planes(op[op.destinations]), op.immediate + at, op.site, 1,
                           longer_than(at) & ~full};
     for_each_access(x, bytes, [&](const Access& access) {
-      x.tell(&Observer::on_access, access);
+      x.tell(access);
       for (const u32 lane : lanes_of(access.lanes)) {
         x.destination(op[at / 4])[0][lane] |= static_cast<u32>(access.data[access.offsets[lane]])
                                               << 8 * (at % 4);
@@ -74,8 +74,8 @@ void copy_in_bulk(Registers& registers, const Op& op) {
           !resolve_pieces(x, op.site, x.read<u64>(op[0])[lane] + at, lane, pieces, to)) {
         break;
       }
-      x.tell(&Observer::on_access, from);
-      x.tell(&Observer::on_access, to);
+      x.tell(from);
+      x.tell(to);
       prepare_write(x, op, to);
       std::memmove(to.data + to.offsets[0], from.data + from.offsets[0], count * kBulkPiece);
       for (const u32 piece : lanes_of(pieces)) {
@@ -221,7 +221,7 @@ void decode_copy(Lowering& lowering) {
   emit_access(lowering, site, load_prefix, words, from,
               {source_length(lowering, size, has_policy)});
   site.kind = Site::Kind::kStore;
-  emit_access(lowering, site, store_words, {}, to, words);
+  emit_access(lowering, site, store<u32>, {}, to, words);
 }
 
 }  // namespace

@@ -125,13 +125,16 @@ void update_lane(Execution& x, const Op& op, Access& access, u32 lane) {
 // A histogram's, which is by far the most frequent.
 void add_words(const Execution& x, const Op& op, const Access& access) {
   const Plane& terms = *x.planes(op[op.destinations + 1]);
-  const auto word = [&](u32 lane) -> u32& {
-    return *reinterpret_cast<u32*>(access.data + access.offsets[lane]);
+  const auto word = [&, data = access.data](u32 lane) -> u32& {
+    return *reinterpret_cast<u32*>(data + access.offsets[lane]);
   };
   if (access.owner == nullptr && x.stage->workers > 1) {
     for (const u32 lane : lanes_of(access.lanes)) {
       std::atomic_ref(word(lane)).fetch_add(terms[lane], std::memory_order_relaxed);
     }
+  } else if (access.lanes == kAllLanes) {
+#pragma GCC unroll 32
+    for (u32 lane = 0; lane < kWarpSize; ++lane) word(lane) += terms[lane];
   } else {
     for (const u32 lane : lanes_of(access.lanes)) word(lane) += terms[lane];
   }
@@ -150,17 +153,17 @@ void atomic(Registers& registers, const Op& op) {
     if (access.owner == nullptr && !commutes(site)) x.leave_isolation();
     prepare_write(x, op, access);
     if (!x.warp->probes.empty() && site.result_used) note_read(x, access);
-    if (!access.allocation->defined.complete()) {
+    if (!all_defined(access)) {
       for (const u32 lane : lanes_of(access.lanes)) update_undefined(x, op, access, lane);
     }
-    if (site.atomic_op == AtomicOp::kAdd && site.size == 4 && commutes(site) && x.l1.empty() &&
-        x.warp->watched == 0) {
+    if (site.atomic_op == AtomicOp::kAdd && (site.type == Type::kU32 || site.type == Type::kS32) &&
+        !site.result_used && x.l1.empty() && x.warp->watched == 0) {
       add_words(x, op, access);
     } else {
       for (const u32 lane : lanes_of(access.lanes)) update_lane(x, op, access, lane);
     }
     x.refresh_l1(site);
-    x.tell(&Observer::on_access, access);
+    x.tell(access);
   });
   if (faulted != 0) clear_destinations(x, op, faulted);
 }

@@ -34,8 +34,6 @@ void await_dependency(Registers& registers, const Op&) {
   execution(registers).warp->awaited_dependency |= registers.active;
 }
 
-Typed word(const ptx::Operand& operand) { return {operand, Type::kU32}; }
-
 void emit_barrier(Lowering& lowering, BarrierMode mode, bool aligned,
                   const std::vector<Typed>& result, const std::vector<Typed>& sources) {
   Site& site =

@@ -123,7 +123,7 @@ void tell_of_free(Execution& x, const Op& op, u32 lane, memory::Allocation& allo
   for (access.base = 0; access.base < allocation.size; access.base += kPiece) {
     access.data = allocation.data + access.base;
     access.size = std::min(kPiece, allocation.size - access.base);
-    x.tell(&Observer::on_access, access);
+    x.tell(access);
   }
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "machine/instructions/arithmetic.h"
+#include "machine/instructions/fusion.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {
@@ -87,6 +88,8 @@ template <class T>
 constexpr Halves scale_wide_add(T a, Halves c, Scale scale) {
   return add(scale_wide(a, scale), c);
 }
+
+constexpr u32 add_three(u32 a, u32 b, u32 c) { return a + b + c; }
 
 constexpr s32 add_saturating(s32 a, s32 b) {
   return std::clamp<s64>(s64{a} + b, INT32_MIN, INT32_MAX);
@@ -354,5 +357,22 @@ constexpr InstructionForm kForms[] = {
 }  // namespace
 
 Forms integer_forms() { return kForms; }
+
+Handler fused_with_sum(Handler term, Handler sum) {
+  static constexpr struct {
+    Handler term, sum, fused;
+  } kFusions[] = {
+      {lanewise<add<u32>>, lanewise<add<u32>>, lanewise<add_three>},
+      {lanewise<multiply<u32>>, lanewise<add<u32>>, lanewise<multiply_add<u32>>},
+      {lanewise<scale_wide<s32>>, lanewise<add<Halves>>, lanewise<scale_wide_add<s32>>},
+      {lanewise<scale_wide<u32>>, lanewise<add<Halves>>, lanewise<scale_wide_add<u32>>},
+      {lanewise<multiply_wide<s32>>, lanewise<add<Halves>>, lanewise<multiply_wide_add<s32>>},
+      {lanewise<multiply_wide<u32>>, lanewise<add<Halves>>, lanewise<multiply_wide_add<u32>>},
+  };
+  for (const auto& fusion : kFusions) {
+    if (fusion.term == term && fusion.sum == sum) return fusion.fused;
+  }
+  return nullptr;
+}
 
 }  // namespace gridlock::machine::arithmetic

@@ -3,6 +3,7 @@
 
 #include "machine/instruction_set.h"
 #include "machine/instructions/modifiers.h"
+#include "machine/instructions/untold_load.h"
 #include "machine/spin.h"
 #include "machine/undefined.h"
 
@@ -69,59 +70,6 @@ void read_into_registers(Execution& x, const Op& op, const Access& access) {
   return copied;
 }
 
-template <class T>
-void load(Registers& registers, const Op& op) {
-  Execution& x = execution(registers);
-  const LaneMask faulted = for_each_access(x, addresses_of(x, op), [&](const Access& access) {
-    if (access.allocation == nullptr) {
-      read_into_registers<T>(x, op, access);
-      if (x.block->follows_undefined) load_undefined(x, op, access);
-      return;
-    }
-    if (access.site->strong() && is_global(access)) x.leave_isolation();
-    x.tell(&Observer::on_access, access);
-    if (!x.warp->probes.empty()) note_read(x, access);
-    if (!x.l1.empty() && is_global(access)) [[unlikely]] {
-      std::byte copies[kWarpSize * kMaxBytes] = {};
-      read_into_registers<T>(x, op, read_through_l1(x, op, access, copies));
-    } else {
-      read_into_registers<T>(x, op, access);
-    }
-    x.refresh_l1(*access.site);
-    if (!access.allocation->defined.complete()) load_undefined(x, op, access);
-  });
-  if (faulted != 0) [[unlikely]]
-    clear_destinations(x, op, faulted);
-}
-
-template <class T>
-void store(Registers& registers, const Op& op) {
-  Execution& x = execution(registers);
-  for_each_access(x, addresses_of(x, op), [&](Access& access) {
-    access.registers = &x;
-    access.op = &op;
-    if (access.allocation != nullptr) {
-      x.tell(&Observer::on_access, access);
-      prepare_write(x, op, access);
-    }
-    for (const u32 lane : lanes_of(x.warp->watched & access.lanes)) {
-      if (has_lane(x.warp->watched, lane))
-        note_write(x, access, lane, stored_bytes(access, lane).data());
-    }
-    for_each_piece<T>(access, [&](u32 operand, u32 plane, u32 displaced) {
-      scatter<T>(x.planes(op[1 + operand])[plane], access, access.data + displaced);
-    });
-    if (!x.l1.empty() && is_global(access)) [[unlikely]] {
-      for (const u32 lane : lanes_of(access.lanes)) write_through_l1(x, access, lane);
-    }
-    if (x.block->follows_undefined) [[unlikely]] {
-      store_undefined(x, op, access);
-    } else if (access.allocation != nullptr) {
-      mark_defined(access);
-    }
-  });
-}
-
 struct Transfer {
   Site site;
   ptx::Space space;
@@ -146,10 +94,12 @@ Transfer take_transfer(Lowering& lowering, Site::Kind kind) {
   return transfer;
 }
 
-Handler load_handler(ptx::Type type) {
+Handler load_handler(const Site& site, ptx::Space space) {
+  if (const Handler untold = untold_load_handler(site, space)) return untold;
+  const ptx::Type type = site.type;
   if (ptx::size_of(type) == 1) return ptx::is_signed(type) ? load<s8> : load<u8>;
   if (ptx::size_of(type) == 2) return ptx::is_signed(type) ? load<s16> : load<u16>;
-  return load_words;
+  return load<u32>;
 }
 
 void decode_load(Lowering& lowering) {
@@ -165,23 +115,81 @@ void decode_load(Lowering& lowering) {
     }
     return;
   }
-  emit_access(lowering, site, load_handler(site.type), values,
-              lowering.address(lowering.operand(1), space));
+  const AddressOperand address = lowering.address(lowering.operand(1), space);
+  emit_access(lowering, site, load_handler(site, address.space), values, address);
 }
 
 void decode_store(Lowering& lowering) {
   const auto [site, space, count] = take_transfer(lowering, Site::Kind::kStore);
   const Handler run = site.element_size == 1   ? store<u8>
                       : site.element_size == 2 ? store<u16>
-                                               : store_words;
+                                               : store<u32>;
   emit_access(lowering, site, run, {}, lowering.address(lowering.operand(0), space),
               elements_of(lowering, lowering.operand(1), site.type, count));
 }
 
 }  // namespace
 
-void load_words(Registers& registers, const Op& op) { load<u32>(registers, op); }
-void store_words(Registers& registers, const Op& op) { store<u32>(registers, op); }
+template <class T>
+void load(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  const LaneMask faulted = for_each_access(x, addresses_of(x, op), [&](const Access& access) {
+    if (access.allocation == nullptr) {
+      read_into_registers<T>(x, op, access);
+      if (x.block->follows_undefined) load_undefined(x, op, access);
+      return;
+    }
+    if (access.site->strong() && is_global(access)) x.leave_isolation();
+    x.tell(access);
+    if (access.site->is_plain_load()) offer_short_way(x, op, access);
+    if (!x.warp->probes.empty()) note_read(x, access);
+    if (!x.l1.empty() && is_global(access)) [[unlikely]] {
+      std::byte copies[kWarpSize * kMaxBytes] = {};
+      read_into_registers<T>(x, op, read_through_l1(x, op, access, copies));
+    } else {
+      read_into_registers<T>(x, op, access);
+    }
+    x.refresh_l1(*access.site);
+    if (!access.allocation->defined.complete()) load_undefined(x, op, access);
+  });
+  if (faulted != 0) [[unlikely]]
+    clear_destinations(x, op, faulted);
+}
+
+template <class T>
+void store(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  for_each_access(x, addresses_of(x, op), [&](Access& access) {
+    access.registers = &x;
+    access.op = &op;
+    if (access.allocation != nullptr) {
+      x.tell(access);
+      prepare_write(x, op, access);
+    }
+    for (const u32 lane : lanes_of(x.warp->watched & access.lanes)) {
+      if (has_lane(x.warp->watched, lane))
+        note_write(x, access, lane, stored_bytes(access, lane).data());
+    }
+    for_each_piece<T>(access, [&](u32 operand, u32 plane, u32 displaced) {
+      scatter<T>(x.planes(op[1 + operand])[plane], access, access.data + displaced);
+    });
+    if (!x.l1.empty() && is_global(access)) [[unlikely]] {
+      for (const u32 lane : lanes_of(access.lanes)) write_through_l1(x, access, lane);
+    }
+    if (x.block->follows_undefined) [[unlikely]] {
+      store_undefined(x, op, access);
+    } else if (access.allocation != nullptr) {
+      mark_defined(access);
+    }
+  });
+}
+
+template void load<u8>(Registers&, const Op&);
+template void load<s8>(Registers&, const Op&);
+template void load<u16>(Registers&, const Op&);
+template void load<s16>(Registers&, const Op&);
+template void load<u32>(Registers&, const Op&);
+template void store<u32>(Registers&, const Op&);
 
 void write_through_l1(Execution& x, const Access& access, u32 lane) {
   if (x.l1.empty() || !is_global(access)) return;

@@ -89,8 +89,6 @@ void test_wait(Registers& registers, const Op& op) {
   x.write(op[0], ended);
 }
 
-Typed word(const ptx::Operand& operand) { return {operand, Type::kU32}; }
-
 void emit_update(Lowering& lowering, const Site& site, const ptx::Operand& token,
                  const AddressOperand& address, const ptx::Operand& arrivals,
                  const ptx::Operand& bytes, bool drops) {
@@ -112,7 +110,7 @@ void decode_mbarrier(Lowering& lowering) {
     case kInit: {
       const Typed state{lowering.temporary(Type::kB64), Type::kB64};
       lowering.emit(initial_state, {state}, {word(lowering.operand(1))});
-      return emit_access(lowering, {.kind = Site::Kind::kStore, .size = 8}, store_words, {},
+      return emit_access(lowering, {.kind = Site::Kind::kStore, .size = 8}, store<u32>, {},
                          address(0), {state});
     }
     case kInval:  // the memory is ordinary again, which here it always is

@@ -23,7 +23,7 @@ void for_each_mbarrier(Execution& x, const Op& op, Visit visit) {
                             .subject = {.size = access.size}});
       throw LaunchEnds{Ending::kIllegalAddress};
     }
-    x.tell(&Observer::on_access, access);
+    x.tell(access);
     visit(access);
   });
   if (faulted != 0) throw LaunchEnds{Ending::kIllegalAddress};

@@ -15,6 +15,8 @@ u32 take_vector_length(Lowering& lowering);
 // Eviction priorities, prefetch sizes and cache policies: they change no result.
 void take_cache_hints(Lowering& lowering);
 
+inline Typed word(const ptx::Operand& operand) { return {operand, ptx::Type::kU32}; }
+
 // The members of {a, b}, or the operand alone.
 std::vector<Typed> elements_of(Lowering& lowering, const ptx::Operand& operand, ptx::Type type,
                                u32 count);
