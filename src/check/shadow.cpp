@@ -25,14 +25,21 @@ void Line::add_bytes(Bytes& touched, Bytes& written) const {
   }
 }
 
-Line* GlobalShadow::page(u64 key) {
-  Line*& page = pages_[key];
-  if (page == nullptr) page = arena_.take_zeroed<Line>(kPageLines);
+Line** GlobalShadow::table(u64 key) {
+  Line**& table = tables_[key];
+  if (table == nullptr) table = arena_.take_zeroed<Line*>(kTablePages);
+  return table;
+}
+
+Line* GlobalShadow::new_page(u64 key) {
+  Line* const page = arena_.take_zeroed<Line>(kPageLines);
+  pages_.emplace_back(key, page);
   return page;
 }
 
 void GlobalShadow::clear() {
   recent_ = {};
+  tables_.clear();
   pages_.clear();
   arena_.clear();
 }
@@ -40,7 +47,7 @@ void GlobalShadow::clear() {
 bool GlobalShadow::overlap(std::span<const GlobalShadow* const> shadows) {
   std::vector<std::pair<u64, const Line*>> pages;
   for (const GlobalShadow* const shadow : shadows) {
-    for (const auto& [key, page] : shadow->pages_) pages.emplace_back(key, page);
+    pages.insert(pages.end(), shadow->pages_.begin(), shadow->pages_.end());
   }
   std::ranges::sort(pages);
   for (auto first = pages.begin(), last = first; first != pages.end(); first = last) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <bitset>
 #include <span>
+#include <vector>
 
 #include "check/record.h"
 #include "memory/arena.h"
@@ -80,10 +81,14 @@ class GlobalShadow {
  public:
   Line& line(u32 allocation, u64 offset) {
     const u64 key = u64{allocation} << 32 | offset / kPageBytes;
-    Recent& recent = recent_[(key ^ key >> 29) % recent_.size()];
-    if (recent.key != key || recent.page == nullptr) [[unlikely]]
-      recent = {key, page(key)};
-    return recent.page[offset % kPageBytes / kLineBytes];
+    const u64 table_key = key / kTablePages;
+    Recent& recent = recent_[(table_key ^ allocation * 37) % recent_.size()];
+    if (recent.key != table_key || recent.table == nullptr) [[unlikely]]
+      recent = {table_key, table(table_key)};
+    Line*& page = recent.table[key % kTablePages];
+    if (page == nullptr) [[unlikely]]
+      page = new_page(key);
+    return page[offset % kPageBytes / kLineBytes];
   }
   memory::Arena& arena() { return arena_; }
   void clear();
@@ -94,16 +99,19 @@ class GlobalShadow {
  private:
   static constexpr u64 kPageBytes = 4096;
   static constexpr u32 kPageLines = kPageBytes / kLineBytes;
+  static constexpr u32 kTablePages = 64;
 
   struct Recent {
     u64 key = 0;
-    Line* page = nullptr;
+    Line** table = nullptr;
   };
 
-  Line* page(u64 key);
+  Line** table(u64 key);
+  Line* new_page(u64 key);
 
-  std::array<Recent, 64> recent_{};
-  memory::FlatMap<Line*> pages_;
+  std::array<Recent, 256> recent_{};
+  memory::FlatMap<Line**> tables_;
+  std::vector<std::pair<u64, const Line*>> pages_;
   memory::Arena arena_;
 };
 

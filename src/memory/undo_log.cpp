@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <thread>
 
 namespace gridlock::memory {
 namespace {
+
+constexpr std::uint32_t kBeingSaved = ~std::uint32_t{0};
 
 std::uint64_t length_of(const Allocation& allocation, std::uint64_t page) {
   return std::min(UndoLog::kPageBytes, allocation.size - page * UndoLog::kPageBytes);
@@ -14,21 +17,31 @@ std::uint64_t length_of(const Allocation& allocation, std::uint64_t page) {
 
 void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
   const std::atomic_ref stamp(allocation.saved_in.as<std::uint32_t>()[page]);
-  const std::lock_guard lock(mutex_);
-  if (stamp.load(std::memory_order_relaxed) == round_) return;
-  const std::uint64_t offset = page * kPageBytes, length = length_of(allocation, page);
-  Saved& saved = saved_.emplace_back(Saved{&allocation, page, nullptr, nullptr});
-  if (allocation.defined.any(offset, length)) {
-    saved.copy = copies_.take(length);
-    std::memcpy(saved.copy, allocation.data + offset, length);
-    if (!allocation.defined.all(offset, length)) {
-      saved.defined = copies_.take_zeroed<std::uint64_t>(kPageBytes / 64);
-      for (std::uint64_t i = 0; i * 64 < length; ++i) {
-        saved.defined[i] = allocation.defined.word(offset / 64 + i);
-      }
+  for (std::uint32_t seen = 0; (seen = stamp.load(std::memory_order_acquire)) != round_;) {
+    if (seen == kBeingSaved || !stamp.compare_exchange_weak(seen, kBeingSaved)) {
+      std::this_thread::yield();
+      continue;
     }
+    const std::uint64_t offset = page * kPageBytes, length = length_of(allocation, page);
+    const bool any = allocation.defined.any(offset, length);
+    const bool only_some = any && !allocation.defined.all(offset, length);
+    Saved saved{&allocation, page, nullptr, nullptr};
+    try {
+      // Other threads wait for this, but not for the copy.
+      const std::lock_guard lock(mutex_);
+      if (any) saved.copy = copies_.take(length);
+      if (only_some) saved.defined = copies_.take_zeroed<std::uint64_t>(kPageBytes / 64);
+      saved_.push_back(saved);
+    } catch (...) {
+      stamp.store(seen);
+      throw;
+    }
+    if (any) std::memcpy(saved.copy, allocation.data + offset, length);
+    for (std::uint64_t i = 0; only_some && i * 64 < length; ++i) {
+      saved.defined[i] = allocation.defined.word(offset / 64 + i);
+    }
+    stamp.store(round_, std::memory_order_release);
   }
-  stamp.store(round_, std::memory_order_release);
 }
 
 void UndoLog::undo() {
