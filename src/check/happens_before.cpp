@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "report/unsupported.h"
@@ -30,6 +31,9 @@ u64 address_of(const Access& access, u32 lane) {
   return access.allocation->address + access.offset(lane);
 }
 
+// Neighbouring words get neighbouring keys.
+u64 key_of(u64 address) { return std::rotr(address, 2); }
+
 }  // namespace
 
 void HappensBefore::begin(const machine::Run& run, bool isolated, u32 last_clock) {
@@ -42,6 +46,7 @@ void HappensBefore::begin(const machine::Run& run, bool isolated, u32 last_clock
   };
   synchronizes_ = any(&machine::Program::releases) && any(&machine::Program::acquires);
   acquires_narrowly_ = any(&machine::Program::acquires_narrowly);
+  relays_ = any(&machine::Program::fences_sequentially) && any(&machine::Program::meets);
   knowledge_.clear();
   locations_.clear();
   copies_.clear();
@@ -56,9 +61,11 @@ void HappensBefore::start_block(const machine::Block& block) {
   state.warps.resize(block.warps.size());
   for (WarpState& warp : state.warps) {
     warp.synced = warp.knowing = warp.offering = 0;
+    warp.own = warp.relayed = {};
     warp.pairs.clear();
     warp.threads.clear();
   }
+  state.relay = {};
   state.locations.clear();
   state.meetings.clear();
   ++resident_;
@@ -133,10 +140,10 @@ HappensBefore::Offer HappensBefore::offer_now(const Actor& actor, LaneMask lanes
 }
 
 HappensBefore::Node HappensBefore::publish(Node tip, const Actor& actor, LaneMask lanes,
-                                           const Offer& offer) {
+                                           const Offer& offer, Node relayed) {
   const BlockState& block = block_of(actor);
   const Fact fact{block.id,           actor.warp->index, lanes,
-                  offer.lanes_before, offer.warp_before, offer.block_before};
+                  offer.lanes_before, offer.warp_before, offer.block_before, relayed};
   return knowledge_.publish(tip, fact, offer.known, block.clock);
 }
 
@@ -152,19 +159,23 @@ void HappensBefore::fence(const Actor& actor) {
     tick(block);
     warp_of(actor).offering |= actor.lanes;
   }
+  const bool relays = relays_ && site.sequential && level_of(site) == kGpuLevel;
   for (const u32 lane : lanes_of(actor.lanes)) {
     Thread& thread = thread_of(actor, lane);
+    if (relays) learn(actor, lane, warp_of(actor).relayed.reads);
     for (u32 level = 0; level <= level_of(site) && site.acquires(); ++level) {
       learn(actor, lane, std::exchange(thread.pending[level], 0));
     }
     if (!site.releases()) continue;
     std::fill_n(thread.fenced.begin(), level_of(site) + 1, offer_now(actor, lane_bit(lane)));
   }
+  if (relays) relay_fence(actor);
 }
 
 void HappensBefore::sync_warp(const Actor& actor) {
   WarpState& warp = warp_of(actor);
   const u32 now = tick(block_of(actor));
+  if (relays_) warp.relayed = join(warp.relayed, warp.own);
   if ((actor.warp->live & ~actor.lanes) == 0) {
     warp.synced = now;
     warp.pairs.clear();
@@ -193,6 +204,7 @@ void HappensBefore::whole_barrier(const machine::Block& block, u32 spaces) {
   if ((spaces & machine::Barrier::kLocalMemory) != 0) state.shared_barrier = now;
   if ((spaces & machine::Barrier::kGlobalMemory) == 0) return;
   state.global_barrier = now;
+  if (relays_) relay_at_barrier(state);
   for (WarpState& warp : state.warps) {
     for (const u32 lane : lanes_of(std::exchange(warp.knowing, 0))) {
       state.known = knowledge_.join(state.known, std::exchange(warp.threads[lane].known, 0));
@@ -205,8 +217,11 @@ HappensBefore::Phases& HappensBefore::phases_of(const machine::Meeting& meeting)
 }
 
 void HappensBefore::arrive(const Actor& actor, const machine::Meeting& meeting) {
-  Node& current = phases_of(meeting).current;
+  Phases& phases = phases_of(meeting);
+  Node& current = phases.current;
   if (actor.site->kind == Site::Kind::kBarrier || actor.site->releases()) {
+    const WarpState& warp = warp_of(actor);
+    if (relays_) phases.current_relay = join(phases.current_relay, join(warp.relayed, warp.own));
     tick(block_of(actor));
     current = publish(current, actor, actor.lanes, offer_now(actor, actor.lanes));
     return;
@@ -221,6 +236,7 @@ void HappensBefore::arrive(const Actor& actor, const machine::Meeting& meeting) 
 void HappensBefore::end_phase(const machine::Meeting& meeting, bool forgets) {
   Phases& phases = phases_of(meeting);
   phases.ended = phases.current;
+  phases.ended_relay = std::exchange(phases.current_relay, {});
   if (forgets) phases.current = 0;
 }
 
@@ -235,10 +251,13 @@ void HappensBefore::wait(const Actor& actor, const machine::Meeting& meeting) {
     if (node != before) after = knowledge_.join(before = node, ended);
     node = after;
   }
-  if (acquires) warp_of(actor).knowing |= actor.lanes;
+  if (!acquires) return;
+  WarpState& warp = warp_of(actor);
+  warp.knowing |= actor.lanes;
+  if (relays_) warp.relayed = join(warp.relayed, phases_of(meeting).ended_relay);
 }
 
-memory::FlatMap<HappensBefore::Location>& HappensBefore::locations_for(const Access& access) {
+HappensBefore::Locations& HappensBefore::locations_for(const Access& access) {
   return access.owner != nullptr ? blocks_[access.owner->slot]->locations : locations_;
 }
 
@@ -252,19 +271,25 @@ bool HappensBefore::may_synchronize(const Access& access) const {
   const auto& locations =
       access.owner != nullptr ? blocks_[access.owner->slot]->locations : locations_;
   const WarpState& warp = blocks_[access.warp->block->slot]->warps[access.warp->index];
-  return !locations.empty() || access.site->releases() || (warp.offering & access.writes) != 0;
+  const bool relays = warp.relayed.fences != 0 && !is_private_to_block(access);
+  return !locations.empty() || access.site->releases() ||
+         ((relays ? access.lanes : warp.offering) & access.writes) != 0;
 }
 
 void HappensBefore::read_strongly(const Access& access, u32 lane) {
   const Site& site = *access.site;
   for (u32 at = 0; at < access.size; at += site.element_size) {
     const u64 address = address_of(access, lane) + at;
-    const Location* const location = locations_for(access).find(address);
+    const Location* const location = locations_for(access).find(key_of(address));
     if (location == nullptr) continue;
     Versions versions{};
     versions[is_private_to_block(access) ? 0 : kGpuLevel] = location->wide;
     for (const auto& [owner, version] : location->narrow) {
       if (owner == domain(access, owner % 2)) versions[owner % 2] = version;
+    }
+    if (relays_) {
+      Node& reads = warp_of(access).own.reads;
+      reads = knowledge_.join(reads, versions[kGpuLevel]);
     }
     Thread& thread = thread_of(access, lane);
     if (thread.last_read != address) thread.last_versions = {};
@@ -310,28 +335,29 @@ void HappensBefore::write_strongly(const Access& access, u32 lane) {
     if (no_cluster || (!acquires_narrowly_ && offers[level] == offers[kGpuLevel]))
       offers[level] = {};
   }
-  const bool offers_any = offers != decltype(offers){};
+  const Node relayed = is_private_to_block(access) ? 0 : warp_of(access).relayed.fences;
+  const bool offers_any = relayed != 0 || offers != decltype(offers){};
   for (u32 at = 0; at < access.size; at += site.element_size) {
-    const u64 address = address_of(access, lane) + at;
+    const u64 key = key_of(address_of(access, lane) + at);
     Location* const location =
-        offers_any ? &locations_for(access)[address] : locations_for(access).find(address);
+        offers_any ? &locations_for(access)[key] : locations_for(access).find(key);
     if (location == nullptr) continue;
     if (is_store) *location = {};  // a read-modify-write passes on what it read
-    for (u32 level = 0; level < kLevels; ++level) {
+    for (u32 level = 0; level < kGpuLevel; ++level) {
       if (offers[level].lanes_before == 0) continue;
-      Node* tip = &location->wide;
-      if (level < kGpuLevel) {
-        auto& narrow = location->narrow;
-        auto own = std::ranges::find(narrow, domain(access, level), &std::pair<u32, Node>::first);
-        if (own == narrow.end()) {
-          // Only resident blocks can still acquire these.
-          if (narrow.size() > 4 * blocks_.size()) forget_ended_blocks(*location);
-          own = narrow.insert(narrow.end(), {domain(access, level), 0});
-        }
-        tip = &own->second;
+      auto& narrow = location->narrow;
+      auto own = std::ranges::find(narrow, domain(access, level), &std::pair<u32, Node>::first);
+      if (own == narrow.end()) {
+        // Only resident blocks can still acquire these.
+        if (narrow.size() > 4 * blocks_.size()) forget_ended_blocks(*location);
+        own = narrow.insert(narrow.end(), {domain(access, level), 0});
       }
-      *tip = publish(*tip, access, lane_bit(lane), offers[level]);
+      own->second = publish(own->second, access, lane_bit(lane), offers[level]);
     }
+    const Offer& wide = offers[kGpuLevel];
+    if (wide.lanes_before == 0 && relayed == 0) continue;
+    const LaneMask lanes = wide.lanes_before != 0 ? lane_bit(lane) : 0;
+    location->wide = publish(location->wide, access, lanes, wide, relayed);
   }
 }
 

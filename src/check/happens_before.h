@@ -9,6 +9,7 @@
 
 #include "check/knowledge.h"
 #include "machine/observer.h"
+#include "memory/paged_map.h"
 
 namespace gridlock::check {
 
@@ -49,9 +50,19 @@ class HappensBefore {
     std::vector<std::pair<u32, Node>> narrow{};  // by block or cluster
   };
 
+  using Locations = memory::PagedMap<Location>;
+
+  // What barriers hand from thread to thread, for a fence.sc to count in another than its own.
+  struct Relay {
+    Node fences = 0;  // what came before them; a strong write releases it
+    Node reads = 0;   // what was read strongly; such a fence acquires it
+  };
+
   struct Phases {
     Node current = 0;
     Node ended = 0;
+    Relay current_relay{};
+    Relay ended_relay{};
   };
 
   // The copies that some lanes issued in [from, before) are over.
@@ -77,6 +88,8 @@ class HappensBefore {
     std::vector<Thread> threads;        // empty until one of them needs it
     LaneMask knowing = 0;
     LaneMask offering = 0;
+    Relay own;      // since the block's last barrier
+    Relay relayed;  // to all its lanes
   };
 
   struct BlockState {
@@ -87,7 +100,8 @@ class HappensBefore {
     u32 proxy_fence = 0;
     Node known = 0;
     std::vector<WarpState> warps;
-    memory::FlatMap<Location> locations;  // in its shared memory
+    Relay relay;
+    Locations locations;  // in its shared memory
     memory::FlatMap<Phases> meetings;
   };
 
@@ -152,24 +166,29 @@ class HappensBefore {
   Thread& thread_of(const Actor& actor, u32 lane);
   Phases& phases_of(const machine::Meeting& meeting);
   Copies& copies_of(const Actor& actor);
-  memory::FlatMap<Location>& locations_for(const Access& access);
+  Locations& locations_for(const Access& access);
 
   u32 tick(BlockState& block);
   void learn(const Actor& actor, u32 lane, Node node);
   Offer offer_now(const Actor& actor, LaneMask lanes);
-  Node publish(Node tip, const Actor& actor, LaneMask lanes, const Offer& offer);
+  Node publish(Node tip, const Actor& actor, LaneMask lanes, const Offer& offer, Node relayed = 0);
   u32 domain(const Actor& actor, u32 level) const;
   void forget_ended_blocks(Location& location) const;
+
+  Relay join(const Relay& a, const Relay& b);
+  void relay_fence(const Actor& actor);
+  void relay_at_barrier(BlockState& block);
 
   const machine::Run* run_ = nullptr;
   bool isolated_ = false;
   bool synchronizes_ = false;
   bool acquires_narrowly_ = false;
+  bool relays_ = false;
   u32 last_clock_ = 0;
   u32 resident_ = 0;
   Knowledge knowledge_;
   std::vector<std::unique_ptr<BlockState>> blocks_;  // by slot
-  memory::FlatMap<Location> locations_;              // in global memory
+  Locations locations_;              // in global memory
   std::unordered_map<u64, Copies> copies_;           // by block and warp
 };
 

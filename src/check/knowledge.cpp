@@ -58,13 +58,20 @@ Knowledge::Node Knowledge::append(Node tip, Node import) {
 
 Knowledge::Node Knowledge::mark(Node tip) { return append(tip, 0); }
 
+// Most chains never get a second node, so the first is left out of the index.
+Knowledge::Node Knowledge::latest_of(Node chain, u32 block) const {
+  if (const Node* const latest = latest_.find(key_of(chain, block))) return *latest;
+  return nodes_[chain].fact.block == block ? chain : 0;
+}
+
 Knowledge::Node Knowledge::publish(Node tip, const Fact& fact, Node known, u32 now) {
+  const Node latest = tip != 0 ? latest_of(nodes_[tip].chain, fact.block) : 0;
   // A thread that spins with an atomic offers the same fact again and again.
-  const Node* const latest = latest_.find(key_of(nodes_[tip].chain, fact.block));
-  if (latest != nullptr && nodes_[*latest].fact == fact) return tip;
-  const Node node = append(tip, known);
+  if (latest != 0 && nodes_[latest].fact == fact) return tip;
+  const Node node = append(tip, join(known, fact.relayed));
   nodes_[node].fact = fact;
-  nodes_[node].same_block = std::exchange(latest_[key_of(nodes_[node].chain, fact.block)], node);
+  nodes_[node].same_block = latest;
+  if (tip != 0) latest_[key_of(nodes_[node].chain, fact.block)] = node;
   std::vector<Release>& releases = releases_[fact.block];
   if (releases.empty() || releases.back().clock != now) releases.push_back({now, node});
   return node;
@@ -73,10 +80,14 @@ Knowledge::Node Knowledge::publish(Node tip, const Fact& fact, Node known, u32 n
 const Fact* Knowledge::find_in_chain(Node node, const Stamp& stamp, Node oldest) const {
   const Entry& entry = nodes_[node];
   if (entry.fact.block == stamp.block && entry.fact.covers(stamp)) return &entry.fact;
-  const Node* const latest =
-      entry.chain == node ? nullptr : latest_.find(key_of(entry.chain, stamp.block));
-  for (Node at = latest != nullptr ? *latest : 0; at >= oldest; at = nodes_[at].same_block) {
-    if (at <= node && nodes_[at].fact.covers(stamp)) return &nodes_[at].fact;
+  const Node latest = entry.chain == node ? 0 : latest_of(entry.chain, stamp.block);
+  for (Node at = latest; at >= oldest; at = nodes_[at].same_block) {
+    if (at > node) continue;
+    const Fact& fact = nodes_[at].fact;
+    if (fact.covers(stamp)) return &fact;
+    // The search would get there too, but only after the releases of all later blocks.
+    if (fact.relayed < oldest || nodes_[fact.relayed].chain == 0) continue;
+    if (const Fact* const relayed = find_in_chain(fact.relayed, stamp, oldest)) return relayed;
   }
   return nullptr;
 }

@@ -36,6 +36,7 @@ struct Fact {
   u32 lanes_before = 0;  // those of the lanes, before this time
   u32 warp_before = 0;
   u32 block_before = 0;
+  u32 relayed = 0;  // a node whose knowledge other threads of the block handed on
 
   bool covers(const Stamp& stamp) const {
     if (stamp.clock < block_before) return true;
@@ -84,6 +85,7 @@ class Knowledge {
 
   Node add(const Entry& entry);
   Node append(Node tip, Node import);
+  Node latest_of(Node chain, u32 block) const;
   const Fact* find_in_chain(Node node, const Stamp& stamp, Node oldest) const;
   Memo& memo(Node from, u32 block) { return memos_[(from * 31 + block) % memos_.size()]; }
   template <class Found>
@@ -91,7 +93,7 @@ class Knowledge {
 
   Node max_nodes_;
   std::vector<Entry> nodes_;
-  memory::FlatMap<Node> latest_;                    // by chain and block
+  memory::FlatMap<Node> latest_;                    // by chain and block, but for a chain's first node
   memory::FlatMap<std::vector<Release>> releases_;  // by block
   std::array<Memo, 1024> memos_{};
   std::vector<Node> open_;

@@ -28,6 +28,23 @@ u64 exact_cell(const Visit& visit) {
   return flag_word(visit) | (owner != nullptr ? u64{1} << 63 | u64{owner->id} << 24 : 0);
 }
 
+// An atomic on a pair of halves is one for each half.
+u32 indivisible_bytes(const Site& site) {
+  const bool packed = site.type == ptx::Type::kF16x2 || site.type == ptx::Type::kBf16x2;
+  return packed ? 2 : site.element_size;
+}
+
+// Compilers load a whole float4 for three of its fields. The first cell of a wide access may be
+// judged for all, so it always counts.
+bool is_padding_of(const Site& load, const Visit& visit) {
+  if (load.unused_elements == 0) return false;
+  const u64 address =
+      visit.access.allocation->address + visit.access.offset(visit.piece) + visit.at;
+  const u32 element = address % load.size / load.element_size;
+  return element != 0 && visit.size <= load.element_size &&
+         (load.unused_elements >> element & 1) != 0;
+}
+
 // libcu++ and many others update a byte by loading and swapping the word around it.
 bool emulates_narrower(const Site& wide, const Site& narrow) {
   return wide.strong() && narrow.element_size < std::min<u32>(wide.element_size, 4) &&
@@ -58,7 +75,8 @@ Race::Distance RaceRules::distance(Record a, Record b) const {
 }
 
 bool RaceRules::morally_strong(Record a, Record b) const {
-  return a.strong() && b.strong() && site_of(a).element_size == site_of(b).element_size &&
+  return a.strong() && b.strong() &&
+         indivisible_bytes(site_of(a)) == indivisible_bytes(site_of(b)) &&
          in_each_others_scope(a, b);
 }
 
@@ -91,10 +109,10 @@ bool RaceRules::writes_same_value(Record earlier, const Visit& visit) const {
 // What kind of race it is, unless something orders the two.
 std::optional<Race::Kind> RaceRules::conflict(Record earlier, const Visit& visit) const {
   const Site &old = site_of(earlier), &own = *visit.access.site;
+  if (is_padding_of(old, visit) || is_padding_of(own, visit)) return {};
   const bool any_volatile = old.is_volatile || own.is_volatile;
   if (morally_strong(earlier, visit.record)) {
-    if (!any_volatile || old.polled || own.polled || polled_.find(flag_word(visit)) != nullptr)
-      return {};
+    if (!any_volatile || old.polled || own.polled || polled_.contains(flag_word(visit))) return {};
   } else if (emulates_narrower(old, own) || emulates_narrower(own, old) ||
              (old.guess && own.strong()) || (own.guess && old.strong())) {
     return {};
@@ -131,7 +149,7 @@ bool RaceRules::was_observed(Record write, const Cell& cell, const Visit& visit)
 
 void RaceRules::note_strong_access(const Cell& cell, const Visit& visit) {
   const Site& site = *visit.access.site;
-  if (site.polled) polled_[flag_word(visit)] = true;
+  if (site.polled) polled_[flag_word(visit)];
   // Volatile data would excuse its own race.
   if (!site.reads_strongly() || !site.result_used || !cell.write.strong() ||
       (site.is_volatile && !site.polled)) {
@@ -212,7 +230,7 @@ std::vector<Race> RaceRules::races() const {
   for (const auto& [key, race] : races_) all.push_back(race);
   const std::size_t certain = all.size();
   for (const auto& [key, candidate] : candidates_) {
-    if (polled_.find(candidate.word) != nullptr) continue;
+    if (polled_.contains(candidate.word)) continue;
     const Race& race = candidate.race;
     const auto same = std::find_if(all.begin() + certain, all.end(), [&](const Race& other) {
       return other.first.site == race.first.site && other.second.site == race.second.site &&

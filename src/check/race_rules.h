@@ -5,6 +5,7 @@
 // may miss a race; it never invents one.
 #pragma once
 
+#include <variant>
 #include <vector>
 
 #include "check/happens_before.h"
@@ -74,11 +75,11 @@ class RaceRules {
   const machine::Run* run_ = nullptr;
   RecordLayout layout_;
   memory::FlatMap<Race> races_;
-  memory::FlatMap<std::vector<Observation>> observations_;  // by word
+  memory::PagedMap<std::vector<Observation>> observations_;  // by word
   // A volatile race stands only if no thread ever polls its word.
   memory::FlatMap<Candidate> candidates_;
   memory::FlatMap<u32> occurrences_;
-  memory::FlatMap<bool> polled_;
+  memory::PagedMap<std::monostate> polled_;
 };
 
 }  // namespace gridlock::check

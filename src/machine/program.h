@@ -127,6 +127,8 @@ struct Program {
   bool releases = false;
   bool acquires = false;
   bool acquires_narrowly = false;  // at the scope of a block or a cluster
+  bool fences_sequentially = false;  // at the scope of the GPU
+  bool meets = false;  // at barriers or warp syncs
   bool copies_asynchronously = false;
 
   u32 planes_of(const Op& op, u32 operand) const {

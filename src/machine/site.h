@@ -40,20 +40,23 @@ struct Site {
   AtomicOp atomic_op = AtomicOp::kNone;
   Async async = Async::kNone;
   ptx::Type type = ptx::Type::kB32;
-  u8 size = 0;          // the bytes that one lane touches
-  u8 element_size = 0;  // of a vector's element; else the same
+  u8 size = 0;             // the bytes that one lane touches
+  u8 element_size = 0;     // of a vector's element; else the same
+  u8 unused_elements = 0;  // a bit for each of a vector load's that nothing reads
 
   bool is_volatile = false;
   bool read_only = false;    // ld.global.nc
   bool bypasses_l1 = false;  // .cg, .cv
   bool returns = false;      // atom, not red
   bool result_used = false;
-  bool polled = false;          // a loop's exit depends on the value read
-  bool updates = false;         // one half of a plain read, change and write of one address
-  bool guess = false;           // a plain load that only gives a cas its first value to compare
-  bool ends_two_paths = false;  // a last store, of a value that depends on the path taken
-  bool aligned = false;         // all lanes of a warp must run this very instruction
-  bool inserted = false;        // by an amendment
+  bool polled = false;             // a loop's exit depends on the value read
+  bool updates = false;            // one half of a plain read, change and write of one address
+  bool tests_then_writes = false;  // likewise, but the value read only decides whether to write
+  bool guess = false;              // a plain load that only gives a cas its first value to compare
+  bool ends_two_paths = false;     // a last store, of a value that depends on the path taken
+  bool aligned = false;            // all lanes of a warp must run this very instruction
+  bool sequential = false;         // fence.sc
+  bool inserted = false;           // by an amendment
 
   const ptx::Module* module = nullptr;
   const ptx::Body* body = nullptr;
@@ -66,6 +69,8 @@ struct Site {
   bool reads_strongly() const {
     return strong() && (kind == Kind::kLoad || kind == Kind::kWait || returns);
   }
+  // What it reads could be another thread's signal.
+  bool may_wait() const { return reads_strongly() && (result_used || polled); }
   bool writes_strongly() const {
     return strong() && (kind == Kind::kStore || kind == Kind::kAtomic || kind == Kind::kArrive);
   }

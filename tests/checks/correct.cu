@@ -414,4 +414,62 @@ SCENARIO(bulk_store_of_a_reused_tile) {
   return fetch(out + 191) == 2;
 }
 
+// The fences are in other threads than the ticket's, as in PyTorch's reductions.
+template <bool kWholeBlock>
+__global__ void fence_in_every_thread(int* partial, int* ticket, int* total) {
+  const auto meet = [] { kWholeBlock ? __syncthreads() : __syncwarp(); };
+  __shared__ bool is_last;
+  partial[blockIdx.x * blockDim.x + threadIdx.x] = 1;
+  __threadfence();
+  meet();
+  if (threadIdx.x == 0) is_last = atomicAdd(ticket, 1) == gridDim.x - 1;
+  meet();
+  if (!is_last) return;
+  __threadfence();
+  for (int i = threadIdx.x; i < gridDim.x * blockDim.x; i += blockDim.x)
+    atomicAdd(total, partial[i]);
+}
+SCENARIO(fences_on_the_far_side_of_barriers) {
+  int* const total = zeros(1);
+  fence_in_every_thread<true><<<40, 96>>>(unwritten(40 * 96), zeros(1), total);
+  fence_in_every_thread<false><<<40, 32>>>(unwritten(40 * 32), zeros(1), total);
+  return fetch(total) == 40 * 128;
+}
+
+__global__ void add_halves_and_pairs(__half* sums) {
+  if (threadIdx.x % 2 == 0) {
+    atomicAdd(sums, __float2half(1));
+  } else {
+    atomicAdd(reinterpret_cast<__half2*>(sums), __floats2half2_rn(1, 0));
+  }
+}
+SCENARIO(atomics_on_a_half_and_on_its_pair) {
+  __half* const sums = zeros<__half>(2);
+  add_halves_and_pairs<<<2, 64>>>(sums);
+  return __half2float(fetch(sums)) == 128;
+}
+
+__global__ void sum_three_of_four(float4* points) {
+  const float4& other = points[63 - threadIdx.x];
+  points[threadIdx.x].w = other.x + other.y + other.z;
+}
+SCENARIO(field_written_beside_those_read) {
+  float4* const points = zeros<float4>(64);
+  sum_three_of_four<<<1, 64>>>(points);
+  return fetch(points).w == 0;
+}
+
+__global__ void return_from_a_loop(int* out, int count) {
+  for (int i = threadIdx.x;; i += blockDim.x) {
+    if (i >= count) return;
+    __syncthreads();
+    out[i] = i;
+  }
+}
+SCENARIO(threads_return_from_a_loop_with_a_barrier) {
+  int* const out = zeros(1000);
+  for (const int count : {100, 230, 1000}) return_from_a_loop<<<1, 64>>>(out, count);
+  return fetch(out + 999) == 999;
+}
+
 int main(int argc, char** argv) { return run_scenarios(argc, argv); }

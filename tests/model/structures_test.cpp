@@ -7,6 +7,7 @@
 
 #include "check/knowledge.h"
 #include "memory/heap.h"
+#include "memory/paged_map.h"
 #include "memory/undo_log.h"
 
 namespace gridlock::model {
@@ -172,6 +173,20 @@ TEST_F(Structures, TheHeapKeepsItsLimitAndUndoesItsCalls) {
 }
 
 // Threads release to locations and acquire from them, and each keeps a plain set of facts too.
+TEST(PagedMap, HoldsWhatAMapDoes) {
+  std::mt19937_64 random(1);
+  memory::PagedMap<u64> paged;
+  for (int round = 0; round < 3; ++round, paged.clear()) {
+    std::map<u64, u64> plain;
+    ASSERT_TRUE(paged.empty());
+    for (int step = 0; step < 3000; ++step) {
+      const u64 key = (random() % 3 << 62) + random() % 1000;
+      ASSERT_EQ(paged.contains(key), plain.contains(key));
+      ASSERT_EQ(paged[key] += step, plain[key] += step);
+    }
+  }
+}
+
 TEST_F(Structures, KnowledgeCoversWhatASetOfFactsDoes) {
   constexpr u32 kBlocks = 4, kThreads = 12, kLocations = 3;
   struct Holder {

@@ -114,6 +114,9 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     program->releases |= site.releases();
     program->acquires |= site.acquires();
     program->acquires_narrowly |= site.acquires() && site.scope < Scope::kGpu;
+    program->fences_sequentially |= site.sequential && site.scope >= Scope::kGpu;
+    program->meets |= site.kind == Site::Kind::kBarrier || site.kind == Site::Kind::kWarpSync ||
+                      site.kind == Site::Kind::kArrive;
     program->copies_asynchronously |= site.async != Async::kNone;
   }
   return program;

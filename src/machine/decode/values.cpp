@@ -29,8 +29,14 @@ class Classifier {
     for (const Step& step : code_.steps) step.for_each_input([&](u32 reg) { read[reg] = true; });
     for (const Step& step : code_.steps) {
       if (!step.has_site) continue;
-      sites_[step.op.site].result_used =
-          std::ranges::any_of(step.destinations(), [&](Slot slot) { return read[plane_of(slot)]; });
+      Site& site = sites_[step.op.site];
+      const std::span<const Slot> results = step.destinations();
+      site.result_used =
+          std::ranges::any_of(results, [&](Slot slot) { return read[plane_of(slot)]; });
+      if (site.kind != Kind::kLoad || results.size() * site.element_size != site.size) continue;
+      for (u32 i = 0; i < results.size(); ++i) {
+        site.unused_elements |= read[plane_of(results[i])] ? 0 : 1U << i;
+      }
     }
   }
 
@@ -45,8 +51,11 @@ class Classifier {
         const std::span<const Slot> values = code_.steps[write].sources().subspan(1);
         const std::set<u32> origins = slice(is_cas ? values.first(1) : values, 0, write, kNearby);
         for (const u32 read : steps) {
-          if (kind_at(read) != Kind::kLoad || !origins.contains(read)) continue;
-          if (is_cas) {
+          if (kind_at(read) != Kind::kLoad) continue;
+          if (!origins.contains(read)) {
+            if (!is_cas && decides(read, write))
+              site_at(read).tests_then_writes = site.tests_then_writes = true;
+          } else if (is_cas) {
             site_at(read).guess = true;
           } else {
             site_at(read).updates = site.updates = true;
@@ -148,6 +157,15 @@ class Classifier {
       base = code_.steps[writers[0]].operands[1];
     }
     return {base, code_.steps[pc].op.immediate};
+  }
+
+  // Whether a branch between the two steps depends on the first one's value.
+  bool decides(u32 read, u32 write) const {
+    std::vector<Slot> guards;
+    for (u32 pc = read; pc <= write && write - read < kNearby; ++pc) {
+      if (code_.steps[pc].op.guarded) guards.push_back(code_.steps[pc].op.guard);
+    }
+    return slice(guards, read, write).contains(read);
   }
 
   bool leaves(const Loop& loop, u32 pc) const {

@@ -95,8 +95,9 @@ void decode_fence(Lowering& lowering) {
     lowering.emit_at_site(Control::kNone, fence, {}, {}).kind = Site::Kind::kProxyFence;
     return;
   }
+  const bool sequential = lowering.take("sc") || lowering.instruction().opcode == "membar";
   lowering.take_one_of(
-      {"sc", "mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+      {"mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   const Order order = take_order(lowering).value_or(Order::kAcqRel);
   const std::optional<Scope> scope = lowering.take("gl") ? Scope::kGpu : take_scope(lowering);
   if (!scope) lowering.refuse();
@@ -104,6 +105,7 @@ void decode_fence(Lowering& lowering) {
   site.kind = Site::Kind::kFence;
   site.order = order;
   site.scope = *scope;
+  site.sequential = sequential;
 }
 
 void decode_dependency(Lowering& lowering) {
