@@ -45,34 +45,58 @@ bool same_barrier(const Block& block, const Barrier::Arrival& a, const Barrier::
          one.instruction->location == other.instruction->location;
 }
 
-// `{ out[i] = 0; return; }` and a store after the barrier can compile to one instruction. Only the
-// source tells that from a barrier inside an if.
-bool may_precede_a_return(const machine::Site& store) {
-  if (!store.ends_two_paths) return false;
-  const report::Location start = locate(store, store.body->instructions[0]), end = locate(store);
-  const std::string text = machine::source_text(end.file, start.line, end.line);
-  return start.file != end.file || text.empty() || text.find("return") != std::string::npos;
+// An unrolled loop has several copies of one store.
+bool any_copy_leads_to(const machine::Program& program, u32 store, u32 barrier) {
+  const machine::Site& model = program.sites[program.ops[store].site];
+  if (model.instruction->location == ptx::kNoLocation) return leads_to(program, store, barrier);
+  for (u32 pc = 0; pc < program.ops.size(); ++pc) {
+    const machine::Site& site = program.sites[program.ops[pc].site];
+    if (program.ops[pc].run == program.ops[store].run && site.body == model.body &&
+        site.instruction->location == model.instruction->location &&
+        leads_to(program, pc, barrier)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
+// In PTX an early return looks like a branch around the rest. Only the source tells them apart.
+bool BarrierCheck::may_return_early(const machine::Site& site, bool only_before_it) const {
+  const std::vector<ptx::Instruction>& all = site.body->instructions;
+  const report::Location start = locate(site, all.front()), own = locate(site);
+  u32 last = own.line;
+  if (!only_before_it) last = locate(site, all.back()).line;
+  const std::string text = sources_.text(own.file, start.line, last);
+  return start.file != own.file || own.line < start.line || own.line > last || text.empty() ||
+         text.find("return") != std::string::npos;
+}
+
 void BarrierCheck::begin() {
   faults_ = {};
   lies_after_.clear();
+  has_return_.clear();
 }
 
 void BarrierCheck::on_block_start(const Block& block) {
-  if (exits_.size() <= block.slot) exits_.resize(block.slot + 1);
-  exits_[block.slot].clear();
+  if (blocks_.size() <= block.slot) blocks_.resize(block.slot + 1);
+  blocks_[block.slot].exits.clear();
+  blocks_[block.slot].openings.clear();
 }
 
 void BarrierCheck::on_exit(const Warp& warp, LaneMask lanes) {
-  exits_[warp.block->slot].push_back({&warp, lanes});
+  blocks_[warp.block->slot].exits.push_back({&warp, lanes});
 }
 
 void BarrierCheck::on_barrier(const Block& block, const Barrier& barrier, bool /*whole*/) {
   check_lines(block, barrier);
-  if (!exits_[block.slot].empty()) check_exits(block, barrier);
+  History& history = blocks_[block.slot];
+  if (!history.exits.empty()) check_exits(block, barrier);
+  const ptx::LocationId location = site_at(block, barrier.arrivals[0].pc).instruction->location;
+  if (std::ranges::count(history.openings, location, &Opening::location) == 0) {
+    history.openings.push_back({location, history.exits.size()});
+  }
 }
 
 void BarrierCheck::check_lines(const Block& block, const Barrier& barrier) {
@@ -90,24 +114,45 @@ void BarrierCheck::check_lines(const Block& block, const Barrier& barrier) {
 
 bool BarrierCheck::lies_after(const machine::Program& program, u32 store, u32 barrier) {
   const auto [entry, is_new] = lies_after_.try_emplace({&program.ops[store], barrier});
-  if (is_new && leads_to(program, barrier, store) && !leads_to(program, store, barrier)) {
-    entry->second = !may_precede_a_return(program.sites[program.ops[store].site]);
+  if (is_new && leads_to(program, barrier, store) && !any_copy_leads_to(program, store, barrier)) {
+    // `{ out[i] = 0; return; }` and a store after the barrier can compile to one instruction.
+    const machine::Site& site = program.sites[program.ops[store].site];
+    entry->second = !site.ends_two_paths || !may_return_early(site, true);
   }
   return entry->second;
 }
 
+bool BarrierCheck::left_its_loop(const Block& block, std::size_t exit, u32 barrier) {
+  const machine::Site& site = site_at(block, barrier);
+  const std::vector<Opening>& openings = blocks_[block.slot].openings;
+  const auto first = std::ranges::find(openings, site.instruction->location, &Opening::location);
+  if (first == openings.end() || first->location == ptx::kNoLocation || exit < first->exits_before)
+    return false;
+  const auto [entry, is_new] = has_return_.try_emplace(&site);
+  if (is_new) entry->second = may_return_early(site, false);
+  return !entry->second;
+}
+
 void BarrierCheck::check_exits(const Block& block, const Barrier& barrier) {
   std::optional<Fault> fault;
-  for (const auto& [warp, lanes] : exits_[block.slot]) {
+  const History& history = blocks_[block.slot];
+  for (std::size_t i = 0; i < history.exits.size(); ++i) {
+    const auto [warp, lanes] = history.exits[i];
     const auto own = std::ranges::find(barrier.arrivals, warp, &Barrier::Arrival::warp);
     const bool splits = own != barrier.arrivals.end();
     const Barrier::Arrival& arrival = splits ? *own : barrier.arrivals[0];
-    if (!site_at(block, arrival.pc).aligned || (!splits && (fault || barrier.counted))) continue;
+    if (!site_at(block, arrival.pc).aligned ||
+        (!splits && ((fault && fault->other) || barrier.counted)))
+      continue;
     const Fault::Kind kind = splits ? Fault::Kind::kWarpSplit : Fault::Kind::kBarrierSkipped;
     if (is_opencl(block)) {
       fault =
           Fault{.kind = Fault::Kind::kBarrierSkipped, .at = place_of(arrival), .missing = lanes};
       continue;
+    }
+    if (!fault && !barrier.counted && left_its_loop(block, i, arrival.pc)) {
+      fault =
+          Fault{.kind = Fault::Kind::kBarrierSkipped, .at = place_of(arrival), .missing = lanes};
     }
     for (LaneMask rest = lanes; rest != 0;) {
       const u32 store = warp->last_store[machine::first_lane(rest)];

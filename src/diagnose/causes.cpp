@@ -12,20 +12,14 @@ using report::Cause;
 // A replay with more warps than this resident at once would need gigabytes.
 constexpr std::uint64_t kMostResidentWarps = 1 << 16;
 
-bool any_site(const machine::Run& run, bool (*test)(const Site&)) {
-  return std::ranges::any_of(run.grids(), [&](const machine::Grid& grid) {
-    return std::ranges::any_of(grid.program->sites, test);
-  });
-}
-
-Cause by_hypothesis(const Symptom& symptom, Experiments& experiments) {
+Cause by_hypothesis(const Symptom& symptom, Experiments& experiments, unsigned seeds) {
   const machine::Run& run = *symptom.run;
   const bool narrow = any_site(
       run, [](const Site& site) { return site.strong() && site.scope < machine::Scope::kGpu; });
   const bool reads = any_site(run, [](const Site& site) { return site.reads_strongly(); });
   const bool writes = any_site(run, [](const Site& site) { return site.writes_strongly(); });
   const auto removes = [&](bool wider, bool acquire, bool release) {
-    return experiments.removes(symptom, {symptom.schedule, {wider, acquire, release}});
+    return experiments.removes(symptom, {symptom.schedule, {wider, acquire, release}}, seeds);
   };
   if (narrow && removes(true, false, false)) return Cause::kNarrowScope;
   if (!reads || !writes) return Cause::kNone;
@@ -37,20 +31,27 @@ Cause by_hypothesis(const Symptom& symptom, Experiments& experiments) {
   return removes(narrow, true, true) ? Cause::kMissingFences : Cause::kNone;
 }
 
-Diagnosis diagnose_race(const Symptom& symptom, Experiments& experiments) {
+bool loses_an_update(const Symptom& symptom, Experiments& experiments) {
+  const auto updates = [&](const Race& race) {
+    return symptom.site(race.first).updates && symptom.site(race.second).updates;
+  };
+  // Where all threads read a word that one of them then counts down, they share the load.
+  const bool may_only_read = symptom.key.one != symptom.key.other && updates(symptom.races[0]) &&
+                             symptom.races[0].distance != Race::Distance::kGrid;
+  return may_only_read ? experiments.has_several_writers(symptom)
+                       : std::ranges::any_of(symptom.races, updates);
+}
+
+Diagnosis diagnose_race(const Symptom& symptom, Experiments& experiments, unsigned seeds) {
   const auto any = [&](Race::Kind kind) {
     return std::ranges::count(symptom.races, kind, &Race::kind) != 0;
   };
   if (any(Race::Kind::kReadOnlyLoad)) return {Cause::kReadOnlyLoad};
-  if (const Cause cause = by_hypothesis(symptom, experiments); cause != Cause::kNone)
+  if (const Cause cause = by_hypothesis(symptom, experiments, seeds); cause != Cause::kNone)
     return {cause};
   if (any(Race::Kind::kInFlight) || any(Race::Kind::kNoProxyFence))
     return {Cause::kMissingAsyncWait};
-  if (std::ranges::any_of(symptom.races, [&](const Race& race) {
-        return symptom.site(race.first).updates && symptom.site(race.second).updates;
-      })) {
-    return {.cause = Cause::kNoSync, .lost_update = true};
-  }
+  if (loses_an_update(symptom, experiments)) return {.cause = Cause::kNoSync, .lost_update = true};
   switch (symptom.races[0].distance) {
     case Race::Distance::kWarp:
       return {symptom.in_opencl() ? Cause::kMissingBarrier : Cause::kMissingWarpSync};
@@ -80,12 +81,33 @@ Cause cause_of_hang(const Symptom& symptom, const machine::Hang& hang, Experimen
 
 }  // namespace
 
-Diagnosis find_cause(const Symptom& symptom, Experiments& experiments) {
+Diagnosis find_cause(const Symptom& symptom, Experiments& experiments, unsigned seeds) {
   Diagnosis diagnosis;
   if (symptom.hang) diagnosis.cause = cause_of_hang(symptom, *symptom.hang, experiments);
-  if (!symptom.races.empty()) diagnosis = diagnose_race(symptom, experiments);
+  if (!symptom.races.empty()) diagnosis = diagnose_race(symptom, experiments, seeds);
   diagnosis.out_of_budget = experiments.ran_out() && !symptom.fault;
   return diagnosis;
+}
+
+Diagnosis confirm(const Symptom& symptom, Diagnosis guess, Experiments& experiments) {
+  const Cause guessed = guess.cause;
+  find_remedies(symptom, guess, experiments);
+  if (!guess.remedies.empty() || guess.out_of_budget || symptom.races.empty()) return guess;
+  Diagnosis sure = find_cause(symptom, experiments, Experiments::kSeeds);
+  if (sure.cause == guessed || sure.out_of_budget) return guess;
+  find_remedies(symptom, sure, experiments);
+  return sure;
+}
+
+std::vector<const Symptom*> consequences_of(const Symptom& race, const Diagnosis& diagnosis,
+                                            Experiments& experiments) {
+  if (race.key.kind != report::Kind::kDataRace || diagnosis.remedies.empty()) return {};
+  std::vector<const Symptom*> faults;
+  for (const Symptom& other : experiments.known()) {
+    if (other.fault && experiments.fixes(other, amendments_for(diagnosis.remedies)))
+      faults.push_back(&other);
+  }
+  return faults;
 }
 
 }  // namespace gridlock::diagnose

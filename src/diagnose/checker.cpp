@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "diagnose/narrator.h"
 #include "diagnose/timelines.h"
@@ -48,15 +49,26 @@ void add_new(std::vector<Symptom>& known, std::vector<Symptom> found) {
   }
 }
 
-// Races that one change removes are one fault.
+bool on_one_line(const report::Location& a, const report::Location& b) {
+  return a.file == b.file && a.line == b.line;
+}
+
+// Races that one change removes are one fault; so are those of one line that get the same advice.
+bool are_one_fault(const report::Finding& a, const report::Finding& b) {
+  if (!a.fix || !b.fix || a.kind != b.kind || a.kernel != b.kernel || a.cause != b.cause ||
+      a.fix->text != b.fix->text) {
+    return false;
+  }
+  if (a.fix->verified) return a.fix->file == b.fix->file;
+  return a.cause == report::Cause::kNoSync &&
+         std::ranges::find_first_of(a.locations, b.locations, on_one_line) != a.locations.end();
+}
+
 void merge_by_fix(std::vector<report::Finding>& findings) {
   std::vector<report::Finding> merged;
   for (report::Finding& finding : findings) {
-    const auto same = std::ranges::find_if(merged, [&](const report::Finding& other) {
-      return finding.fix && other.fix && finding.fix->verified && other.kind == finding.kind &&
-             other.kernel == finding.kernel && other.cause == finding.cause &&
-             other.fix->text == finding.fix->text && other.fix->file == finding.fix->file;
-    });
+    const auto same = std::ranges::find_if(
+        merged, [&](const report::Finding& other) { return are_one_fault(other, finding); });
     if (same == merged.end()) {
       merged.push_back(std::move(finding));
       continue;
@@ -64,7 +76,7 @@ void merge_by_fix(std::vector<report::Finding>& findings) {
     same->count += finding.count;
     for (report::Location& location : finding.locations) {
       if (std::ranges::none_of(same->locations, [&](const report::Location& other) {
-            return other.file == location.file && other.line == location.line;
+            return on_one_line(other, location);
           })) {
         location.text = "likewise " + location.text;
         same->locations.push_back(std::move(location));
@@ -82,18 +94,20 @@ struct Checker::State {
 
   Verdict run(const Request& request);
   bool explain_new(const std::vector<Symptom>& symptoms, const Trial& last);
-  report::Finding describe(const Symptom& symptom, const Diagnosis& diagnosis,
+  report::Finding describe(const Narrator& narrator, const Diagnosis& diagnosis,
                            const Trial& last) const;
 
   memory::AddressSpace& memory;
   Settings settings;
   Runner runner;
+  report::Sources files;
   std::map<Symptom::Key, report::Finding> explained;
+  std::set<Symptom::Key> consequences;  // of races
 };
 
-report::Finding Checker::State::describe(const Symptom& symptom, const Diagnosis& diagnosis,
+report::Finding Checker::State::describe(const Narrator& narrator, const Diagnosis& diagnosis,
                                          const Trial& last) const {
-  const Narrator narrator(symptom, *settings.gpu);
+  const Symptom& symptom = narrator.symptom();
   report::Finding finding = symptom.fault  ? describe_fault(narrator, *symptom.fault)
                             : symptom.hang ? describe_hang(narrator, *symptom.hang, diagnosis.cause)
                                            : describe_race(narrator, diagnosis, last.outcome);
@@ -107,18 +121,25 @@ report::Finding Checker::State::describe(const Symptom& symptom, const Diagnosis
 
 // Returns whether that took replays, which leave memory as the last of them did.
 bool Checker::State::explain_new(const std::vector<Symptom>& symptoms, const Trial& last) {
-  Experiments experiments(runner, symptoms, last.outcome.turns);
+  Experiments experiments(runner, symptoms, last.outcome);
   std::vector<std::pair<const Symptom*, Diagnosis>> fresh;
   for (const Symptom& symptom : symptoms) {
     if (!explained.contains(symptom.key))
-      fresh.emplace_back(&symptom, find_cause(symptom, experiments));
+      fresh.emplace_back(&symptom, find_cause(symptom, experiments, 1));
   }
   unsigned traces = 0;
   for (auto& [symptom, diagnosis] : fresh) {
-    find_remedies(*symptom, diagnosis, experiments);
-    report::Finding finding = describe(*symptom, diagnosis, last);
+    diagnosis = confirm(*symptom, std::move(diagnosis), experiments);
+    const Narrator narrator(*symptom, *settings.gpu, files);
+    report::Finding finding = describe(narrator, diagnosis, last);
     if (!symptom->races.empty() && traces++ < kMaxTraces) {
-      finding.timelines = trace_race(runner, {*symptom, *settings.gpu}, diagnosis);
+      trace_race(runner, narrator, diagnosis, finding);
+    }
+    for (const Symptom* const fault : consequences_of(*symptom, diagnosis, experiments)) {
+      if (!consequences.insert(fault->key).second) continue;
+      const report::Finding other = describe({*fault, *settings.gpu, files}, {}, last);
+      finding.notes.push_back(fmt::format("It also led to this, which the fix removes: {}, at {}.",
+                                          other.message, file_and_line(other.locations[0])));
     }
     explained.emplace(symptom->key, std::move(finding));
   }
@@ -151,7 +172,10 @@ Verdict Checker::State::run(const Request& request) {
     last = runner.attempt({last.schedule}).value();
 
   Verdict verdict{last.outcome.ending};
+  const bool raced = std::ranges::any_of(
+      symptoms, [](const Symptom& symptom) { return symptom.key.kind == report::Kind::kDataRace; });
   for (const Symptom& symptom : symptoms) {
+    if (raced && consequences.contains(symptom.key)) continue;
     verdict.findings.emplace_back(explained.at(symptom.key)).count = symptom.count;
   }
   merge_by_fix(verdict.findings);

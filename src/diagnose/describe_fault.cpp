@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "diagnose/narrator.h"
 
 namespace gridlock::diagnose {
@@ -131,6 +133,10 @@ report::Finding describe_divergence(const Narrator& narrator, const Fault& fault
                     fmt::format("{} {}", narrator.who(*fault.other),
                                 waits ? "waits here instead" : "went on to here, and exited")));
   }
+  if (!fault.other && !narrator.opencl()) {
+    finding.notes.emplace_back(
+        "Other threads met it in an earlier round of the loop, but not in this one.");
+  }
   if (narrator.opencl()) {
     finding.notes.emplace_back(
         "All work-items of a work-group must reach the same barrier, with the same flags.");
@@ -153,10 +159,30 @@ report::Finding describe_divergence(const Narrator& narrator, const Fault& fault
   return finding;
 }
 
+// The program stopped itself, as with a failed assertion, so this is only a warning.
+report::Finding describe_trap(const Narrator& narrator, const Fault& fault) {
+  report::Finding finding = narrator.finding("trap");
+  finding.severity = report::Severity::kWarning;
+  finding.locations = {narrator.at(fault.at, "trap", "reached by " + narrator.who(fault.at))};
+  finding.notes.emplace_back("The launch ends here and fails, and the rest of it is not checked.");
+  const machine::Grid& grid = narrator.symptom().run->grid_of_block(fault.at.block);
+  const bool lacks_workspace =
+      !narrator.opencl() && !grid.launch->cooperative &&
+      std::ranges::count(grid.program->constants, machine::Constant::Kind::kEnvironment,
+                         &machine::Constant::kind) != 0;
+  finding.fix = advice(lacks_workspace
+                           ? "launch a kernel that syncs its grid with cudaLaunchCooperativeKernel"
+                           : "see what the condition before the trap has caught",
+                       finding.locations[0]);
+  return finding;
+}
+
 }  // namespace
 
 report::Finding describe_fault(const Narrator& narrator, const Fault& fault) {
   switch (fault.kind) {
+    case Kind::kTrap:
+      return describe_trap(narrator, fault);
     case Kind::kBadFree:
     case Kind::kBadCall:
       return describe_bad_call(narrator, fault);

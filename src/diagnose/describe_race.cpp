@@ -23,11 +23,71 @@ std::string on_lines(const Diagnosis& diagnosis, Remedy::Kind kind) {
   return text;
 }
 
+bool mixes_atomic_and_plain(const Narrator& narrator, const Race& race) {
+  const machine::Site &one = narrator.symptom().site(race.first),
+                      &other = narrator.symptom().site(race.second);
+  return one.strong() != other.strong() &&
+         (one.kind == machine::Site::Kind::kAtomic || other.kind == machine::Site::Kind::kAtomic);
+}
+
+bool mixes_sizes(const Narrator& narrator, const Race& race) {
+  const machine::Site &one = narrator.symptom().site(race.first),
+                      &other = narrator.symptom().site(race.second);
+  return one.strong() && other.strong() && one.element_size != other.element_size;
+}
+
+// Only the blocks of a cluster can reach each other's shared memory.
+bool is_in_cluster(const Race& race) {
+  return race.distance == Race::Distance::kGrid &&
+         race.subject.kind == machine::Subject::Kind::kShared;
+}
+
+std::string story_of_no_sync(const Narrator& narrator, const Diagnosis& diagnosis,
+                             const Race& race) {
+  const std::string plain = on_lines(diagnosis, Remedy::Kind::kAtomicStore);
+  if (!plain.empty()) {
+    return fmt::format(
+        "The signal is given by a plain store{}, which races with the {}s that wait "
+        "for it, and hands nothing on to them.",
+        plain, narrator.thread());
+  }
+  if (diagnosis.lost_update) {
+    return fmt::format("Both {}s read, change and write it, so one update can be lost.",
+                       narrator.thread());
+  }
+  return fmt::format("{}Nothing orders these two {}s, and {} does not span {}s.",
+                     mixes_atomic_and_plain(narrator, race)
+                         ? "An atomic is safe only against other atomics. "
+                         : "",
+                     narrator.block(), narrator.barrier(), narrator.block());
+}
+
+std::string advice_for_no_sync(const Narrator& narrator, const Diagnosis& diagnosis,
+                               const Race& race) {
+  const machine::Site &first = narrator.symptom().site(race.first),
+                      &second = narrator.symptom().site(race.second);
+  if (diagnosis.lost_update) {
+    return fmt::format(
+        "use an atomic, such as {}",
+        first.updates && second.updates
+            ? narrator.say("atomicAdd", "atomic_add")
+            : narrator.say("atomicMax or atomicCAS", "atomic_max or atomic_cmpxchg"));
+  }
+  if (is_in_cluster(race)) return "put cluster.sync() between the two accesses";
+  if (!mixes_atomic_and_plain(narrator, race))
+    return "split the kernel into two launches, or use a grid barrier";
+  return (first.strong() ? second : first).kind == machine::Site::Kind::kLoad
+             ? "use the value that the atomic returns, or read it in a later launch"
+             : "set the first value before the launch, or write it with an atomic too";
+}
+
 // The chain that nearly ordered the two accesses, and its missing link.
 std::string story(const Narrator& narrator, const Diagnosis& diagnosis, const Race& race) {
   const std::string signal = on_lines(diagnosis, Remedy::Kind::kFenceBefore);
   const std::string wait = on_lines(diagnosis, Remedy::Kind::kFenceAfter);
   const std::string_view thread = narrator.thread(), block = narrator.block();
+  if (diagnosis.remedies.empty() && mixes_sizes(narrator, race))
+    return "Atomic and volatile accesses are safe only against others of the same size.";
   switch (diagnosis.cause) {
     case Cause::kMissingAcquire:
       return fmt::format(
@@ -57,8 +117,10 @@ std::string story(const Narrator& narrator, const Diagnosis& diagnosis, const Ra
           thread);
     case Cause::kMissingBarrier:
       return race.distance == Race::Distance::kGrid
-                 ? fmt::format("One {} signals for its {} without waiting for the others.", thread,
-                               block)
+                 ? fmt::format(
+                       "One {} signals or waits for its whole {}, but the others don't "
+                       "meet it at a barrier.",
+                       thread, block)
                  : fmt::format(
                        "The two {}s are in one {}, with no barrier for this memory between "
                        "their accesses.",
@@ -71,16 +133,13 @@ std::string story(const Narrator& narrator, const Diagnosis& diagnosis, const Ra
       return "The load goes through the read-only cache (__ldg, or const __restrict__), which need "
              "not see any write of the same launch.";
     default:
-      return diagnosis.lost_update
-                 ? fmt::format("Both {}s read, change and write it, so one update can be lost.",
-                               thread)
-                 : fmt::format("Nothing orders these two {}s, and {} does not span {}s.", block,
-                               narrator.barrier(), block);
+      return story_of_no_sync(narrator, diagnosis, race);
   }
 }
 
 std::string general_advice(const Narrator& narrator, const Diagnosis& diagnosis) {
   const Race& race = narrator.symptom().races[0];
+  if (mixes_sizes(narrator, race)) return "use one size for all accesses to it";
   const bool unordered = diagnosis.cause == Cause::kMissingWarpSync ||
                          diagnosis.cause == Cause::kMissingBarrier ||
                          diagnosis.cause == Cause::kNoSync;
@@ -106,9 +165,7 @@ std::string general_advice(const Narrator& narrator, const Diagnosis& diagnosis)
     case Cause::kReadOnlyLoad:
       return "use a plain load";
     default:
-      return diagnosis.lost_update
-                 ? fmt::format("use an atomic, such as {}", narrator.say("atomicAdd", "atomic_add"))
-                 : "split the kernel into two launches, or use a grid barrier";
+      return advice_for_no_sync(narrator, diagnosis, race);
   }
 }
 

@@ -13,9 +13,9 @@ using report::Edit;
 constexpr std::string_view kOpenClFence =
     "atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, memory_scope_device)";
 
-std::string_view statement_for(const Narrator& narrator, Kind kind) {
+std::string_view statement_for(const Narrator& narrator, const Remedy& remedy) {
   const bool shared = narrator.symptom().races[0].subject.kind == machine::Subject::Kind::kShared;
-  switch (kind) {
+  switch (remedy.kind) {
     case Kind::kBarrierBefore:
       return narrator.say("__syncthreads()", shared ? "barrier(CLK_LOCAL_MEM_FENCE)"
                                                     : "barrier(CLK_GLOBAL_MEM_FENCE)");
@@ -27,12 +27,14 @@ std::string_view statement_for(const Narrator& narrator, Kind kind) {
     case Kind::kProxyFenceBefore:
       return R"(asm volatile("fence.proxy.async;" ::: "memory"))";
     default:
-      return narrator.say("__threadfence()", kOpenClFence);
+      if (!remedy.for_block) return narrator.say("__threadfence()", kOpenClFence);
+      return narrator.say("__threadfence_block()", shared ? "mem_fence(CLK_LOCAL_MEM_FENCE)"
+                                                          : "mem_fence(CLK_GLOBAL_MEM_FENCE)");
   }
 }
 
 // The spelling of the narrow scope on that line, if it is one that we know.
-std::optional<Edit> widening_edit(const report::Location& at) {
+std::optional<Edit> widening_edit(const report::Location& at, const report::Sources& sources) {
   constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
       {"thread_scope_block", "thread_scope_device"},
       {"__NV_THREAD_SCOPE_BLOCK", "__NV_THREAD_SCOPE_DEVICE"},
@@ -40,7 +42,7 @@ std::optional<Edit> widening_edit(const report::Location& at) {
       {"_block(", "("},
       {".cta", ".gpu"},
   };
-  const std::string text = machine::source_text(at.file, at.line, at.line);
+  const std::string text = sources.line(at.file, at.line).value_or("");
   for (const auto& [narrow, wide] : kSpellings) {
     if (text.find(narrow) == std::string::npos) continue;
     return Edit{Edit::Action::kReplace, at.file, at.line, at.column, std::string(wide),
@@ -64,7 +66,7 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
         at.file.empty() ? file_and_line({.file = remedy.line.file, .line = remedy.line.line})
         : at.file == racing.file ? fmt::format("line {}", at.line)
                                  : file_and_line(at);
-    const std::string_view statement = statement_for(narrator, remedy.kind);
+    const std::string_view statement = statement_for(narrator, remedy);
     const bool after = remedy.kind == Kind::kFenceAfter;
     std::optional<Edit> edit;
     if (!fix.text.empty()) fix.text += ", and ";
@@ -72,7 +74,10 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
       const bool is_fence = remedy.site_kind == machine::Site::Kind::kFence;
       fix.text += is_fence ? fmt::format("make the fence on {} {}", line, statement)
                            : fmt::format("give the atomic on {} the scope of the device", line);
-      edit = widening_edit(at);
+      edit = widening_edit(at, narrator.sources());
+    } else if (remedy.kind == Kind::kAtomicStore) {
+      fix.text += fmt::format("make the store on {} atomic, as with {}", line,
+                              narrator.say("atomicExch", "atomic_xchg"));
     } else if (remedy.splits_line) {
       fix.text +=
           fmt::format("split {}: read into a variable, then {}, then write", line, statement);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "diagnose/parameters.h"
+
 namespace gridlock::diagnose {
 namespace {
 
@@ -21,6 +23,11 @@ std::string index_text(const report::Index3& index, const report::Index3& extent
 std::string file_and_line(const report::Location& location) {
   return fmt::format("{}:{}", location.file.substr(location.file.rfind('/') + 1), location.line);
 }
+
+Narrator::Narrator(const Symptom& symptom, const machine::Gpu& gpu, const report::Sources& files)
+    : symptom_(symptom),
+      gpu_(gpu),
+      sources_(symptom.in_opencl() ? *symptom.run->grids()[0].launch->sources : files) {}
 
 std::string_view Narrator::say(std::string_view cuda, std::string_view in_opencl) const {
   return opencl() ? in_opencl : cuda;
@@ -79,17 +86,19 @@ Narrator::Named Narrator::named(const Subject& subject, const Place& place) cons
   if (subject.allocation == nullptr) return {"", subject.offset};
   const memory::Allocation& allocation = *subject.allocation;
   Named result{allocation.name, subject.offset, allocation.size, allocation.element_size};
+  if (!result.name.empty() && !opencl()) return result;
   // Of the arguments that point into it, the last one at or before the bytes.
   std::int64_t best = -1;
-  for (const machine::Launch::BufferArgument& argument : grid.launch->buffer_arguments) {
+  for (const machine::Launch::BufferArgument& argument :
+       opencl() ? grid.launch->buffer_arguments : pointer_arguments(*grid.launch, sources_)) {
     const auto start = static_cast<std::int64_t>(argument.address - allocation.address);
     if (start <= best || start > std::max<std::int64_t>(subject.offset, 0) ||
         static_cast<std::uint64_t>(start) >= allocation.size) {
       continue;
     }
     best = start;
-    result = {argument.name, subject.offset - start, allocation.size - start,
-              argument.element_size};
+    result = {argument.name, subject.offset - start, allocation.size - start, argument.element_size,
+              true};
   }
   return result;
 }
@@ -112,6 +121,9 @@ std::string Narrator::element(const Subject& subject, const Place& place) const 
   const Named own = named(subject, place);
   const std::int64_t size = own.element_size != 0 ? own.element_size : std::max(subject.size, 1U);
   const std::int64_t index = (own.offset - (own.offset < 0 ? size - 1 : 0)) / size;
+  if (own.is_argument && own.element_size == 0)
+    return fmt::format("byte {} of {}", own.offset, own.name);
+  if (own.is_argument) return fmt::format("{}[{}]", own.name, index);
   if (own.name.empty()) return fmt::format("element {} of {}", index, memory(subject, place));
   return own.offset == 0 && own.size == subject.size ? own.name
                                                      : fmt::format("{}[{}]", own.name, index);
@@ -121,9 +133,14 @@ std::string Narrator::extent(const Subject& subject, const Place& place) const {
   if (subject.kind != Subject::Kind::kGlobal && subject.kind != Subject::Kind::kShared) return "";
   const Named own = named(subject, place);
   if (own.offset == 0 && own.size == subject.size) return "";
-  return fmt::format("That is the {} at offset {} of {}, which has {} bytes.",
-                     subject.size == 1 ? "byte" : fmt::format("{} bytes", subject.size), own.offset,
-                     own.name.empty() ? "the allocation" : own.name, own.size);
+  const report::Location origin = own.is_argument && subject.allocation->allocated_at
+                                      ? subject.allocation->allocated_at()
+                                      : report::Location{};
+  return fmt::format(
+      "That is the {} at offset {} of {}, which has {} bytes{}.",
+      subject.size == 1 ? "byte" : fmt::format("{} bytes", subject.size), own.offset,
+      own.name.empty() ? "the allocation" : own.name, own.size,
+      origin.file.empty() || opencl() ? "" : " (allocated at " + file_and_line(origin) + ")");
 }
 
 report::Finding Narrator::finding(std::string_view what) const {

@@ -10,10 +10,11 @@ namespace gridlock::diagnose {
 
 class Narrator {
  public:
-  Narrator(const Symptom& symptom, const machine::Gpu& gpu) : symptom_(symptom), gpu_(gpu) {}
+  Narrator(const Symptom& symptom, const machine::Gpu& gpu, const report::Sources& files);
 
   const Symptom& symptom() const { return symptom_; }
   const machine::Gpu& gpu() const { return gpu_; }
+  const report::Sources& sources() const { return sources_; }
   bool opencl() const { return symptom_.in_opencl(); }
   std::string_view say(std::string_view cuda, std::string_view opencl) const;
   std::string_view block() const { return say("block", "work-group"); }
@@ -40,11 +41,13 @@ class Narrator {
     std::int64_t offset = 0;
     std::uint64_t size = 0;
     std::uint32_t element_size = 0;
+    bool is_argument = false;
   };
   Named named(const machine::Subject& subject, const machine::Place& place) const;
 
   const Symptom& symptom_;
   const machine::Gpu& gpu_;
+  const report::Sources& sources_;
 };
 
 std::string file_and_line(const report::Location& location);

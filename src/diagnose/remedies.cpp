@@ -1,7 +1,8 @@
+// The search for a fix: candidates at single lines, tried by replay.
 #include <algorithm>
-#include <functional>
 
 #include "diagnose/diagnosis.h"
+#include "diagnose/placement.h"
 
 namespace gridlock::diagnose {
 namespace {
@@ -10,63 +11,117 @@ using check::Race;
 using machine::Site;
 using report::Cause;
 using Kind = Remedy::Kind;
-using Remedies = std::vector<Remedy>;
-using SiteTest = std::function<bool(const Site&)>;
 
 // How many conditions around an access a barrier may be moved out of.
-constexpr unsigned kMaxLevels = 3;
+constexpr unsigned kMaxLevels = 4;
 
-machine::Amendments amendments_for(const Remedies& remedies) {
-  machine::Amendments amendments;
-  for (const Remedy& remedy : remedies) {
-    for (const ptx::Instruction* const at : remedy.instructions) {
-      amendments.changes.push_back({remedy.kind, at});
-    }
-  }
-  return amendments;
+void append(Remedies& remedies, const Remedies& more) {
+  remedies.insert(remedies.end(), more.begin(), more.end());
 }
 
-// The branch of the `level`th condition around the instruction; for 0, the instruction itself.
-const ptx::Instruction* enclosing_branch(const Site& site, unsigned level) {
-  const std::vector<ptx::Instruction>& all = site.body->instructions;
-  const std::size_t own = site.instruction - all.data();
-  std::size_t at = own;
-  for (; level > 0; --level) {
-    const auto skips_it = [&](const ptx::Instruction& branch) {
-      return branch.opcode == "bra" && !branch.operands.empty() && branch.operands[0].index > own;
-    };
-    do {
-      if (at-- == 0) return nullptr;
-    } while (!skips_it(all[at]));
-    if (!all[at].guard && at > 0 && all[at - 1].opcode == "bra") --at;
-  }
-  return &all[at];
+bool has(const Remedies& remedies, Kind kind) {
+  return std::ranges::count(remedies, kind, &Remedy::kind) != 0;
 }
+
+bool signals(const Site& site) { return site.writes_strongly(); }
+bool is_poll(const Site& site) { return site.strong() && site.polled; }
 
 class Search {
  public:
   Search(const Symptom& symptom, Experiments& experiments)
-      : symptom_(symptom), experiments_(experiments) {}
+      : symptom_(symptom), experiments_(experiments), goals_{&symptom} {}
 
-  // One remedy for each line that has such a site.
-  Remedies at_sites(Kind kind, const SiteTest& test, unsigned level = 0) const {
-    Remedies remedies;
-    for (const machine::Grid& grid : symptom_.run->grids()) {
-      for (const Site& site : grid.program->sites) {
-        const ptx::Instruction* const at = test(site) ? enclosing_branch(site, level) : nullptr;
-        if (at == nullptr) continue;
-        const SourceLine line = line_of(site, *at);
-        auto same = std::ranges::find(remedies, line, &Remedy::line);
-        if (same == remedies.end())
-          same = remedies.insert(same, {kind, line, locate(site, *at), site.kind});
-        if (std::ranges::count(same->instructions, at) == 0) same->instructions.push_back(at);
+  // From now on a fix must also remove every other race of the write.
+  void widen_to_races_of_the_write() {
+    const Race& race = symptom_.races[0];
+    const Site& write = symptom_.site(race.second_wrote ? race.second : race.first);
+    for (const Symptom& other : experiments_.known()) {
+      if (!other.races.empty() && other.involves(line_of(write))) goals_.push_back(&other);
+    }
+  }
+
+  Remedies fences(Cause cause) const { return narrowed(fewest(fence_candidates(cause))); }
+
+  // Before the later access, the earlier one, or both; reads first, since a line reads before it
+  // writes.
+  Remedies before_accesses(Kind kind) const {
+    const Race& race = symptom_.races[0];
+    const Site *first = &symptom_.site(race.second), *second = &symptom_.site(race.first);
+    const bool one_line = line_of(*first) == line_of(*second);
+    if (second->kind == Site::Kind::kLoad && first->kind != Site::Kind::kLoad)
+      std::swap(first, second);
+    for (const bool both : {false, true}) {
+      for (unsigned level = 0; level < kMaxLevels; ++level) {
+        Remedies one = at_sites(kind, like(*first), level),
+                 other = at_sites(kind, like(*second), level);
+        for (Remedy& remedy : other)
+          remedy.splits_line = one_line && level == 0 && first->kind != second->kind;
+        if (both) append(one, other);
+        if (works(one)) return one;
+        if (!both && works(other)) return other;
       }
     }
-    return remedies;
+    return {};
+  }
+
+  // One thread signals for others, which must have met before it does.
+  Remedies before_signal(Kind kind) const {
+    for (unsigned level = 1; level < kMaxLevels; ++level) {
+      for (const Remedy& remedy : at_sites(kind, signals, level)) {
+        if (works({remedy})) return {remedy};
+      }
+    }
+    return {};
+  }
+
+  // A lock or a grid barrier with several faults: all that it could lack, less what isn't needed.
+  Remedies repair_of_signals() const {
+    Remedies all = fence_candidates(Cause::kMissingFences);
+    const Remedies atomics = plain_signals();
+    append(all, atomics);
+    if (!atomics.empty() && works(all, 1)) return fewest(all);
+    std::vector<SourceLine> lines;
+    for (const Remedy& signal : at_sites(Kind::kBarrierBefore, signals))
+      lines.push_back(signal.line);
+    for (const SourceLine& line : lines) {
+      add_barrier(all, [&](const Site& site) { return signals(site) && line_of(site) == line; }, 1);
+    }
+    add_barrier(all, like(symptom_.site(symptom_.races[0].second)), 0);
+    return has(all, Kind::kBarrierBefore) ? fewest(all) : Remedies();
+  }
+
+  Remedies async_waits() const {
+    const Race& race = symptom_.races[0];
+    const SiteTest later = like(symptom_.site(race.second));
+    if (race.kind == Race::Kind::kNoProxyFence) {
+      Remedies fences = at_sites(Kind::kProxyFenceBefore, later);
+      return works(fences) ? fences : Remedies();
+    }
+    if (Remedies wait = at_sites(Kind::kAsyncWaitBefore, later); works(wait)) return wait;
+    Remedies all = at_sites(Kind::kAsyncWaitBefore, [](const Site& site) {
+      return site.kind == Site::Kind::kBarrier || site.kind == Site::Kind::kWarpSync;
+    });
+    if (Remedies waits = fewest(all); !waits.empty()) return waits;
+    all = at_sites(Kind::kAsyncWaitBefore, later);
+    append(all, at_sites(Kind::kBarrierBefore, later));
+    return works(all) ? all : Remedies();
+  }
+
+ private:
+  static SiteTest like(const Site& model) {
+    return [&model, line = line_of(model)](const Site& site) {
+      return site.kind == model.kind && site.space == model.space && line_of(site) == line;
+    };
+  }
+
+  Remedies at_sites(Kind kind, const SiteTest& test, unsigned level = 0) const {
+    return place_remedies(*symptom_.run, kind, test, level);
   }
 
   bool works(const Remedies& remedies, unsigned seeds = Experiments::kSeeds) const {
-    return !remedies.empty() && experiments_.fixes(symptom_, amendments_for(remedies), seeds);
+    return !remedies.empty() && std::ranges::all_of(goals_, [&](const Symptom* goal) {
+      return experiments_.fixes(*goal, amendments_for(remedies), seeds);
+    });
   }
 
   // Drops those that aren't needed, the first ones first.
@@ -85,114 +140,106 @@ class Search {
     return works(kept) ? kept : works(all) ? all : Remedies();
   }
 
-  Remedies fences(Cause cause) const {
+  // Fences for the block alone, where they are enough.
+  Remedies narrowed(const Remedies& remedies) const {
+    if (symptom_.races[0].distance == Race::Distance::kGrid) return remedies;
+    Remedies cheaper = remedies;
+    for (Remedy& remedy : cheaper) remedy.for_block = remedy.kind != Kind::kWiderScope;
+    return works(cheaper) ? cheaper : remedies;
+  }
+
+  Remedies fence_candidates(Cause cause) const {
     Remedies all;
-    const auto add = [&](Kind kind, const SiteTest& test) {
-      std::ranges::move(at_sites(kind, test), std::back_inserter(all));
-    };
     // A release belongs before the write that signals, and an acquire after the read that waits.
     for (const bool likely : {false, true}) {
       if (cause == Cause::kMissingRelease || cause == Cause::kMissingFences) {
-        add(Kind::kFenceBefore, [&](const Site& site) {
-          return site.writes_strongly() && !site.releases() && site.polled != likely;
-        });
+        append(all, at_sites(Kind::kFenceBefore, [&](const Site& site) {
+                 return signals(site) && !site.releases() && site.polled != likely;
+               }));
       }
       if (cause == Cause::kMissingAcquire || cause == Cause::kMissingFences) {
-        add(Kind::kFenceAfter, [&](const Site& site) {
-          return site.reads_strongly() && !site.acquires() && site.polled == likely &&
-                 (site.polled || !site.is_volatile);
-        });
+        append(all, at_sites(Kind::kFenceAfter, [&](const Site& site) {
+                 return site.reads_strongly() && !site.acquires() && site.polled == likely &&
+                        (site.polled || !site.is_volatile);
+               }));
       }
     }
     if (cause == Cause::kNarrowScope || cause == Cause::kMissingFences) {
-      add(Kind::kWiderScope,
-          [](const Site& site) { return site.strong() && site.scope < machine::Scope::kGpu; });
+      append(all, at_sites(Kind::kWiderScope, [](const Site& site) {
+               return site.strong() && site.scope < machine::Scope::kGpu;
+             }));
     }
-    return fewest(all);
+    return all;
   }
 
-  // Before the later access, the earlier one, or both; reads first, since a line reads before it
-  // writes.
-  Remedies before_accesses(Kind kind) const {
-    const Race& race = symptom_.races[0];
-    const Site *first = &symptom_.site(race.second), *second = &symptom_.site(race.first);
-    const bool one_line = line_of(*first) == line_of(*second);
-    if (second->kind == Site::Kind::kLoad && first->kind != Site::Kind::kLoad)
-      std::swap(first, second);
-    for (const bool both : {false, true}) {
-      for (unsigned level = 0; level < kMaxLevels; ++level) {
-        Remedies one = at_sites(kind, like(*first), level),
-                 other = at_sites(kind, like(*second), level);
-        for (Remedy& remedy : other)
-          remedy.splits_line = one_line && level == 0 && first->kind != second->kind;
-        if (both) std::ranges::copy(other, std::back_inserter(one));
-        if (works(one)) return one;
-        if (!both && works(other)) return other;
+  // Plain stores to a word that another thread polls, as in `*lock = 0`: atomic, and released.
+  Remedies plain_signals() const {
+    std::set<SourceLine> lines;
+    for (const Symptom& known : experiments_.known()) {
+      for (const Race& race : known.races) {
+        const Site *store = &known.site(race.first), *poll = &known.site(race.second);
+        if (store->strong()) std::swap(store, poll);
+        if (is_poll(*poll) && !store->strong() && store->kind == Site::Kind::kStore)
+          lines.insert(line_of(*store));
       }
     }
-    return {};
-  }
-
-  // One thread signals for others, which must have met before it does.
-  Remedies before_signal(Kind kind) const {
-    const auto signals = [](const Site& site) { return site.writes_strongly() && !site.polled; };
-    for (unsigned level = 1; level < kMaxLevels; ++level) {
-      for (const Remedy& remedy : at_sites(kind, signals, level)) {
-        if (works({remedy})) return {remedy};
-      }
-    }
-    return {};
-  }
-
-  Remedies async_waits() const {
-    const Race& race = symptom_.races[0];
-    const SiteTest later = like(symptom_.site(race.second));
-    if (race.kind == Race::Kind::kNoProxyFence) {
-      Remedies fences = at_sites(Kind::kProxyFenceBefore, later);
-      return works(fences) ? fences : Remedies();
-    }
-    if (Remedies wait = at_sites(Kind::kAsyncWaitBefore, later); works(wait)) return wait;
-    Remedies all = at_sites(Kind::kAsyncWaitBefore, [](const Site& site) {
-      return site.kind == Site::Kind::kBarrier || site.kind == Site::Kind::kWarpSync;
-    });
-    if (Remedies waits = fewest(all); !waits.empty()) return waits;
-    all = at_sites(Kind::kAsyncWaitBefore, later);
-    std::ranges::move(at_sites(Kind::kBarrierBefore, later), std::back_inserter(all));
-    return works(all) ? all : Remedies();
-  }
-
- private:
-  static SiteTest like(const Site& model) {
-    return [&model, line = line_of(model)](const Site& site) {
-      return site.kind == model.kind && site.space == model.space && line_of(site) == line;
+    const auto is_one = [&](const Site& site) {
+      return site.kind == Site::Kind::kStore && !site.strong() &&
+             site.async == machine::Async::kNone && lines.contains(line_of(site));
     };
+    Remedies all = at_sites(Kind::kFenceBefore, is_one);
+    append(all, at_sites(Kind::kAtomicStore, is_one));
+    return all;
+  }
+
+  // At the innermost place around the sites that all threads reach. It goes first, as the dearest.
+  void add_barrier(Remedies& all, const SiteTest& test, unsigned first_level) const {
+    for (unsigned level = first_level; level < kMaxLevels; ++level) {
+      const Remedies barriers = at_sites(Kind::kBarrierBefore, test, level);
+      if (barriers.empty()) return;
+      if (!experiments_.is_harmless(symptom_, amendments_for(barriers))) continue;
+      all.insert(all.begin(), barriers.begin(), barriers.end());
+      return;
+    }
   }
 
   const Symptom& symptom_;
   Experiments& experiments_;
+  std::vector<const Symptom*> goals_;
 };
 
 }  // namespace
 
 void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& experiments) {
   if (symptom.races.empty() || diagnosis.cause == Cause::kReadOnlyLoad) return;
-  const Search search(symptom, experiments);
+  Search search(symptom, experiments);
   const auto take = [&](Remedies remedies, Cause cause) {
     if (remedies.empty()) return false;
     diagnosis = {.cause = cause, .remedies = std::move(remedies)};
     return true;
   };
-  const auto before_signal = [&] {
-    return (!symptom.in_opencl() &&
-            take(search.before_signal(Kind::kWarpSyncBefore), Cause::kMissingWarpSync)) ||
-           take(search.before_signal(Kind::kBarrierBefore), Cause::kMissingBarrier);
+  const auto around_signals = [&] {
+    if (!any_site(*symptom.run, [](const Site& site) { return site.may_wait(); })) return false;
+    if (!symptom.in_opencl() &&
+        take(search.before_signal(Kind::kWarpSyncBefore), Cause::kMissingWarpSync)) {
+      return true;
+    }
+    if (take(search.before_signal(Kind::kBarrierBefore), Cause::kMissingBarrier)) return true;
+    Remedies repair = search.repair_of_signals();
+    const Cause cause = has(repair, Kind::kBarrierBefore) ? Cause::kMissingBarrier : Cause::kNoSync;
+    return take(std::move(repair), cause);
   };
+  const Race& race = symptom.races[0];
+  const bool tests_then_writes =
+      symptom.site(race.first).tests_then_writes && symptom.site(race.second).tests_then_writes;
+  // A barrier between the test and the write would only hide half of a lost update.
+  if (tests_then_writes) search.widen_to_races_of_the_write();
   switch (diagnosis.cause) {
     case Cause::kMissingWarpSync:
       take(search.before_accesses(Kind::kWarpSyncBefore), diagnosis.cause);
       break;
     case Cause::kMissingBarrier:
-      if (!take(search.before_accesses(Kind::kBarrierBefore), diagnosis.cause)) before_signal();
+      if (!take(search.before_accesses(Kind::kBarrierBefore), diagnosis.cause)) around_signals();
       break;
     case Cause::kMissingAsyncWait:
       // The wait may be there, with no barrier after it.
@@ -201,10 +248,17 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
       }
       break;
     case Cause::kNoSync:
-      if (!diagnosis.lost_update) before_signal();
+      if (!diagnosis.lost_update || any_site(*symptom.run, is_poll)) around_signals();
       break;
     default:
-      take(search.fences(diagnosis.cause), diagnosis.cause);
+      take(Search(symptom, experiments).fences(diagnosis.cause), diagnosis.cause);
+  }
+  const bool unordered = diagnosis.cause == Cause::kMissingWarpSync ||
+                         diagnosis.cause == Cause::kMissingBarrier ||
+                         diagnosis.cause == Cause::kNoSync;
+  if (unordered && tests_then_writes && diagnosis.remedies.empty() && !diagnosis.lost_update &&
+      experiments.has_several_writers(symptom)) {
+    diagnosis = {.cause = Cause::kNoSync, .lost_update = true};
   }
   diagnosis.out_of_budget |= experiments.ran_out() && diagnosis.remedies.empty();
 }

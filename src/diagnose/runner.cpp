@@ -128,6 +128,7 @@ std::optional<Trial> Runner::attempt(const Plan& plan) {
     undo();
     machine::Stage stage{*run, *settings_.gpu, plan.schedule, memory_, undo_, heap_, now_};
     stage.workers = std::min(plan.threads, run->blocks());
+    stage.idle_turns = plan.idle_turns;
     if (plan.may_stand) {
       stage.wait_for_host = request_->wait_for_host;
       stage.progress = request_->progress;

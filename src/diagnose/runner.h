@@ -21,6 +21,7 @@ struct Plan {
   unsigned threads = 1;
   bool may_stand = true;  // false if it is sure to be undone
   machine::Observer* tracer = nullptr;
+  std::uint64_t idle_turns = machine::kIdleTurnBudget;
 };
 
 struct Trial {

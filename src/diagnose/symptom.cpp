@@ -21,6 +21,8 @@ Kind kind_of(const Fault& fault) {
     case Fault::Kind::kBarriersDiffer:
     case Fault::Kind::kBarrierSkipped:
       return Kind::kBarrierDivergence;
+    case Fault::Kind::kTrap:
+      return Kind::kApiError;
     default:
       return Kind::kOutOfBounds;
   }
@@ -28,6 +30,8 @@ Kind kind_of(const Fault& fault) {
 
 bool follows_from_another(const Fault& fault, const Trial& trial) {
   const std::vector<Fault>& all = trial.outcome.faults.all();
+  // The kernel's own check may have caught the result of a race.
+  if (fault.kind == Fault::Kind::kTrap) return !trial.races.empty();
   if (fault.kind == Fault::Kind::kUndefinedRead) {
     // The write lost a race, or went astray.
     return std::ranges::any_of(
@@ -82,8 +86,8 @@ std::vector<Symptom> symptoms_of(const Trial& trial) {
   for (const Fault& fault : trial.outcome.faults.all()) {
     if (follows_from_another(fault, trial)) continue;
     SourceLine one = line_of(run.site(fault.at.site)), other;
-    if (fault.kind == Fault::Kind::kBarriersDiffer || fault.kind == Fault::Kind::kWarpSplit) {
-      const machine::Site& second = run.site(fault.other.value().site);
+    if (fault.other && kind_of(fault) == Kind::kBarrierDivergence) {
+      const machine::Site& second = run.site(fault.other->site);
       if (second.kind == machine::Site::Kind::kBarrier) other = line_of(second);
     }
     Symptom& symptom = find_or_add(kind_of(fault), fault.at, std::move(one), std::move(other));

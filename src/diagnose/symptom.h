@@ -39,6 +39,7 @@ struct Symptom {
   std::optional<machine::Hang> hang{};
 
   bool in_opencl() const { return run->grids()[0].launch->language == report::Language::kOpenCl; }
+  bool involves(const SourceLine& line) const { return key.one == line || key.other == line; }
   const machine::Site& site(const machine::Place& place) const { return run->site(place.site); }
 };
 

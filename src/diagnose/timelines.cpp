@@ -1,10 +1,12 @@
 #include "diagnose/timelines.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <deque>
 
-#include "machine/observer.h"
+#include "diagnose/watches.h"
 
 namespace gridlock::diagnose {
 namespace {
@@ -18,20 +20,22 @@ constexpr std::size_t kMaxSteps = 8;
 // Keeps the first thread's sites from its access on, and the second's up to its access.
 class Tracer final : public machine::Observer {
  public:
-  struct RaceReached {};
-
   explicit Tracer(const check::Race& race) : race_(race), places_{race.first, race.second} {}
   const std::deque<std::uint32_t>& sites(std::size_t thread) const { return sites_[thread]; }
+  std::uint32_t sm(std::size_t thread) const { return sms_[thread]; }
 
   void on_block_start(const machine::Block& block) override {
     if (block.id == 0) sites_ = {};  // the launch may start again
+    for (std::size_t thread = 0; thread < 2; ++thread) {
+      if (block.id == places_[thread].block) sms_[thread] = block.sm;
+    }
   }
   void on_access(const machine::Access& access) override {
     if (access.site->strong()) add(access);
     if (is_racing(access, race_.first)) sites_[0] = {access.site_id};
     if (sites_[0].empty() || !is_racing(access, race_.second)) return;
     add(1, access.site_id);
-    throw RaceReached{};
+    throw Answered{};
   }
   void on_fence(const Actor& actor) override { add(actor); }
   void on_warp_sync(const Actor& actor) override { add(actor); }
@@ -52,12 +56,8 @@ class Tracer final : public machine::Observer {
   }
 
   bool is_racing(const machine::Access& access, const machine::Place& place) const {
-    if (access.site_id != place.site || !includes(access, place)) return false;
-    const auto own = machine::Subject::in(
-        *access.allocation, access.offset(place.thread % machine::kWarpSize), access.size);
-    return own.same_memory(race_.subject) &&
-           own.offset < race_.subject.offset + race_.subject.size &&
-           race_.subject.offset < own.offset + own.size;
+    return access.site_id == place.site && includes(access, place) &&
+           touches(access, place.thread % machine::kWarpSize, race_.subject);
   }
 
   void add(const Actor& actor) {
@@ -76,6 +76,7 @@ class Tracer final : public machine::Observer {
   const check::Race& race_;
   std::array<machine::Place, 2> places_;
   std::array<std::deque<std::uint32_t>, 2> sites_;
+  std::array<std::uint32_t, 2> sms_{};
 };
 
 const char* action_of(const Site& site) {
@@ -103,7 +104,7 @@ const char* action_of(const Site& site) {
 // A release goes on the first thread's line, and all else on the second's.
 void add_missing_step(std::vector<report::Timeline>& timelines, const Remedy& remedy) {
   using Kind = Remedy::Kind;
-  const bool on_first = remedy.kind == Kind::kFenceBefore || remedy.kind == Kind::kAsyncWaitBefore;
+  const bool on_first = remedy.kind == Kind::kFenceBefore || remedy.kind == Kind::kAsyncWaitBefore || remedy.kind == Kind::kAtomicStore;
   std::vector<Step>& steps = timelines[on_first ? 0 : 1].steps;
   const auto on_line = [&](const Step& step) { return step.line == remedy.line.line; };
   auto at = on_first ? std::find_if(steps.begin() + 1, steps.end(), on_line) : steps.end() - 1;
@@ -115,22 +116,28 @@ void add_missing_step(std::vector<report::Timeline>& timelines, const Remedy& re
                              : remedy.kind == Kind::kWarpSyncBefore  ? "warp sync"
                              : remedy.kind == Kind::kAsyncWaitBefore ? "wait"
                              : remedy.kind == Kind::kWiderScope      ? "wider scope"
+                             : remedy.kind == Kind::kAtomicStore ? "atomic"
                                                                      : "fence";
   steps.insert(at, {action, remedy.line.file, remedy.line.line, false, true});
 }
 
 }  // namespace
 
-std::vector<report::Timeline> trace_race(Runner& runner, const Narrator& narrator,
-                                         const Diagnosis& diagnosis) {
+void trace_race(Runner& runner, const Narrator& narrator, const Diagnosis& diagnosis,
+                report::Finding& finding) {
   const Symptom& symptom = narrator.symptom();
   const check::Race& race = symptom.races[0];
   Tracer tracer(race);
   std::array<std::deque<std::uint32_t>, 2> sites = {{{race.first.site}, {race.second.site}}};
   try {
     runner.attempt({.schedule = symptom.schedule, .may_stand = false, .tracer = &tracer});
-  } catch (const Tracer::RaceReached&) {
+  } catch (const Answered&) {
     sites = {tracer.sites(0), tracer.sites(1)};
+    // Only between blocks can it matter whether they share an L1. The later access comes first.
+    for (std::size_t i = 0; i < 2 && race.distance == check::Race::Distance::kGrid; ++i) {
+      finding.locations[i].text +=
+          fmt::format(", on {} {}", narrator.say("SM", "compute unit"), tracer.sm(1 - i));
+    }
   }
   std::vector<report::Timeline> timelines{{narrator.who(race.first)}, {narrator.who(race.second)}};
   for (std::size_t thread = 0; thread < 2; ++thread) {
@@ -142,7 +149,7 @@ std::vector<report::Timeline> trace_race(Runner& runner, const Narrator& narrato
   }
   timelines[0].steps.front().involved = timelines[1].steps.back().involved = true;
   for (const Remedy& remedy : diagnosis.remedies) add_missing_step(timelines, remedy);
-  return timelines;
+  finding.timelines = std::move(timelines);
 }
 
 }  // namespace gridlock::diagnose

@@ -6,9 +6,9 @@
 
 namespace gridlock::diagnose {
 
-// Replays the launch up to a race, and tells what its two threads did between their accesses, with
-// the steps that the remedies add.
-std::vector<report::Timeline> trace_race(Runner& runner, const Narrator& narrator,
-                                         const Diagnosis& diagnosis);
+// Replays the launch up to a race, and adds to its finding where both threads ran, and what they
+// did around it.
+void trace_race(Runner& runner, const Narrator& narrator, const Diagnosis& diagnosis,
+                report::Finding& finding);
 
 }  // namespace gridlock::diagnose

@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "machine/module.h"
 #include "memory/allocation.h"
 #include "report/finding.h"
+#include "report/sources.h"
 
 namespace gridlock::machine {
 
@@ -42,6 +44,7 @@ struct Launch {
   // What %envreg0 to %envreg31 hold. A cooperative launch overwrites 1 and 2.
   std::array<std::uint32_t, 32> environment{};
   memory::HostLine launched_at{};
+  std::shared_ptr<const report::Sources> sources{};  // if the kernel was built from strings
 };
 
 }  // namespace gridlock::machine

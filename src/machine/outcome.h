@@ -57,6 +57,7 @@ struct Fault {
     kWarpSplit,         // over a barrier; `other` is where the other lanes went
     kBarriersDiffer,
     kBarrierSkipped,
+    kTrap,
   };
 
   Kind kind;

@@ -10,9 +10,7 @@
 namespace gridlock::machine {
 namespace {
 
-// Idle turns until a spin is a suspected hang. A loop that also counts to a limit gets 32 times
-// as many, since it will probably end.
-constexpr u64 kIdleTurnBudget = u64{1} << 22;
+// A loop that also counts to a limit gets 32 times as many idle turns, since it will probably end.
 constexpr u64 kCountedLoopCredit = 32;
 constexpr u32 kLapsOfProof = 16;
 // Warps that poll without ever looking idle may still wait for a block that hasn't started.
@@ -189,7 +187,7 @@ void Scheduler::count_stall(const Warp& warp) {
   }
   // Only time passes, so let it pass quickly: a delay or a timeout then ends.
   x_.clock_step = std::min(2 * x_.clock_step, kLargestClockStep);
-  if (!proved && stall_.spent < kIdleTurnBudget * kCountedLoopCredit) return;
+  if (!proved && stall_.spent < x_.stage->idle_turns * kCountedLoopCredit) return;
   if (x_.polled_host_memory && x_.stage->wait_for_host && x_.stage->wait_for_host()) return;
   hang(proved);
 }

@@ -1,7 +1,5 @@
 #include "machine/site.h"
 
-#include <fstream>
-
 #include "report/frames.h"
 
 namespace gridlock::machine {
@@ -21,15 +19,6 @@ report::Location locate(const Site& site, const ptx::Instruction& instruction) {
     location.column = earlier.column;
   }
   return location;
-}
-
-std::string source_text(const std::string& file, u32 first, u32 last) {
-  std::ifstream stream(file);
-  std::string text, line;
-  for (u32 number = 1; number <= last && std::getline(stream, line); ++number) {
-    if (number >= first) text += line + '\n';
-  }
-  return text;
 }
 
 }  // namespace gridlock::machine

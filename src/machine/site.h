@@ -81,7 +81,4 @@ struct Site {
 report::Location locate(const Site& site, const ptx::Instruction& instruction);
 inline report::Location locate(const Site& site) { return locate(site, *site.instruction); }
 
-// The lines from `first` to `last` of a source file; empty if it can't be read.
-std::string source_text(const std::string& file, u32 first, u32 last);
-
 }  // namespace gridlock::machine

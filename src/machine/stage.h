@@ -13,6 +13,9 @@ namespace gridlock::machine {
 // Of the clock that kernels read.
 constexpr u64 kNanosecondsPerTurn = 16;
 
+// Idle turns until a spin is a suspected hang.
+constexpr u64 kIdleTurnBudget = u64{1} << 22;
+
 struct Schedule {
   u64 seed = 1;
   // Each cluster runs to its end alone, on a schedule of its own, so that any thread may take it.
@@ -34,6 +37,7 @@ struct Stage {
   memory::Heap& heap;
   u64 start_time = 0;
   u32 workers = 1;
+  u64 idle_turns = kIdleTurnBudget;
   std::function<bool()> wait_for_host{};
   std::function<void(u64, u64)> progress{};
 

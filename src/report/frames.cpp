@@ -126,18 +126,21 @@ Location user_location(std::span<const Frame> frames) {
   return location;
 }
 
-std::string short_name(std::string_view mangled) {
+std::string demangled(std::string_view mangled) {
   // With -rdc, nvcc puts a prefix before the mangled name of whatever is static.
   if (mangled.starts_with("__nv_static_")) {
     if (const size_t name = mangled.find("__Z"); name != kNowhere) mangled.remove_prefix(name + 1);
   }
   std::string name(mangled);
   if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
+  const std::unique_ptr<char, decltype(&std::free)> plain(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
-  if (!demangled) return name;
+  return plain ? plain.get() : name;
+}
 
-  name = demangled.get();
+std::string short_name(std::string_view mangled) {
+  std::string name = demangled(mangled);
+  if (mangled.ends_with(name)) return name;
   erase_unnamed_namespaces(name);
   const std::string_view bare = bare_name(name);
   return bare.size() > kLongestName ? without_template_arguments(bare) : std::string(bare);

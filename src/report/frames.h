@@ -16,6 +16,9 @@ bool is_library_file(std::string_view path);
 // With no such frame, `file` is empty and `inner` holds them all.
 Location user_location(std::span<const Frame> frames);
 
+// "_Z3sumIiEvPT_" gives "void sum<int>(int*)". Other names stay.
+std::string demangled(std::string_view mangled);
+
 // "_Z3sumIiEvPT_" gives "sum<int>", and "_ZZ3sumPiE4tile" gives "tile". Other names stay.
 std::string short_name(std::string_view mangled);
 

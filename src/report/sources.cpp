@@ -1,5 +1,7 @@
 #include "report/sources.h"
 
+#include <algorithm>
+
 #include "report/files.h"
 
 namespace gridlock::report {
@@ -23,6 +25,15 @@ std::optional<std::string> Sources::line(const std::string& file, std::uint32_t 
   const std::vector<std::string>& all = lines(file);
   if (number == 0 || number > all.size()) return std::nullopt;
   return all[number - 1];
+}
+
+std::string Sources::text(const std::string& file, std::uint32_t first, std::uint32_t last) const {
+  const std::vector<std::string>& all = lines(file);
+  std::string text;
+  for (std::size_t at = std::max(first, 1U); at <= last && at <= all.size(); ++at) {
+    text += all[at - 1] + '\n';
+  }
+  return text;
 }
 
 }  // namespace gridlock::report

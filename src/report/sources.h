@@ -16,6 +16,8 @@ class Sources {
 
   const std::vector<std::string>& lines(const std::string& file) const;  // none if unreadable
   std::optional<std::string> line(const std::string& file, std::uint32_t number) const;
+  // Those of the lines from `first` to `last` that exist.
+  std::string text(const std::string& file, std::uint32_t first, std::uint32_t last) const;
 
  private:
   std::map<std::string, std::string> strings_;

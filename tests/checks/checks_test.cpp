@@ -76,7 +76,7 @@ TEST(Faults, GiveOneFindingEach) {
       {"loop_with_a_step_of_zero", "hang no-progress", "error: hang"},
       {"lanes_write_different_values", "data-race missing-warp-sync", "let only one thread write"},
       {"lanes_increment_one_word", "data-race no-sync", "use an atomic"},
-      {"neighbouring_blocks_overlap", "data-race no-sync", "element 63"},
+      {"neighbouring_blocks_overlap", "data-race no-sync", "written by block 1, thread 0, on SM 1"},
       {"tile_overwritten_while_read", "data-race missing-barrier", "verified"},
       {"atomics_before_the_clearing", "data-race missing-barrier", "verified"},
       {"bulk_store_without_a_proxy_fence", "data-race missing-async-wait",
@@ -84,6 +84,15 @@ TEST(Faults, GiveOneFindingEach) {
       {"wait_with_no_barrier_after_it", "data-race missing-barrier", "verified"},
       {"peer_block_may_have_exited", "out-of-bounds", "has exited"},
       {"fence_for_the_block_only", "data-race narrow-scope", "verified"},
+      {"barrier_in_a_shrinking_branch", "barrier-divergence", "in an earlier round of the loop"},
+      {"maximum_without_an_atomic", "data-race no-sync", "such as atomicMax"},
+      {"one_thread_changes_the_loop_condition", "data-race missing-barrier", "also led to"},
+      {"lock_released_by_a_plain_store", "data-race no-sync", "as with atomicExch (verified"},
+      {"lock_within_a_block_without_fences", "data-race missing-fences", "__threadfence_block()"},
+      {"every_thread_fences_before_its_write", "data-race missing-release", "verified"},
+      {"argument_of_a_template", "out-of-bounds", "read of weights[8]"},
+      {"argument_of_unknown_type", "out-of-bounds", "write of byte 68 of bodies"},
+      {"trap", "api-error", "warning: trap in trap_on_zero"},
   };
   for (const auto& [scenario, label, text] : all) {
     SCOPED_TRACE(scenario);
@@ -91,6 +100,33 @@ TEST(Faults, GiveOneFindingEach) {
     EXPECT_THAT(run.labels(), ElementsAre(label)) << run;
     EXPECT_THAT(run.err, HasSubstr(text));
   }
+}
+
+// The lines of source that a verified fix puts each statement beside.
+std::vector<std::string> edits_for(const std::string& scenario) {
+  const Result run = check_fault(scenario);
+  std::vector<std::string> edits;
+  for (const report::Finding& finding : run.report.findings) {
+    for (const report::Edit& edit : finding.fix.value().edits) {
+      const std::string line = run.report.sources.line(edit.file, edit.line).value();
+      edits.push_back(edit.text + " at " + line.substr(line.find_first_not_of(' ')));
+    }
+  }
+  return edits;
+}
+
+TEST(Fixes, PutNoBarrierWhereOnlyOneThreadGoes) {
+  EXPECT_THAT(edits_for("one_thread_reads_what_another_overwrites"),
+              ElementsAre("__syncthreads(); at values[threadIdx.x] = 1;"));
+}
+
+TEST(Fixes, CombineBarriersAndFences) {
+  EXPECT_THAT(edits_for("lock_without_barriers_or_fences"),
+              testing::UnorderedElementsAre(
+                  "__threadfence(); at while (atomicCAS(lock, 0, 1) != 0) {",
+                  "__syncthreads(); at ++counts[threadIdx.x];",
+                  "__syncthreads(); at if (threadIdx.x == 0) atomicExch(lock, 0);",
+                  "__threadfence(); at if (threadIdx.x == 0) atomicExch(lock, 0);"));
 }
 
 TEST(Jobs, LeaveTheReportAsItIs) {

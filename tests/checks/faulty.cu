@@ -291,6 +291,149 @@ SCENARIO(peer_block_may_have_exited) {
   return true;
 }
 
+__global__ void halve_with_barrier_inside(int* sums) {
+  for (int half = blockDim.x / 2; half > 0; half /= 2) {
+    if (threadIdx.x < half) {
+      sums[threadIdx.x] += sums[threadIdx.x + half];
+      __syncthreads();
+    }
+  }
+}
+SCENARIO(barrier_in_a_shrinking_branch) {
+  halve_with_barrier_inside<<<1, 128>>>(zeros(128));
+  return true;
+}
+
+__global__ void keep_largest(int* out) {
+  __shared__ int largest;
+  if (threadIdx.x == 0) largest = -1;
+  __syncthreads();
+  if (int(threadIdx.x) > largest) {
+    largest = threadIdx.x;
+  }
+  __syncthreads();
+  *out = largest;
+}
+SCENARIO(maximum_without_an_atomic) {
+  keep_largest<<<1, 128>>>(zeros(1));
+  return true;
+}
+
+__global__ void count_down(int* out) {
+  __shared__ int rounds;
+  if (threadIdx.x == 0) rounds = 3;
+  __syncthreads();
+  while (rounds > 0) {
+    out[threadIdx.x] += 1;
+    if (threadIdx.x == 0) --rounds;
+    __syncthreads();
+  }
+}
+SCENARIO(one_thread_changes_the_loop_condition) {
+  count_down<<<1, 128>>>(zeros(128));
+  return true;
+}
+
+__global__ void read_then_overwrite(int* values, int* out) {
+  if (threadIdx.x == 0) *out = values[70];
+  values[threadIdx.x] = 1;
+}
+SCENARIO(one_thread_reads_what_another_overwrites) {
+  read_then_overwrite<<<1, 128>>>(zeros(128), zeros(1));
+  return true;
+}
+
+__global__ void unlock_plainly(int* lock, int* count) {
+  while (atomicCAS(lock, 0, 1) != 0) {
+  }
+  __threadfence();
+  ++*count;
+  __threadfence();
+  *lock = 0;
+}
+SCENARIO(lock_released_by_a_plain_store) {
+  unlock_plainly<<<8, 1>>>(zeros(1), zeros(1));
+  return true;
+}
+
+__global__ void lock_for_the_block(int* lock, int* counts) {
+  if (threadIdx.x == 0) {
+    while (atomicCAS(lock, 0, 1) != 0) {
+    }
+  }
+  ++counts[threadIdx.x];
+  if (threadIdx.x == 0) atomicExch(lock, 0);
+}
+SCENARIO(lock_without_barriers_or_fences) {
+  lock_for_the_block<<<8, 64>>>(zeros(1), zeros(64));
+  return true;
+}
+
+__global__ void lock_in_shared(int* out) {
+  __shared__ int lock, count;
+  if (threadIdx.x == 0) lock = count = 0;
+  __syncthreads();
+  if (threadIdx.x % 32 != 0) return;
+  while (atomicCAS(&lock, 0, 1) != 0) {
+  }
+  out[threadIdx.x] = ++count;
+  atomicExch(&lock, 0);
+}
+SCENARIO(lock_within_a_block_without_fences) {
+  lock_in_shared<<<1, 128>>>(zeros(128));
+  return true;
+}
+
+__global__ void fence_too_early(int* partial, int* ticket, int* out) {
+  __threadfence();
+  partial[blockIdx.x * blockDim.x + threadIdx.x] = 1;
+  __syncthreads();
+  if (threadIdx.x != 0 || atomicAdd(ticket, 1) != gridDim.x - 1) return;
+  __threadfence();
+  *out = partial[40] + partial[blockDim.x + 40];
+}
+SCENARIO(every_thread_fences_before_its_write) {
+  fence_too_early<<<2, 64>>>(zeros(128), zeros(1), zeros(1));
+  return true;
+}
+
+struct Body {
+  float mass, charge;
+};
+template <class T>
+__global__ void __launch_bounds__(64) overrun_named(const T* __restrict__ weights,  // (a, b)
+                                                    Body* bodies, int shift = 0) {
+  bodies[threadIdx.x + shift].charge = weights[threadIdx.x].y;
+}
+SCENARIO(argument_of_a_template) {
+  overrun_named<<<1, 9>>>(zeros<float2>(8), zeros<Body>(9));
+  return true;
+}
+SCENARIO(argument_of_unknown_type) {
+  overrun_named<<<1, 8>>>(zeros<float2>(8), zeros<Body>(8), 1);
+  return true;
+}
+
+struct script {};
+template <class>
+__global__ void mirror(int* out) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = threadIdx.x;  // </span></pre><img src="x"><script>&amp;
+  out[threadIdx.x] = tile[63 - threadIdx.x];
+}
+SCENARIO(markup_in_names_and_source) {
+  mirror<script><<<1, 64>>>(zeros(64));
+  return true;
+}
+
+__global__ void trap_on_zero(const int* value) {
+  if (*value == 0) __trap();
+}
+SCENARIO(trap) {
+  trap_on_zero<<<1, 1>>>(zeros(1));
+  return true;
+}
+
 // Block 1 writes only if block 0 has taken all its steps before block 1 took its first.
 __global__ void race_if_far_ahead(int* steps, int* out) {
   if (blockIdx.x == 0) {

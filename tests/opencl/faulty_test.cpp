@@ -82,6 +82,18 @@ kernel void k(global int* out) {
       {zeros()});
 }
 
+TEST_F(Faulty, HalvesWithoutABarrier) {
+  run(R"(
+kernel void k(global int* all) {
+  const int own = get_local_id(0);
+  global int* sums = all + get_group_id(0) * get_local_size(0);
+  for (int step = get_local_size(0) / 2; step > 0; step /= 2) {
+    if (own < step) sums[own] += sums[own + step];
+  }
+})",
+      {zeros()});
+}
+
 TEST_F(Faulty, DoesNotWaitForACopy) {
   run(R"(
 kernel void k(global int* out, global int* in) {

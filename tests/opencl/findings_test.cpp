@@ -51,6 +51,7 @@ INSTANTIATE_TEST_SUITE_P(
         Fault{"NamesTheWrongMemoryAtABarrier",
               "data-race missing-barrier",
               {"tile[", "CLK_LOCAL_MEM_FENCE"}},
+        Fault{"HalvesWithoutABarrier", "data-race missing-barrier", {"before line 6 (verified"}},
         Fault{"DoesNotWaitForACopy", "data-race missing-async-wait", {"wait_group_events"}},
         Fault{"LocksAcrossGroupsWithMemFence", "data-race narrow-scope", {"memory_scope_device"}},
         Fault{"PublishesWithoutRelease", "data-race missing-release", {"data[0]"}},

@@ -38,11 +38,14 @@ void compile(Program& program, std::span<const compiler::Source> headers,
 
 void link(Program& program) {
   compiler::Linked linked = compiler::Compiler().link(program.binary.units);
-  program.executable = std::make_shared<Executable>(
-      Executable{std::move(linked.kernels), std::make_shared<ptx::Module>(std::move(linked.ptx))});
+  const auto sources = std::make_shared<report::Sources>();
+  program.executable = std::make_shared<Executable>(Executable{
+      std::move(linked.kernels), std::make_shared<ptx::Module>(std::move(linked.ptx)), sources});
   program.binary.type = CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
   for (const std::string& source : program.binary.sources) {
-    api::record_source(compiler::name_of({source}), source);
+    const std::string name = compiler::name_of({source});
+    sources->add(name, source);
+    api::record_source(name, source);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "api/opencl/binary.h"
 #include "api/opencl/context.h"
 #include "machine/module.h"
+#include "report/sources.h"
 #include "toolchain/opencl/signatures.h"
 
 namespace gridlock::opencl {
@@ -17,6 +18,7 @@ using toolchain::opencl::Signature;
 struct Executable {
   std::vector<Signature> kernels;
   std::shared_ptr<const ptx::Module> ptx;
+  std::shared_ptr<const report::Sources> sources;
   machine::Module* loaded = nullptr;  // once a kernel is needed
 };
 

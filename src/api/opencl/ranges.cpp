@@ -141,6 +141,7 @@ void launch_kernel(Submission submission, cl_command_type type, cl_kernel handle
   require(global_size != nullptr, CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null");
 
   machine::Launch launch{.kernel = &kernel->decoded(), .language = report::Language::kOpenCl};
+  launch.sources = kernel->program->built().sources;
   const std::vector<std::shared_ptr<Buffer>> buffers = set_arguments(launch, *kernel);
   const Sizes global = sizes_from(global_size, dimensions, 1);
   if (std::ranges::count(global, 0) != 0) {

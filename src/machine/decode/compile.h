@@ -19,6 +19,7 @@ struct Amendments {
       kWarpSyncBefore,
       kAsyncWaitBefore,
       kProxyFenceBefore,
+      kAtomicStore,
     };
     Kind kind;
     const ptx::Instruction* at;
@@ -29,6 +30,7 @@ struct Amendments {
   bool reads_acquire = false;
   bool writes_release = false;
   std::vector<Change> changes{};
+  bool fences_for_block = false;  // the scope of those that `changes` adds
 
   bool operator==(const Amendments&) const = default;
   bool none() const {

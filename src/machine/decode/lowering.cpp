@@ -105,12 +105,18 @@ Code Lowering::lower_body(const Amendments& amendments) {
     const auto insert_changes = [&](bool after) {
       for (const Change& change : amendments.changes) {
         if (change.at == statement_ && after == (change.kind == Change::Kind::kFenceAfter)) {
-          insert(change.kind);
+          insert(change.kind, amendments.fences_for_block);
         }
       }
     };
     insert_changes(false);
-    lower_or_refuse(instruction);
+    if (std::ranges::count(amendments.changes, Change{Change::Kind::kAtomicStore, statement_}) > 0) {
+      ptx::Instruction atomic = instruction;
+      atomic.modifiers.insert(atomic.modifiers.end(), {"relaxed", "gpu"});
+      lower_or_refuse(atomic);
+    } else {
+      lower_or_refuse(instruction);
+    }
     insert_changes(true);
   }
   first_step.push_back(code_.steps.size());
@@ -121,13 +127,13 @@ Code Lowering::lower_body(const Amendments& amendments) {
   return std::move(code_);
 }
 
-void Lowering::insert(Change::Kind kind) {
+void Lowering::insert(Change::Kind kind, bool for_block) {
   current_ = {};
   inserting_ = true;
   switch (kind) {
     case Change::Kind::kFenceBefore:
     case Change::Kind::kFenceAfter:
-      lower({.opcode = "membar", .modifiers = {"gl"}});
+      lower({.opcode = "membar", .modifiers = {for_block ? "cta" : "gl"}});
       break;
     case Change::Kind::kBarrierBefore:
       lower({.opcode = "bar", .modifiers = {"sync"}, .operands = {integer_operand(0)}});
@@ -142,6 +148,7 @@ void Lowering::insert(Change::Kind kind) {
       lower({.opcode = "fence", .modifiers = {"proxy", "async"}});
       break;
     case Change::Kind::kWiderScope:
+    case Change::Kind::kAtomicStore:
       break;
   }
   inserting_ = false;

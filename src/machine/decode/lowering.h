@@ -77,7 +77,7 @@ class Lowering final : public Decoding {
   void place_variables();
   u32 reserve_local(u64 size, u32 alignment);
   void lower_or_refuse(const ptx::Instruction& instruction);
-  void insert(Amendments::Change::Kind kind);
+  void insert(Amendments::Change::Kind kind, bool for_block);
   Step& add_step(Control control, Handler run, const std::vector<Typed>& destinations,
                  const std::vector<Typed>& sources, u64 immediate);
   Slot source_slot(const Typed& source);

@@ -15,7 +15,11 @@ namespace {
 using Kind = ptx::Operand::Kind;
 using ptx::Type;
 
-[[noreturn]] void trap(Registers&, const Op&) { throw LaunchEnds{Ending::kTrapped}; }
+[[noreturn]] void trap(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  x.outcome.faults.add({Fault::Kind::kTrap, x.place(op.site, first_lane(x.active))});
+  throw LaunchEnds{Ending::kTrapped};
+}
 
 void decode_branch(Lowering& lowering) {
   lowering.take("uni");

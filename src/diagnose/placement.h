@@ -1,0 +1,35 @@
+// Where in a kernel's PTX a change to one line of its source would stand.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "diagnose/symptom.h"
+
+namespace gridlock::diagnose {
+
+// One change to one line of source, with every instruction that came from it.
+struct Remedy {
+  using Kind = machine::Amendments::Change::Kind;
+
+  Kind kind;
+  SourceLine line;
+  report::Location location;
+  machine::Site::Kind site_kind;
+  std::vector<const ptx::Instruction*> instructions{};
+  bool splits_line = false;  // it stands between a line's read and its write
+  bool for_block = false;    // a fence of that scope
+};
+using Remedies = std::vector<Remedy>;
+using SiteTest = std::function<bool(const machine::Site&)>;
+
+bool any_site(const machine::Run& run, const SiteTest& test);
+
+// One remedy for each line that has such a site; or, for a `level` above 0, for the line of the
+// `level`th condition or loop around it.
+Remedies place_remedies(const machine::Run& run, Remedy::Kind kind, const SiteTest& test,
+                        unsigned level);
+
+machine::Amendments amendments_for(const Remedies& remedies);
+
+}  // namespace gridlock::diagnose

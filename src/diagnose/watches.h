@@ -1,0 +1,54 @@
+// Observers that each answer one question about a replay, and end it by throwing once they can.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "check/race.h"
+#include "machine/observer.h"
+
+namespace gridlock::diagnose {
+
+struct Answered {};
+
+// Does a barrier or warp sync that an amendment added open only because a thread that raced has
+// exited instead of reaching it? An exit orders that thread's accesses here, but on no GPU.
+class DivergenceWatch final : public machine::Observer {
+ public:
+  explicit DivergenceWatch(const std::set<const ptx::Instruction*>& racing) : racing_(racing) {}
+
+  void on_block_start(const machine::Block& block) override;
+  void on_access(const machine::Access& access) override;
+  void on_warp_sync(const machine::Actor& actor) override;
+  void on_barrier(const machine::Block& block, const machine::Barrier& barrier, bool) override;
+
+ private:
+  // The lanes that have run a racing instruction since they last met others.
+  struct Unmet {
+    machine::LaneMask in_warp = 0;
+    machine::LaneMask in_block = 0;
+  };
+  Unmet& unmet(const machine::Warp& warp) { return unmet_[warp.block->slot][warp.index]; }
+
+  const std::set<const ptx::Instruction*>& racing_;
+  std::vector<std::vector<Unmet>> unmet_;
+};
+
+// Does a second thread read, change and write the bytes of a race?
+class WriterWatch final : public machine::Observer {
+ public:
+  explicit WriterWatch(const check::Race& race)
+      : race_(race), writer_(race.second_wrote ? race.second : race.first) {}
+
+  void on_access(const machine::Access& access) override;
+
+ private:
+  const check::Race& race_;
+  machine::Place writer_;
+};
+
+// Whether a lane's part of an access overlaps the subject.
+bool touches(const machine::Access& access, machine::u32 lane, const machine::Subject& subject);
+
+}  // namespace gridlock::diagnose
