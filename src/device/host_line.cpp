@@ -122,12 +122,18 @@ std::filesystem::path object_at(std::uintptr_t address) {
   return dladdr(reinterpret_cast<void*>(address), &info) != 0 ? info.dli_fname : "";
 }
 
-// gridlock's libraries all lie in one folder. OpenCL's loader only passes calls on to them.
+// OpenCL's loader and the sanitizers' wrappers only pass calls on.
+bool passes_calls_on(const std::string& library) {
+  return library.starts_with("libOpenCL.so") || library.starts_with("libasan.so") ||
+         library.starts_with("libtsan.so");
+}
+
+// gridlock's libraries all lie in one folder.
 bool is_own_code(std::uintptr_t address) {
   const std::filesystem::path own = object_at(reinterpret_cast<std::uintptr_t>(&object_at));
   const std::filesystem::path object = object_at(address);
   std::error_code unequal;
-  return object.filename().string().starts_with("libOpenCL.so") ||
+  return passes_calls_on(object.filename()) ||
          std::filesystem::equivalent(object.parent_path(), own.parent_path(), unequal);
 }
 
