@@ -9,6 +9,10 @@ target_link_options(gridlock_core PRIVATE
 
 add_library(gridlock_cuda_headers INTERFACE)
 target_include_directories(gridlock_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
+if(GRIDLOCK_SANITIZE)
+  # A caller may pass any number for one of C's enums, and must get CUDA's error for it.
+  target_compile_options(gridlock_cuda_headers INTERFACE -fno-sanitize=enum)
+endif()
 
 # The runtime may have been found through a link, far from the toolkit's other libraries.
 file(REAL_PATH ${CUDA_cudart_LIBRARY} real_runtime)

@@ -50,8 +50,9 @@ toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
                               {"OPENCL_VENDOR_PATH", std::nullopt},
                               // Its cache would put a random name into each kernel's source.
                               {"PYOPENCL_NO_CACHE", "1"}}};
-#ifdef GRIDLOCK_SANITIZER_RUNTIME  // which must be the first library in the process
-  command.environment["LD_PRELOAD"] = GRIDLOCK_SANITIZER_RUNTIME;
+#ifdef GRIDLOCK_SANITIZER_RUNTIME
+  // It must be the first library, and it looks for C++'s `throw` only when it starts.
+  command.environment["LD_PRELOAD"] = GRIDLOCK_SANITIZER_RUNTIME ":libstdc++.so.6";
 #endif
   return command;
 }
