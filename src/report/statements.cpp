@@ -38,7 +38,7 @@ size_t end_of_token(std::string_view source, size_t at) {
     return past(source, ")" + std::string(source.substr(at + 2, open - at - 3)) + "\"", open);
   }
   if (first == '"' || first == '\'') {
-    while (++at < source.size() && source[at] != first && source[at] != '\n') {
+    for (++at; at < source.size() && source[at] != first && source[at] != '\n'; ++at) {
       if (source[at] == '\\') ++at;
     }
     return std::min(at + 1, source.size());

@@ -9,6 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     gridlock::test::read_whole_module({data, data + size});
   } catch (const gridlock::report::Unsupported&) {
+    return 0;  // a refusal is a right answer too
   }
   return 0;
 }

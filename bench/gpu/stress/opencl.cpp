@@ -18,8 +18,8 @@ constexpr cl_uint kItems = 256, kGroupSize = 64, kCounters = 16, kFirstCounter =
 template <class T>
 bool counters_equal(const std::vector<cl_uint>& words, cl_uint count) {
   std::vector<T> counters(kCounters);
-  std::memcpy(counters.data(), words.data() + kFirstCounter * sizeof(T) / sizeof(cl_uint),
-              kCounters * sizeof(T));
+  const std::size_t first_word = kFirstCounter * sizeof(T) / sizeof(cl_uint);
+  std::memcpy(counters.data(), &words[first_word], kCounters * sizeof(T));
   return counters == std::vector<T>(kCounters, static_cast<T>(count));
 }
 
