@@ -206,6 +206,12 @@ report::Finding describe_race(const Narrator& narrator, const Diagnosis& diagnos
     finding.notes.push_back(std::move(extent));
   }
   finding.notes.push_back(story(narrator, diagnosis, race));
+  const auto is_fence = [](const Remedy& remedy) {
+    return remedy.kind == Remedy::Kind::kFenceBefore || remedy.kind == Remedy::Kind::kFenceAfter;
+  };
+  if (diagnosis.cause == Cause::kMissingBarrier &&
+      std::ranges::any_of(diagnosis.remedies, is_fence))
+    finding.notes.emplace_back("The signal also lacks a release or an acquire.");
   if (is_volatile) {
     finding.notes.emplace_back(
         "volatile may make this work on today's GPUs, but it orders nothing.");

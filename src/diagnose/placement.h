@@ -17,8 +17,9 @@ struct Remedy {
   report::Location location;
   machine::Site::Kind site_kind;
   std::vector<const ptx::Instruction*> instructions{};
-  bool splits_line = false;  // it stands between a line's read and its write
-  bool for_block = false;    // a fence of that scope
+  bool splits_line = false;    // it stands between a line's read and its write
+  bool before_signal = false;  // a barrier that the first of the two threads passes
+  bool for_block = false;      // a fence of that scope
 };
 using Remedies = std::vector<Remedy>;
 using SiteTest = std::function<bool(const machine::Site&)>;

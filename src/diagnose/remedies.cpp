@@ -67,7 +67,8 @@ class Search {
   // One thread signals for others, which must have met before it does.
   Remedies before_signal(Kind kind) const {
     for (unsigned level = 1; level < kMaxLevels; ++level) {
-      for (const Remedy& remedy : at_sites(kind, signals, level)) {
+      for (Remedy& remedy : at_sites(kind, signals, level)) {
+        remedy.before_signal = true;
         if (works({remedy})) return {remedy};
       }
     }
@@ -84,8 +85,10 @@ class Search {
     for (const Remedy& signal : at_sites(Kind::kBarrierBefore, signals))
       lines.push_back(signal.line);
     for (const SourceLine& line : lines) {
-      add_barrier(all, [&](const Site& site) { return signals(site) && line_of(site) == line; }, 1);
+      add_barrier(
+          all, [&](const Site& site) { return signals(site) && line_of(site) == line; }, 1);
     }
+    for (Remedy& remedy : all) remedy.before_signal = remedy.kind == Kind::kBarrierBefore;
     add_barrier(all, like(symptom_.site(symptom_.races[0].second)), 0);
     return has(all, Kind::kBarrierBefore) ? fewest(all) : Remedies();
   }

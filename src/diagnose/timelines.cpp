@@ -101,10 +101,11 @@ const char* action_of(const Site& site) {
   }
 }
 
-// A release goes on the first thread's line, and all else on the second's.
+// What precedes the signal goes on the first thread's line, and all else on the second's.
 void add_missing_step(std::vector<report::Timeline>& timelines, const Remedy& remedy) {
   using Kind = Remedy::Kind;
-  const bool on_first = remedy.kind == Kind::kFenceBefore || remedy.kind == Kind::kAsyncWaitBefore || remedy.kind == Kind::kAtomicStore;
+  const bool on_first = remedy.before_signal || remedy.kind == Kind::kFenceBefore ||
+                        remedy.kind == Kind::kAsyncWaitBefore || remedy.kind == Kind::kAtomicStore;
   std::vector<Step>& steps = timelines[on_first ? 0 : 1].steps;
   const auto on_line = [&](const Step& step) { return step.line == remedy.line.line; };
   auto at = on_first ? std::find_if(steps.begin() + 1, steps.end(), on_line) : steps.end() - 1;
@@ -116,7 +117,7 @@ void add_missing_step(std::vector<report::Timeline>& timelines, const Remedy& re
                              : remedy.kind == Kind::kWarpSyncBefore  ? "warp sync"
                              : remedy.kind == Kind::kAsyncWaitBefore ? "wait"
                              : remedy.kind == Kind::kWiderScope      ? "wider scope"
-                             : remedy.kind == Kind::kAtomicStore ? "atomic"
+                             : remedy.kind == Kind::kAtomicStore     ? "atomic"
                                                                      : "fence";
   steps.insert(at, {action, remedy.line.file, remedy.line.line, false, true});
 }

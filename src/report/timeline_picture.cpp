@@ -17,6 +17,7 @@ constexpr int kBoxHeight = 38;
 constexpr int kRowHeight = 50;
 constexpr int kHeadingHeight = 36;
 constexpr size_t kLongestLabel = 26;
+constexpr size_t kLongestFile = 20;  // its line number follows it
 
 struct Point {
   int x = 0;
@@ -52,7 +53,7 @@ std::string box(const Timeline::Step& step, Point centre) {
          label("action", {centre.x, centre.y - 2},
                clipped(step.missing ? "missing " + step.action : step.action, kLongestLabel)) +
          label("place", {centre.x, centre.y + 12},
-               file.empty() ? "" : fmt::format("{}:{}", clipped(file, kLongestLabel), step.line));
+               file.empty() ? "" : fmt::format("{}:{}", clipped(file, kLongestFile), step.line));
 }
 
 std::string missing_edge(Point from, Point to, std::string_view words) {

@@ -155,6 +155,20 @@ TEST(Timelines, ShowBothThreadsAndTheMissingStep) {
                                     ElementsAre("write", "no barrier", "read")));
 }
 
+TEST(Timelines, PutEachMissingStepWithTheThreadThatLacksIt) {
+  const Result run = check_fault("lock_without_barriers_or_fences");
+  ASSERT_EQ(run.report.findings.size(), 1U) << run;
+  std::vector<std::vector<std::string>> missing;
+  for (const report::Timeline& timeline : run.report.findings[0].timelines) {
+    missing.emplace_back();
+    for (const report::Timeline::Step& step : timeline.steps) {
+      if (step.missing) missing.back().push_back(step.action);
+    }
+  }
+  const auto both = testing::UnorderedElementsAre("barrier", "fence");
+  EXPECT_THAT(missing, ElementsAre(both, both));
+}
+
 TEST(Output, ComesBeforeAFailedAssertion) {
   const Result run = check_fault("failed_assertion");
   EXPECT_EQ(run.exit_code, 3);
