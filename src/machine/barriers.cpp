@@ -15,19 +15,23 @@ const Op& op_at(const Warp& warp, const Group& group) {
   return warp.block->grid->program->ops[group.pc];
 }
 
-// The sources of a group's operation, though the group may not be the bound one.
+// The sources of the operation of one of the bound warp's groups.
 class Sources {
  public:
-  Sources(const Warp& warp, const Group& group)
-      : registers_{banks_of(warp, group.first_plane()), group.lanes}, op_(op_at(warp, group)) {}
+  Sources(const Execution& x, const Group& group)
+      : x_(x), group_(group), op_(x.program->ops[group.pc]) {}
 
-  const Plane& plane(u32 index) const { return *registers_.planes(op_[op_.destinations + index]); }
-  u32 uniform(u32 index) const { return plane(index)[first_lane(registers_.active)]; }
-
+  const Plane& plane(u32 index) const {
+    const Slot slot = op_[op_.destinations + index];
+    if (bank_of(slot) != Bank::kFrame) return *x_.planes(slot);
+    return x_.warp->registers[group_.first_plane() + plane_of(slot)];
+  }
+  u32 uniform(u32 index) const { return plane(index)[first_lane(group_.lanes)]; }
   u32 barrier_number() const { return uniform(0) % Block::kBarriers; }
 
  private:
-  Registers registers_;
+  const Execution& x_;
+  const Group& group_;
   const Op& op_;
 };
 
@@ -62,13 +66,21 @@ void tell_of_meeting(Execution& x, const Barrier& barrier, const Meeting& meetin
   tell_waiters(&Observer::on_wait);
 }
 
-void open_if_full(Execution& x, u32 number) {
+void count_votes(Barrier& barrier, const Plane& votes, LaneMask lanes) {
+  barrier.voters += std::popcount(lanes);
+  for (const u32 lane : lanes_of(lanes)) barrier.ayes += votes[lane] & 1;
+}
+
+bool is_full(const Execution& x, const Barrier& barrier) {
+  if (barrier.arrived_warps == 0) return false;
+  const u32 all = x.stage->gpu.barrier_awaits_exited_warps ? x.grid->warps : x.block->live_warps;
+  return barrier.arrived_warps >= (barrier.expected_warps != 0 ? barrier.expected_warps : all);
+}
+
+void open(Execution& x, u32 number) {
   Block& block = *x.block;
   Barrier& barrier = block.barriers[number];
-  const u32 all = x.stage->gpu.barrier_awaits_exited_warps ? x.grid->warps : block.live_warps;
-  const u32 expected = barrier.expected_warps != 0 ? barrier.expected_warps : all;
-  if (barrier.arrived_warps == 0 || barrier.arrived_warps < expected) return;
-
+  const Op* const ops = x.program->ops.data();
   bool whole = barrier.arrived_warps == block.live_warps;
   for (const Barrier::Arrival& arrival : barrier.arrivals) whole &= arrival.waits;
   block.untold_arrays = 0;
@@ -78,7 +90,7 @@ void open_if_full(Execution& x, u32 number) {
     Warp& warp = *arrival.warp;
     if (!arrival.waits || !std::exchange(warp.at_barrier, false)) continue;
     for (Group& group : warp.groups) {
-      if (op_at(warp, group).destinations != 0) write_reduction(warp, group, barrier);
+      if (ops[group.pc].destinations != 0) write_reduction(warp, group, barrier);
       resume(x, warp, group);
     }
   }
@@ -111,20 +123,24 @@ void open_cluster_barrier_if_full(Execution& x) {
 }  // namespace
 
 u32 barrier_number(const Warp& warp, const Group& group) {
-  return Sources(warp, group).barrier_number();
+  const Op& op = op_at(warp, group);
+  const Plane& numbers =
+      *Registers{banks_of(warp, group.first_plane())}.planes(op[op.destinations]);
+  return numbers[first_lane(group.lanes)] % Block::kBarriers;
 }
 
 void arrive_if_gathered(Execution& x) {
   Warp& warp = *x.warp;
   if (warp.at_barrier || warp.groups.empty() || warp.groups[0].state != State::kAtBarrier) return;
+  const Op* const ops = x.program->ops.data();
   const Group& first = warp.groups[0];
-  const Sources lead(warp, first);
+  const Sources lead(x, first);
   const u32 number = lead.barrier_number();
   bool waits = false;
   for (const Group& group : warp.groups) {
     if (group.state != State::kAtBarrier) return;
-    if (&group != &first && barrier_number(warp, group) != number) return;
-    waits |= static_cast<BarrierMode>(op_at(warp, group).immediate) != BarrierMode::kArrive;
+    if (&group != &first && Sources(x, group).barrier_number() != number) return;
+    waits |= static_cast<BarrierMode>(ops[group.pc].immediate) != BarrierMode::kArrive;
   }
   Barrier& barrier = x.block->barriers[number];
   const u32 warps = (lead.uniform(1) + kWarpSize - 1) / kWarpSize;
@@ -134,18 +150,15 @@ void arrive_if_gathered(Execution& x) {
   warp.at_barrier = waits;
   if (!warp.probes.empty()) note_barrier(warp);
   for (Group& group : warp.groups) {
-    const Sources sources = &group == &first ? lead : Sources(warp, group);
-    barrier.arrivals.emplace_back() = {&warp, group.lanes,       group.pc, group.pc_at_depth(0),
-                                       waits, sources.uniform(2)};
-    if (op_at(warp, group).destinations != 0) {
-      barrier.voters += std::popcount(group.lanes);
-      for (const u32 lane : lanes_of(group.lanes)) barrier.ayes += sources.plane(3)[lane] & 1;
-    }
+    const Sources sources(x, group);
+    barrier.arrivals.push_back(
+        {&warp, group.lanes, group.pc, group.pc_at_depth(0), waits, sources.uniform(2)});
+    if (ops[group.pc].destinations != 0) count_votes(barrier, sources.plane(3), group.lanes);
     if (waits) continue;
     x.tell(&Observer::on_arrive, actor_of(warp, group.lanes, group.pc), Meeting{x.block, number});
     resume(x, warp, group);
   }
-  open_if_full(x, number);
+  if (is_full(x, barrier)) open(x, number);
 }
 
 void arrive_at_cluster_barrier(Execution& x, const Op& op) {
@@ -176,7 +189,7 @@ void release_after_exit(Execution& x, LaneMask lanes) {
   if (x.warp->live != 0) return;
   --x.block->live_warps;
   for (u32 number = 0; number < Block::kBarriers; ++number) {
-    if (x.block->barriers[number].arrived_warps != 0) open_if_full(x, number);
+    if (is_full(x, x.block->barriers[number])) open(x, number);
   }
 }
 

@@ -139,11 +139,12 @@ Warp& Scheduler::choose() {
 
 void Scheduler::after_turn(Warp& warp) {
   // A sleeper is woken late and at random. Waking all at each change would make a grid barrier
-  // quadratic in blocks.
-  constexpr u64 kTurnsPerLook = 16;
+  // quadratic in blocks. Where many sleep, they mostly wait for each other, and are woken in vain.
+  constexpr u64 kTurnsPerLook = 16, kFewSleepers = 32;
   x_.now += kNanosecondsPerTurn;
   const auto& asleep = x_.queue.asleep;
-  if (++x_.outcome.turns; !asleep.empty() && x_.random.below(kTurnsPerLook) == 0) {
+  ++x_.outcome.turns;
+  if (!asleep.empty() && x_.random.below(kTurnsPerLook * (1 + asleep.size() / kFewSleepers)) == 0) {
     wake(asleep[x_.random.below(asleep.size())]);
   }
   if (warp.live == 0 || warp.probes.empty()) {
