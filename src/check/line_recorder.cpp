@@ -33,17 +33,21 @@ bool each_byte_touched_once(const Line& line) {
   return true;
 }
 
-// Tells by a few bits that an earlier plain access is of the same thread, or of the same block
-// before a barrier. Then a plain access takes its place in a cell, with no need of the full rule.
+// Tells by a few bits that an earlier access is of the same thread, or comes before a barrier or a
+// whole warp's sync. Then a plain access takes its place in a cell, with no need of the full rule.
 class Successor {
  public:
   Successor(const RecordLayout& layout, const HappensBefore::Viewer& viewer)
-      : block_(layout.block_bits()), barrier_(layout.first_at(viewer.barrier)) {}
+      : block_(layout.block_bits()),
+        barrier_(layout.first_at(viewer.barrier)),
+        warp_sync_(layout.first_at(viewer.state->synced)) {}
 
   bool follows(Record record, Record old) const {
-    const u64 differing = record.bits() ^ old.bits();
-    return old.empty() || ((differing & (block_ | Record::kStrong | Record::kAsync)) == 0 &&
-                           (old.bits() < barrier_ || Record(differing).thread() == 0));
+    const Record differing(record.bits() ^ old.bits());
+    if (old.empty()) return true;
+    if ((differing.bits() & (block_ | Record::kAsync)) != 0) return false;
+    return old.bits() < barrier_ || differing.thread() == 0 ||
+           (differing.warp() == 0 && old.bits() < warp_sync_);
   }
 
   bool replace(Record& thin, Record record) const {
@@ -68,6 +72,7 @@ class Successor {
  private:
   u64 block_;
   u64 barrier_;
+  u64 warp_sync_;
 };
 
 }  // namespace
