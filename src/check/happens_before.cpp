@@ -142,8 +142,8 @@ HappensBefore::Offer HappensBefore::offer_now(const Actor& actor, LaneMask lanes
 HappensBefore::Node HappensBefore::publish(Node tip, const Actor& actor, LaneMask lanes,
                                            const Offer& offer, Node relayed) {
   const BlockState& block = block_of(actor);
-  const Fact fact{block.id,           actor.warp->index, lanes,
-                  offer.lanes_before, offer.warp_before, offer.block_before, relayed};
+  const Fact fact{block.id,          actor.warp->index,  lanes,  offer.lanes_before,
+                  offer.warp_before, offer.block_before, relayed};
   return knowledge_.publish(tip, fact, offer.known, block.clock);
 }
 

@@ -188,7 +188,7 @@ class HappensBefore {
   u32 resident_ = 0;
   Knowledge knowledge_;
   std::vector<std::unique_ptr<BlockState>> blocks_;  // by slot
-  Locations locations_;              // in global memory
+  Locations locations_;                              // in global memory
   std::unordered_map<u64, Copies> copies_;           // by block and warp
 };
 

@@ -93,7 +93,7 @@ class Knowledge {
 
   Node max_nodes_;
   std::vector<Entry> nodes_;
-  memory::FlatMap<Node> latest_;                    // by chain and block, but for a chain's first node
+  memory::FlatMap<Node> latest_;  // by chain and block, but for a chain's first node
   memory::FlatMap<std::vector<Release>> releases_;  // by block
   std::array<Memo, 1024> memos_{};
   std::vector<Node> open_;

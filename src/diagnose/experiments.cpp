@@ -29,9 +29,9 @@ Experiments::Experiments(Runner& runner, const std::vector<Symptom>& known,
     : runner_(runner),
       known_(known),
       turns_left_(kLeastTurns + kLaunchesWorth * outcome.turns),
-      idle_turns_(outcome.hang ? 4 * kLeastIdleTurns
-                               : std::clamp(2 * outcome.turns, kLeastIdleTurns,
-                                            machine::kIdleTurnBudget)) {
+      idle_turns_(outcome.hang
+                      ? 4 * kLeastIdleTurns
+                      : std::clamp(2 * outcome.turns, kLeastIdleTurns, machine::kIdleTurnBudget)) {
   for (const Symptom& symptom : known) {
     known_keys_.insert(symptom.key);
     for (const check::Race& race : symptom.races) {

@@ -69,9 +69,9 @@ std::vector<Words> parameters_of(std::string_view text, const std::string& name)
 
 std::uint32_t element_size(const Words& type) {
   static const std::map<std::string, std::uint32_t> kSizes = {
-      {"bool", 1},     {"char", 1},  {"uchar", 1},         {"short", 2},  {"ushort", 2},
-      {"__half", 2},   {"half", 2},  {"__nv_bfloat16", 2}, {"int", 4},    {"uint", 4},
-      {"unsigned", 4}, {"float", 4}, {"long", 8},          {"ulong", 8},  {"double", 8},
+      {"bool", 1},     {"char", 1},  {"uchar", 1},         {"short", 2}, {"ushort", 2},
+      {"__half", 2},   {"half", 2},  {"__nv_bfloat16", 2}, {"int", 4},   {"uint", 4},
+      {"unsigned", 4}, {"float", 4}, {"long", 8},          {"ulong", 8}, {"double", 8},
       {"longlong", 8}, {"size_t", 8}};
   if (std::ranges::count(type, "*") > 1) return sizeof(memory::Address);
   std::uint32_t size = 0;
@@ -94,10 +94,10 @@ std::vector<machine::Launch::BufferArgument> pointer_arguments(const machine::La
   const report::Location start = locate(site, site.body->instructions[0]);
   std::string name = kernel.name.substr(0, kernel.name.find('<'));
   name.erase(0, name.rfind(':') + 1);
-  const std::vector<Words> declared = parameters_of(
-      sources.text(start.file, start.line - std::min(start.line, kLinesBefore),
-                   start.line + kLinesAfter),
-      name);
+  const std::vector<Words> declared =
+      parameters_of(sources.text(start.file, start.line - std::min(start.line, kLinesBefore),
+                                 start.line + kLinesAfter),
+                    name);
   // The mangled name has the types that a template was given.
   const std::vector<Words> types = parameters_of(report::demangled(kernel.declaration->name), name);
   if (declared.size() != kernel.parameters.size()) return {};

@@ -126,9 +126,9 @@ struct Program {
   // What the sites hold, so that a check can skip what no thread will ask for.
   bool releases = false;
   bool acquires = false;
-  bool acquires_narrowly = false;  // at the scope of a block or a cluster
+  bool acquires_narrowly = false;    // at the scope of a block or a cluster
   bool fences_sequentially = false;  // at the scope of the GPU
-  bool meets = false;  // at barriers or warp syncs
+  bool meets = false;                // at barriers or warp syncs
   bool copies_asynchronously = false;
 
   u32 planes_of(const Op& op, u32 operand) const {

@@ -110,7 +110,8 @@ Code Lowering::lower_body(const Amendments& amendments) {
       }
     };
     insert_changes(false);
-    if (std::ranges::count(amendments.changes, Change{Change::Kind::kAtomicStore, statement_}) > 0) {
+    if (std::ranges::count(amendments.changes, Change{Change::Kind::kAtomicStore, statement_}) >
+        0) {
       ptx::Instruction atomic = instruction;
       atomic.modifiers.insert(atomic.modifiers.end(), {"relaxed", "gpu"});
       lower_or_refuse(atomic);
