@@ -90,7 +90,9 @@ TEST(Recorded, AFaultIsStickyAndWarnsOfNothingElse) {
   std::string printed;
   for (const char* fault : {"null", "misaligned", "assert", "trap"}) {
     const Result run = check({"tests/runtime/faults.cu", "--", fault});
-    EXPECT_THAT(run.labels(), Not(testing::Contains("api-error"))) << run;
+    // A trap is itself a warning of that kind.
+    const int own = std::string_view(fault) == "trap" ? 1 : 0;
+    EXPECT_THAT(run.labels(), testing::Contains("api-error").Times(own)) << run;
     printed += run.out;
   }
   EXPECT_EQ(printed, report::read_file("tests/runtime/faults.h100"));
