@@ -188,6 +188,7 @@ void release_after_exit(Execution& x, LaneMask lanes) {
   }
   if (x.warp->live != 0) return;
   --x.block->live_warps;
+  if (!x.program->meets) return;
   for (u32 number = 0; number < Block::kBarriers; ++number) {
     if (is_full(x, x.block->barriers[number])) open(x, number);
   }
