@@ -6,11 +6,18 @@ target_include_directories(gridlock_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(gridlock_options INTERFACE
   -Wall -Wextra $<$<BOOL:${GRIDLOCK_WERROR}>:-Werror> -ffp-contract=off -fno-math-errno
   -fno-semantic-interposition)
+if(GRIDLOCK_SANITIZE)
+  target_compile_definitions(gridlock_options INTERFACE GRIDLOCK_CHECK_INVARIANTS)
+endif()
 target_link_libraries(gridlock_options INTERFACE fmt::fmt Threads::Threads)
 
-# gridlock_folder(NAME [VECTORIZED] SOURCES ... USES ...) makes the library gridlock_NAME.
+# gridlock_folder(NAME [VECTORIZED] [SOURCES ...] USES ...) makes the library gridlock_NAME: of all
+# sources in and below the current folder, unless some are given.
 function(gridlock_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "VECTORIZED" "" "SOURCES;USES")
+  if(NOT arg_SOURCES)
+    file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
   add_library(gridlock_${name} STATIC ${arg_SOURCES})
   target_link_libraries(gridlock_${name} PUBLIC gridlock_options ${arg_USES})
   if(arg_VECTORIZED)
@@ -22,26 +29,26 @@ function(gridlock_folder name)
   endif()
 endfunction()
 
-# gridlock_test(NAME [SHARDS n] SOURCES ... USES ...) makes the GoogleTest program NAME_test.
-# CTest runs its shards side by side. It starts with the suites that have the most, so that short
-# ones are left to fill the cores at the end.
+# gridlock_test(NAME TIER tier SOURCES ... USES ...) makes the GoogleTest program NAME_test. Each of
+# its tests is an entry of CTest, named NAME.Suite.Test and labelled with the tier.
+# docs/development.md says
+# what belongs in each tier.
 function(gridlock_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SHARDS" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIER" "SOURCES;USES")
+  if(NOT arg_TIER MATCHES "^(unit|model|e2e|libraries)$")
+    message(FATAL_ERROR "the suite ${name} needs a TIER: unit, model, e2e or libraries")
+  endif()
   add_executable(${name}_test ${arg_SOURCES})
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_options(${name}_test PRIVATE -O0)
   target_link_libraries(${name}_test PRIVATE gridlock_options GTest::gmock_main ${arg_USES})
-  if(NOT arg_SHARDS)
-    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    return()
+  if(NOT TARGET ${arg_TIER}_tests)
+    add_custom_target(${arg_TIER}_tests)
   endif()
-  foreach(shard RANGE 1 ${arg_SHARDS})
-    add_test(NAME ${name}_${shard} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    math(EXPR index "${shard} - 1")
-    set_tests_properties(${name}_${shard} PROPERTIES COST ${arg_SHARDS}
-      ENVIRONMENT "GTEST_TOTAL_SHARDS=${arg_SHARDS};GTEST_SHARD_INDEX=${index}")
-  endforeach()
+  add_dependencies(${arg_TIER}_tests ${name}_test)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${arg_TIER})
 endfunction()
 
 # gridlock_embed(TARGET NAME FILE) lets TARGET #include "NAME.inc": the file, as a string literal.

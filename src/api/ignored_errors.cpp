@@ -38,7 +38,7 @@ std::vector<report::Finding> IgnoredErrors::take() {
   const std::lock_guard lock(mutex_);
   std::vector<report::Finding> warnings;
   for (const Failure& failure : std::exchange(failures_, {})) {
-    report::Location location = failure.line();
+    Location location = failure.line();
     location.role = "call";
     location.text = "failed with " + failure.error;
     report::Finding warning{

@@ -79,8 +79,7 @@ Process& process() {
 
 device::Device& device() {
   if (was_forked) {
-    stop(report::Unsupported(
-        "the GPU was used in a child that was forked after its parent used it"));
+    stop(Unsupported("the GPU was used in a child that was forked after its parent used it"));
   }
   return process().device;
 }
@@ -97,8 +96,8 @@ void record_source(std::string_view name, std::string_view text) {
 
 void note(const std::string& text) { process().recorder.note(text); }
 
-void stop(const report::Unsupported& reason) {
-  const report::Location line =
+void stop(const Unsupported& reason) {
+  const Location line =
       reason.location().file.empty() ? device::HostStack::capture().resolve() : reason.location();
   // The launches before this call may still have something to say.
   if (!was_forked) process().device.finish();
@@ -106,7 +105,7 @@ void stop(const report::Unsupported& reason) {
 }
 
 void refuse(std::string_view call) {
-  stop(report::Unsupported("the call " + std::string(call) + " is not supported"));
+  stop(Unsupported("the call " + std::string(call) + " is not supported"));
 }
 
 void call_failed(std::string_view call, std::string_view error, std::string reason) {

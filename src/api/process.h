@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/unsupported.h"
 #include "device/device.h"
 #include "report/finding.h"
-#include "report/unsupported.h"
 
 namespace gridlock::api {
 
@@ -24,7 +24,7 @@ void record_source(std::string_view name, std::string_view text);
 void note(const std::string& text);
 
 // Stops the check, which exits with 2. A reason with no line gets that of the current call.
-[[noreturn]] void stop(const report::Unsupported& reason);
+[[noreturn]] void stop(const Unsupported& reason);
 // Stops it with "the call NAME is not supported".
 [[noreturn]] void refuse(std::string_view call);
 

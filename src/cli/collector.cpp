@@ -57,7 +57,7 @@ void Collector::take(report::Finding finding) {
 }
 
 void Collector::advise_on_lines(const report::Finding& finding) {
-  for (const report::Location& location : finding.locations) {
+  for (const Location& location : finding.locations) {
     if (!location.file.empty() || !location.inner.empty()) continue;
     note(location.thread || location.block
              ? "a kernel has no line information; add -lineinfo to nvcc's flags"

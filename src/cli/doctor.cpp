@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 std::string with_version(const fs::path& program, std::string_view mark = "") {
   const toolchain::Outcome outcome = toolchain::run({{program, "--version"}});
   if (outcome.exit_code == 0) {
-    for (const std::string_view line : report::split_lines(outcome.output)) {
+    for (const std::string_view line : split_lines(outcome.output)) {
       if (line.find(mark) != line.npos) return fmt::format("{} ({})", program.string(), line);
     }
   }

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "cli/commands.h"
-#include "report/files.h"
 #include "report/names.h"
 
 namespace gridlock::cli {
@@ -24,7 +24,7 @@ size_t level_of(std::string_view line) {
 std::string entry_for(const std::string& topic) {
   std::string entry;
   size_t open_level = 0;
-  for (const std::string_view line : report::split_lines(kManual)) {
+  for (const std::string_view line : split_lines(kManual)) {
     const size_t level = level_of(line);
     if (level != 0 && level <= open_level) break;
     if (open_level == 0 && line.find(fmt::format("`{}`", topic)) != line.npos) open_level = level;

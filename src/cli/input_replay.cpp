@@ -18,13 +18,13 @@ bool has_input() {
 
 }  // namespace
 
-report::Descriptor InputReplay::restart() {
+Descriptor InputReplay::restart() {
   int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) report::throw_errno("make", "a pipe");
-  to_program_ = report::Descriptor(ends[1]);
+  if (pipe2(ends, O_CLOEXEC) != 0) throw_errno("make", "a pipe");
+  to_program_ = Descriptor(ends[1]);
   fcntl(to_program_.get(), F_SETFL, O_NONBLOCK);
   fed_ = 0;
-  return report::Descriptor(ends[0]);
+  return Descriptor(ends[0]);
 }
 
 void InputReplay::feed() {
@@ -34,7 +34,7 @@ void InputReplay::feed() {
       if (count <= 0) return;
       fed_ += count;
     } else if (ended_) {
-      to_program_ = report::Descriptor();
+      to_program_ = Descriptor();
     } else if (has_input()) {
       std::array<char, 1 << 16> buffer;
       const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size());

@@ -4,20 +4,20 @@
 
 #include <string>
 
-#include "report/files.h"
+#include "base/files.h"
 
 namespace gridlock::cli {
 
 class InputReplay {
  public:
-  report::Descriptor restart();  // the input of the next run
-  void feed();                   // passes on what it can without waiting
+  Descriptor restart();  // the input of the next run
+  void feed();           // passes on what it can without waiting
 
  private:
   std::string input_;
   bool ended_ = false;
   std::size_t fed_ = 0;
-  report::Descriptor to_program_;
+  Descriptor to_program_;
 };
 
 }  // namespace gridlock::cli

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/outputs.h"
-#include "report/files.h"
 #include "report/json.h"
 #include "report/text.h"
 
@@ -13,7 +13,7 @@ int merge(const std::vector<std::string>& files, const Outputs& outputs) {
   for (const std::string& file : {outputs.json, outputs.sarif, outputs.html}) check_writable(file);
   report::Report all;
   for (const std::string& file : files) {
-    const std::string text = report::read_file(file);
+    const std::string text = read_file(file);
     try {
       all.merge(report::report_from_json(text));
     } catch (const std::runtime_error& error) {

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <exception>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/sarif.h"
@@ -22,7 +22,7 @@ void check_writable(const std::string& file) {
   }
   errno = EISDIR;
   if (fs::is_directory(file) || access(fs::absolute(file).parent_path().c_str(), W_OK) != 0) {
-    report::throw_errno("write", file);
+    throw_errno("write", file);
   }
 }
 
@@ -30,7 +30,7 @@ void write_outputs(const Outputs& outputs, const report::Report& report) {
   std::exception_ptr failure;
   const auto write = [&](const std::string& file, std::string (*writer)(const report::Report&)) {
     try {
-      if (!file.empty()) report::write_file(file, writer(report));
+      if (!file.empty()) write_file(file, writer(report));
     } catch (const std::system_error&) {
       if (!failure) failure = std::current_exception();
     }

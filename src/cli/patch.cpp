@@ -26,7 +26,7 @@ class Copy {
     create_directories(of(fs::current_path()));
     for (const fs::path& file : files_) {
       create_directories(of(file).parent_path());
-      report::write_file(of(file), report::read_file(file));
+      write_file(of(file), read_file(file));
     }
   }
 
@@ -68,7 +68,7 @@ class Copy {
           text != report.sources.strings().end()) {
         replace_string(text->second, apply_edits(text->second, list));
       } else if (exists(of(file))) {
-        report::write_file(of(file), apply_edits(report::read_file(of(file)), list));
+        write_file(of(file), apply_edits(read_file(of(file)), list));
       } else {
         throw std::runtime_error(fmt::format("{} is not one of the sources given", file));
       }
@@ -95,9 +95,9 @@ class Copy {
   // An OpenCL kernel that stands in a raw string has the same text in its host's file.
   void replace_string(const std::string& before, const std::string& after) const {
     for (const fs::path& file : files_) {
-      std::string text = report::read_file(of(file));
+      std::string text = read_file(of(file));
       if (const size_t at = text.find(before); at != text.npos) {
-        return report::write_file(of(file), text.replace(at, before.size(), after));
+        return write_file(of(file), text.replace(at, before.size(), after));
       }
     }
     throw std::runtime_error("the kernel's text is not one raw string in the sources given");
@@ -149,7 +149,7 @@ void write_patch(const Session& session, const Checked& checked) {
   } catch (const std::runtime_error& error) {
     return say(fmt::format("{} is not written: {}", file, error.what()));
   }
-  report::write_file(file, patch);
+  write_file(file, patch);
   say(fmt::format("the patched program checks clean; apply it with: patch -p1 < {}", file));
 }
 

@@ -134,7 +134,7 @@ Runner::Runner(const CheckOptions& options, std::vector<std::string> command,
       collector_(collector) {}
 
 Runner::Result Runner::run(const std::string& gpu, bool capture) {
-  const report::TemporaryFolder folder(scratch_);
+  const TemporaryFolder folder(scratch_);
   report::Settings settings = options_.settings;
   settings.folder = folder.path();
   settings.gpu = gpu;
@@ -149,9 +149,8 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
   const pid_t program = [&] {
     const toolchain::Command command = under_gridlock(command_, folder.path());
     if (!capture) return toolchain::start(command);
-    return toolchain::start(command,
-                            {.input = input_.restart().get(),
-                             .output = report::open_file(output, O_WRONLY | O_CREAT).get()});
+    return toolchain::start(command, {.input = input_.restart().get(),
+                                      .output = open_file(output, O_WRONLY | O_CREAT).get()});
   }();
 
   const Clock::time_point start = Clock::now();
@@ -169,7 +168,7 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
   kill_descendants();
   reader.finish();
 
-  Result result{.exit_code = std::nullopt, .output = capture ? report::read_file(output) : ""};
+  Result result{.exit_code = std::nullopt, .output = capture ? read_file(output) : ""};
   const Progress progress = reader.progress();
   collector_.report().checked_launches += progress.checked_launches;
   collector_.report().unchecked_launches += progress.unchecked_launches;

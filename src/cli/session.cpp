@@ -32,7 +32,7 @@ toolchain::Program build(const Session& session, const toolchain::BuildLine& lin
 }
 
 std::string last_line(std::string_view output) {
-  std::vector<std::string_view> lines = report::split_lines(output);
+  std::vector<std::string_view> lines = split_lines(output);
   std::erase(lines, "");
   return lines.empty() ? "" : report::clipped(lines.back(), kLongestOutputLine);
 }

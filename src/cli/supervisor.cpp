@@ -15,7 +15,7 @@
 #include <thread>
 #include <vector>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/report.h"
 
 namespace gridlock::cli {
@@ -116,12 +116,12 @@ int supervise(const std::function<int(const fs::path&)>& work) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 
   // Both processes unwind through these two.
-  const report::TemporaryFolder scratch;
+  const TemporaryFolder scratch;
   const Sweeper sweeper;
 
   const pid_t parent = getpid();
   const pid_t worker = fork();
-  if (worker < 0) report::throw_errno("start", "a process");
+  if (worker < 0) throw_errno("start", "a process");
   if (worker > 0) return watch(worker, signals);
 
   prctl(PR_SET_CHILD_SUBREAPER, 1);

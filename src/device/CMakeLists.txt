@@ -2,9 +2,6 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 
 gridlock_folder(device
-  SOURCES device.cpp device_memory.cpp executor.cpp findings.cpp handovers.cpp host_arena.cpp host_code.cpp host_line.cpp
-          host_watch.cpp overlap.cpp page_guard.cpp scheduler.cpp stream_races.cpp
-          transfers.cpp work_queue.cpp
   USES gridlock_diagnose gridlock_memory gridlock_ptx gridlock_report PkgConfig::libdw
        ${CMAKE_DL_LIBS})
 

@@ -6,12 +6,12 @@
 #include <mutex>
 #include <utility>
 
+#include "base/unsupported.h"
 #include "device/findings.h"
 #include "device/scheduler.h"
 #include "device/transfers.h"
 #include "report/frames.h"
 #include "report/records.h"
-#include "report/unsupported.h"
 
 namespace gridlock::device {
 namespace {
@@ -76,7 +76,7 @@ struct Device::State {
   DeviceMutex mutex;
   DeviceMemory memory;
   WorkQueue queue;
-  std::deque<machine::Module> modules;
+  std::deque<isa::Module> modules;
   HostWatch watch;
   Executor executor;
   Scheduler scheduler;
@@ -147,7 +147,7 @@ void Device::set_heap_limit(std::uint64_t bytes) {
   state_->executor.checker().set_heap_limit(bytes);
 }
 
-machine::Module& Device::load(std::vector<std::shared_ptr<const ptx::Module>> parts) {
+isa::Module& Device::load(std::vector<std::shared_ptr<const ptx::Module>> parts) {
   const std::lock_guard lock(state_->mutex);
   const auto allocate = [this](const ptx::Variable& variable) -> Allocation& {
     Allocation* const allocation = state_->memory.allocate(
@@ -155,7 +155,7 @@ machine::Module& Device::load(std::vector<std::shared_ptr<const ptx::Module>> pa
         variable.managed ? Allocation::Kind::kManaged : Allocation::Kind::kVariable);
     const std::string name = report::short_name(variable.name);
     if (allocation == nullptr) {
-      throw report::Unsupported("the variable " + name + " doesn't fit in device memory");
+      throw Unsupported("the variable " + name + " doesn't fit in device memory");
     }
     allocation->name = name;
     return *allocation;
@@ -163,7 +163,7 @@ machine::Module& Device::load(std::vector<std::shared_ptr<const ptx::Module>> pa
   return state_->modules.emplace_back(std::move(parts), allocate);
 }
 
-const machine::Kernel* Device::kernel(machine::Module& module, std::string_view name) {
+const isa::Kernel* Device::kernel(isa::Module& module, std::string_view name) {
   const std::lock_guard lock(state_->mutex);
   return module.kernel(name);
 }

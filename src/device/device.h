@@ -13,8 +13,8 @@
 #include "device/command.h"
 #include "device/host_code.h"
 #include "device/stream.h"
+#include "isa/link/module.h"
 #include "machine/gpu.h"
-#include "machine/module.h"
 #include "ptx/module.h"
 
 namespace gridlock::report {
@@ -51,9 +51,9 @@ class Device {
   void set_heap_limit(std::uint64_t bytes);
 
   // Links the parts and gives their variables memory. The module lasts as long as the device.
-  // Both throw report::Unsupported.
-  machine::Module& load(std::vector<std::shared_ptr<const ptx::Module>> parts);
-  const machine::Kernel* kernel(machine::Module& module, std::string_view name);
+  // Both throw Unsupported.
+  isa::Module& load(std::vector<std::shared_ptr<const ptx::Module>> parts);
+  const isa::Kernel* kernel(isa::Module& module, std::string_view name);
 
   Stream create_stream(Stream::Kind kind = Stream::Kind::kIndependent);
   static constexpr Stream kLegacyStream{0, Stream::Kind::kLegacy};

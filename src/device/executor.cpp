@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/unsupported.h"
 #include "device/transfers.h"
-#include "report/unsupported.h"
 
 namespace gridlock::device {
 namespace {
@@ -69,7 +69,7 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
   const memory::HostLine& launched_at = shapes.front().launched_at;
   try {
     verdict = checker_.run(request);
-  } catch (const report::Unsupported& reason) {
+  } catch (const Unsupported& reason) {
     const bool has_line = !reason.location().file.empty() || !launched_at;
     recorder_.unsupported(reason.what(), has_line ? reason.location() : launched_at());
   } catch (const std::bad_alloc&) {

@@ -9,7 +9,6 @@ namespace gridlock::device {
 namespace {
 
 using report::Finding;
-using report::Location;
 
 Location line_of(const memory::HostLine& line) { return line ? line() : Location{}; }
 

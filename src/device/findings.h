@@ -16,10 +16,10 @@ struct Party {
 // `first` was submitted before `second`. `offset` is a byte that both touched.
 report::Finding stream_race(const Party& first, const Party& second, std::uint64_t offset);
 
-report::Finding host_race(const Party& device, report::Location host, bool host_writes,
+report::Finding host_race(const Party& device, Location host, bool host_writes,
                           std::uint64_t offset);
 
-report::Finding stray_host_access(const memory::Allocation& allocation, report::Location host,
+report::Finding stray_host_access(const memory::Allocation& allocation, Location host,
                                   bool host_writes, std::uint64_t offset);
 
 }  // namespace gridlock::device

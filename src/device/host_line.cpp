@@ -20,8 +20,6 @@
 namespace gridlock::device {
 namespace {
 
-using report::Frame;
-
 // Only what is in the file itself: the default would ask a debuginfod server.
 int no_separate_debug_file(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
                            GElf_Word, char**) {
@@ -167,7 +165,7 @@ std::span<const std::uintptr_t> HostStack::callers() const {
   return {std::find_if_not(all.begin(), all.end(), is_own_code), all.end()};
 }
 
-report::Location HostStack::resolve() const {
+Location HostStack::resolve() const {
   static Symbolizer symbolizer;
   std::vector<Frame> frames;
   for (const std::uintptr_t return_address : callers()) {
@@ -182,7 +180,7 @@ memory::HostLine capture_host_line() {
   struct Line {
     HostStack stack = HostStack::capture();
     std::once_flag resolved;
-    report::Location location;
+    Location location;
   };
   return [line = std::make_shared<Line>()] {
     std::call_once(line->resolved, [&] { line->location = line->stack.resolve(); });

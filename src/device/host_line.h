@@ -19,7 +19,7 @@ class HostStack {
   // The return addresses outside gridlock's own libraries, innermost first.
   std::span<const std::uintptr_t> callers() const;
   // The innermost line that the user wrote. With no debug information, `file` is empty.
-  report::Location resolve() const;
+  Location resolve() const;
 
  private:
   std::array<std::uintptr_t, 32> addresses_{};

@@ -55,14 +55,14 @@ bool may_overlap(const Work& earlier, const Work& later) {
   return !earlier.precedes(later) || later.overlapped_serial == earlier.serial;
 }
 
-bool is_at(const Touch& touch, const report::Location& location) {
-  const report::Location& own = touch.location;
+bool is_at(const Touch& touch, const Location& location) {
+  const Location& own = touch.location;
   return own.file.empty() ? own.inner == location.inner
                           : own.file == location.file && own.line == location.line;
 }
 
-std::optional<report::Finding> race_at(const Work& first, const Work& second,
-                                       const report::Location& one, const report::Location& other) {
+std::optional<report::Finding> race_at(const Work& first, const Work& second, const Location& one,
+                                       const Location& other) {
   for (const Touch& a : first.footprint) {
     for (const Touch& b : second.footprint) {
       const bool is_pair = (is_at(a, one) && is_at(b, other)) || (is_at(a, other) && is_at(b, one));

@@ -45,7 +45,7 @@ struct Work {
     return std::get_if<Action>(&command.action);
   }
 
-  const machine::Kernel* kernel() const {
+  const isa::Kernel* kernel() const {
     const auto* const action = as<KernelLaunch>();
     return action == nullptr ? nullptr : action->launch.kernel;
   }

@@ -6,7 +6,7 @@ namespace gridlock::diagnose {
 namespace {
 
 using check::Race;
-using machine::Site;
+using isa::Site;
 using report::Cause;
 
 // A replay with more warps than this resident at once would need gigabytes.
@@ -15,7 +15,7 @@ constexpr std::uint64_t kMostResidentWarps = 1 << 16;
 Cause by_hypothesis(const Symptom& symptom, Experiments& experiments, unsigned seeds) {
   const machine::Run& run = *symptom.run;
   const bool narrow = any_site(
-      run, [](const Site& site) { return site.strong() && site.scope < machine::Scope::kGpu; });
+      run, [](const Site& site) { return site.strong() && site.scope < isa::Scope::kGpu; });
   const bool reads = any_site(run, [](const Site& site) { return site.reads_strongly(); });
   const bool writes = any_site(run, [](const Site& site) { return site.writes_strongly(); });
   const auto removes = [&](bool wider, bool acquire, bool release) {
@@ -33,7 +33,8 @@ Cause by_hypothesis(const Symptom& symptom, Experiments& experiments, unsigned s
 
 bool loses_an_update(const Symptom& symptom, Experiments& experiments) {
   const auto updates = [&](const Race& race) {
-    return symptom.site(race.first).updates && symptom.site(race.second).updates;
+    return symptom.site(race.first).facts->read_modify_write &&
+           symptom.site(race.second).facts->read_modify_write;
   };
   // Where all threads read a word that one of them then counts down, they share the load.
   const bool may_only_read = symptom.key.one != symptom.key.other && updates(symptom.races[0]) &&

@@ -6,37 +6,15 @@
 #include <map>
 #include <set>
 
+#include "base/unsupported.h"
 #include "diagnose/narrator.h"
 #include "diagnose/timelines.h"
-#include "report/unsupported.h"
 
 namespace gridlock::diagnose {
 namespace {
 
 // For one launch. Each costs a replay.
 constexpr unsigned kMaxTraces = 4;
-
-// Puts OpenCL's restrictions on the buffers for as long as the launches run.
-class Restrictions {
- public:
-  Restrictions(const memory::AddressSpace& memory, const Request& request) {
-    for (const machine::Launch& launch : request.launches) {
-      for (const machine::Launch::BufferArgument& argument : launch.buffer_arguments) {
-        memory::Allocation* const allocation = memory.find(argument.address);
-        if (allocation == nullptr) continue;
-        allocation->restriction = argument.restriction;
-        restricted_.push_back(allocation);
-      }
-    }
-  }
-  Restrictions(const Restrictions&) = delete;
-  ~Restrictions() {
-    for (memory::Allocation* const allocation : restricted_) allocation->restriction = {};
-  }
-
- private:
-  std::vector<memory::Allocation*> restricted_;
-};
 
 void add_new(std::vector<Symptom>& known, std::vector<Symptom> found) {
   for (Symptom& symptom : found) {
@@ -49,7 +27,7 @@ void add_new(std::vector<Symptom>& known, std::vector<Symptom> found) {
   }
 }
 
-bool on_one_line(const report::Location& a, const report::Location& b) {
+bool on_one_line(const Location& a, const Location& b) {
   return a.file == b.file && a.line == b.line;
 }
 
@@ -74,8 +52,8 @@ void merge_by_fix(std::vector<report::Finding>& findings) {
       continue;
     }
     same->count += finding.count;
-    for (report::Location& location : finding.locations) {
-      if (std::ranges::none_of(same->locations, [&](const report::Location& other) {
+    for (Location& location : finding.locations) {
+      if (std::ranges::none_of(same->locations, [&](const Location& other) {
             return on_one_line(other, location);
           })) {
         location.text = "likewise " + location.text;
@@ -147,29 +125,28 @@ bool Checker::State::explain_new(const std::vector<Symptom>& symptoms, const Tri
 }
 
 Verdict Checker::State::run(const Request& request) {
-  const Restrictions restrictions(memory, request);
   runner.begin(request);
   Trial last = runner.first_pass(settings.seed);
-  if (request.tentative && last.outcome.ending == Ending::kHung) {
-    runner.undo();
-    runner.commit(last);
+  if (request.tentative && runner.can_replay() && last.outcome.ending == Ending::kHung) {
+    runner.abandon();
     return {Ending::kPostponed};
   }
   std::vector<Symptom> symptoms = symptoms_of(last);
   // Only a program that races can see the L1, or how full the GPU is.
-  if (!last.races.empty()) {
-    last = runner.attempt({{.seed = settings.seed, .first_clusters = ~0U, .l1 = true}}).value();
+  if (!last.races.empty() && runner.can_replay()) {
+    last = runner.attempt(run::Strategy::kFullGpu, settings.seed);
     add_new(symptoms, symptoms_of(last));
   }
   bool undone = false;
-  for (unsigned schedule = 1; schedule < settings.schedules && request.checked; ++schedule) {
+  for (unsigned schedule = 1;
+       schedule < settings.schedules && request.checked && runner.can_replay(); ++schedule) {
     add_new(symptoms, symptoms_of(runner.first_pass(settings.seed + schedule)));
     undone = true;
   }
   if (!symptoms.empty()) undone |= explain_new(symptoms, last);
   // After a hang nothing can read memory, and proving it again would take long.
-  if (undone && last.outcome.ending != Ending::kHung)
-    last = runner.attempt({last.schedule}).value();
+  if (undone && runner.can_replay() && last.outcome.ending != Ending::kHung)
+    last = runner.attempt({last.schedule});
 
   Verdict verdict{last.outcome.ending};
   const bool raced = std::ranges::any_of(
@@ -179,10 +156,11 @@ Verdict Checker::State::run(const Request& request) {
     verdict.findings.emplace_back(explained.at(symptom.key)).count = symptom.count;
   }
   merge_by_fix(verdict.findings);
-  for (const auto& [block, text] : last.outcome.output) verdict.output += text;
-  verdict.error_output = std::move(last.outcome.error_output);
-  verdict.nanoseconds = Runner::duration_of(last, *settings.gpu);
-  verdict.footprints = runner.commit(last);
+  run::Effects effects = runner.commit(last);
+  verdict.output = std::move(effects.output);
+  verdict.error_output = std::move(effects.error_output);
+  verdict.nanoseconds = effects.nanoseconds;
+  verdict.footprints = std::move(effects.footprints);
   return verdict;
 }
 
@@ -195,11 +173,11 @@ Verdict Checker::run(const Request& request) {
   try {
     return state_->run(request);
   } catch (const std::bad_alloc&) {
-    throw report::Unsupported(fmt::format("the host ran out of memory while checking {}",
-                                          request.launches[0].kernel->name));
+    throw Unsupported(fmt::format("the host ran out of memory while checking {}",
+                                  request.launches[0].kernel->name));
   }
 }
 
-void Checker::set_heap_limit(std::uint64_t bytes) { state_->runner.heap().set_limit(bytes); }
+void Checker::set_heap_limit(std::uint64_t bytes) { state_->runner.set_heap_limit(bytes); }
 
 }  // namespace gridlock::diagnose

@@ -14,30 +14,13 @@
 #include "memory/address_space.h"
 #include "memory/footprint.h"
 #include "report/finding.h"
+#include "run/request.h"
 
 namespace gridlock::diagnose {
 
-struct Settings {
-  const machine::Gpu* gpu = machine::find_gpu(machine::kDefaultGpu);
-  std::uint64_t seed = 1;
-  unsigned schedules = 1;
-  unsigned jobs = 1;
-};
-
-struct Request {
-  // Usually one. Several run side by side, and races among them are found as within a launch.
-  std::span<const machine::Launch> launches;
-  bool checked = true;      // false runs them with no race check, and reports only what stops them
-  bool footprints = false;  // costs time: ask only where other work may be unordered with these
-  // Other work could still release a waiting kernel: if it hangs, undo it and report nothing.
-  bool tentative = false;
-  // Called while all threads wait on memory that the host can write. True to look again.
-  std::function<bool()> wait_for_host{};
-  // Called now and then, from any thread, with the blocks finished and the blocks in all.
-  std::function<void(std::uint64_t, std::uint64_t)> progress{};
-};
-
 using machine::Ending;
+using run::Request;
+using run::Settings;
 
 struct Verdict {
   Ending ending = Ending::kFinished;
@@ -55,7 +38,7 @@ class Checker {
   Checker(memory::AddressSpace& memory, const Settings& settings);
   ~Checker();
 
-  Verdict run(const Request& request);  // throws report::Unsupported
+  Verdict run(const Request& request);  // throws Unsupported
   void set_heap_limit(std::uint64_t bytes);
 
  private:

@@ -7,8 +7,8 @@
 namespace gridlock::diagnose {
 namespace {
 
+using isa::Site;
 using machine::Fault;
-using machine::Site;
 using machine::Subject;
 using Kind = Fault::Kind;
 
@@ -52,7 +52,7 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
       fmt::format("{} {} of {}", adjective, access, narrator.element(subject, fault.at)));
   finding.locations = {narrator.access_at(fault.at, writes)};
   if (fault.kind == Kind::kFreed && subject.allocation->freed_at) {
-    report::Location& freed = finding.locations.emplace_back(subject.allocation->freed_at());
+    Location& freed = finding.locations.emplace_back(subject.allocation->freed_at());
     freed.role = "free";
     freed.text = "freed here";
   }
@@ -110,7 +110,7 @@ report::Finding describe_wrong_mask(const Narrator& narrator, const Fault& fault
         *fault.other, "wait", fmt::format("{} waits here instead", narrator.who(*fault.other))));
   }
   finding.notes.push_back(
-      outside ? fmt::format("Lane {} is not in that mask.", fault.at.thread % machine::kWarpSize)
+      outside ? fmt::format("Lane {} is not in that mask.", fault.at.thread % isa::kWarpSize)
               : fmt::format("The lanes {:#010x} neither arrive nor exit.", fault.missing));
   finding.fix = advice(
       "name exactly the lanes that get here, for instance from __ballot_sync before the branch",
@@ -168,8 +168,8 @@ report::Finding describe_trap(const Narrator& narrator, const Fault& fault) {
   const machine::Grid& grid = narrator.symptom().run->grid_of_block(fault.at.block);
   const bool lacks_workspace =
       !narrator.opencl() && !grid.launch->cooperative &&
-      std::ranges::count(grid.program->constants, machine::Constant::Kind::kEnvironment,
-                         &machine::Constant::kind) != 0;
+      std::ranges::count(grid.program->constants, isa::Constant::Kind::kEnvironment,
+                         &isa::Constant::kind) != 0;
   finding.fix = advice(lacks_workspace
                            ? "launch a kernel that syncs its grid with cudaLaunchCooperativeKernel"
                            : "see what the condition before the trap has caught",

@@ -11,7 +11,7 @@ using report::Cause;
 
 constexpr std::size_t kMaxLocations = 8;
 
-report::Location describe(const Narrator& narrator, const Waiters& waiters) {
+Location describe(const Narrator& narrator, const Waiters& waiters) {
   const std::string who = waiters.threads == 1
                               ? narrator.who(waiters.first)
                               : fmt::format("{} (first: {})", narrator.threads(waiters.threads),

@@ -24,15 +24,15 @@ std::string on_lines(const Diagnosis& diagnosis, Remedy::Kind kind) {
 }
 
 bool mixes_atomic_and_plain(const Narrator& narrator, const Race& race) {
-  const machine::Site &one = narrator.symptom().site(race.first),
-                      &other = narrator.symptom().site(race.second);
+  const isa::Site &one = narrator.symptom().site(race.first),
+                  &other = narrator.symptom().site(race.second);
   return one.strong() != other.strong() &&
-         (one.kind == machine::Site::Kind::kAtomic || other.kind == machine::Site::Kind::kAtomic);
+         (one.kind == isa::Site::Kind::kAtomic || other.kind == isa::Site::Kind::kAtomic);
 }
 
 bool mixes_sizes(const Narrator& narrator, const Race& race) {
-  const machine::Site &one = narrator.symptom().site(race.first),
-                      &other = narrator.symptom().site(race.second);
+  const isa::Site &one = narrator.symptom().site(race.first),
+                  &other = narrator.symptom().site(race.second);
   return one.strong() && other.strong() && one.element_size != other.element_size;
 }
 
@@ -64,19 +64,19 @@ std::string story_of_no_sync(const Narrator& narrator, const Diagnosis& diagnosi
 
 std::string advice_for_no_sync(const Narrator& narrator, const Diagnosis& diagnosis,
                                const Race& race) {
-  const machine::Site &first = narrator.symptom().site(race.first),
-                      &second = narrator.symptom().site(race.second);
+  const isa::Site &first = narrator.symptom().site(race.first),
+                  &second = narrator.symptom().site(race.second);
   if (diagnosis.lost_update) {
     return fmt::format(
         "use an atomic, such as {}",
-        first.updates && second.updates
+        first.facts->read_modify_write && second.facts->read_modify_write
             ? narrator.say("atomicAdd", "atomic_add")
             : narrator.say("atomicMax or atomicCAS", "atomic_max or atomic_cmpxchg"));
   }
   if (is_in_cluster(race)) return "put cluster.sync() between the two accesses";
   if (!mixes_atomic_and_plain(narrator, race))
     return "split the kernel into two launches, or use a grid barrier";
-  return (first.strong() ? second : first).kind == machine::Site::Kind::kLoad
+  return (first.strong() ? second : first).kind == isa::Site::Kind::kLoad
              ? "use the value that the atomic returns, or read it in a later launch"
              : "set the first value before the launch, or write it with an atomic too";
 }
@@ -175,7 +175,7 @@ std::optional<std::string> stale_read(const Narrator& narrator, const machine::O
       const auto found = replay.stale_reads.find(place.site);
       if (found == replay.stale_reads.end()) continue;
       const machine::StaleRead& stale = found->second;
-      const machine::Site& site = narrator.symptom().site(stale.at);
+      const isa::Site& site = narrator.symptom().site(stale.at);
       const auto value = [&](std::uint64_t bits) {
         if (site.type == ptx::Type::kF64) return fmt::format("{}", std::bit_cast<double>(bits));
         if (site.type != ptx::Type::kF32) return fmt::format("{}", bits);

@@ -34,7 +34,7 @@ std::string_view statement_for(const Narrator& narrator, const Remedy& remedy) {
 }
 
 // The spelling of the narrow scope on that line, if it is one that we know.
-std::optional<Edit> widening_edit(const report::Location& at, const report::Sources& sources) {
+std::optional<Edit> widening_edit(const Location& at, const report::Sources& sources) {
   constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
       {"thread_scope_block", "thread_scope_device"},
       {"__NV_THREAD_SCOPE_BLOCK", "__NV_THREAD_SCOPE_DEVICE"},
@@ -59,9 +59,8 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
   report::Fix fix{"", remedies[0].location.file, remedies[0].location.line, true};
   bool all_editable = true;
   for (const Remedy& remedy : remedies) {
-    const report::Location& at = remedy.location;
-    const report::Location racing =
-        locate(narrator.symptom().site(narrator.symptom().races[0].second));
+    const Location& at = remedy.location;
+    const Location racing = locate(narrator.symptom().site(narrator.symptom().races[0].second));
     const std::string line =
         at.file.empty() ? file_and_line({.file = remedy.line.file, .line = remedy.line.line})
         : at.file == racing.file ? fmt::format("line {}", at.line)
@@ -71,7 +70,7 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
     std::optional<Edit> edit;
     if (!fix.text.empty()) fix.text += ", and ";
     if (remedy.kind == Kind::kWiderScope) {
-      const bool is_fence = remedy.site_kind == machine::Site::Kind::kFence;
+      const bool is_fence = remedy.site_kind == isa::Site::Kind::kFence;
       fix.text += is_fence ? fmt::format("make the fence on {} {}", line, statement)
                            : fmt::format("give the atomic on {} the scope of the device", line);
       edit = widening_edit(at, narrator.sources());

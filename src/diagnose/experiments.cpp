@@ -14,8 +14,8 @@ constexpr std::uint64_t kLaunchesWorth = 12;
 // A change that deadlocks the launch should not take much longer to show it than the launch took.
 constexpr std::uint64_t kLeastIdleTurns = std::uint64_t{1} << 16;
 
-bool adds_meetings(const machine::Amendments& amendments) {
-  using Change = machine::Amendments::Change;
+bool adds_meetings(const isa::Amendments& amendments) {
+  using Change = isa::Amendments::Change;
   return std::ranges::any_of(amendments.changes, [](const Change& change) {
     return change.kind == Change::Kind::kBarrierBefore ||
            change.kind == Change::Kind::kWarpSyncBefore;
@@ -54,14 +54,10 @@ std::optional<Experiments::Keys> Experiments::replay(Plan plan, unsigned round) 
   Result& result = results_.emplace_back(Result{plan.schedule, plan.amendments, {}});
   DivergenceWatch watch(racing_);
   if (adds_meetings(plan.amendments)) plan.tracer = &watch;
-  try {
-    if (const std::optional<Trial> trial = runner_.attempt(plan)) {
-      turns_left_ -= std::min(turns_left_, trial->outcome.turns);
-      Keys& keys = result.keys.emplace();
-      for (const Symptom& symptom : symptoms_of(*trial)) keys.insert(symptom.key);
-    }
-  } catch (const Answered&) {
-    return std::nullopt;
+  if (const Trial trial = runner_.attempt(plan); trial.completed()) {
+    turns_left_ -= std::min(turns_left_, trial.outcome.turns);
+    Keys& keys = result.keys.emplace();
+    for (const Symptom& symptom : symptoms_of(trial)) keys.insert(symptom.key);
   }
   return result.keys;
 }
@@ -79,12 +75,11 @@ bool Experiments::removes(const Symptom& symptom, const Plan& plan, unsigned see
   return holds(symptom, plan, seeds, false);
 }
 
-bool Experiments::fixes(const Symptom& symptom, const machine::Amendments& amendments,
-                        unsigned seeds) {
+bool Experiments::fixes(const Symptom& symptom, const isa::Amendments& amendments, unsigned seeds) {
   return holds(symptom, {symptom.schedule, amendments}, seeds, true);
 }
 
-bool Experiments::is_harmless(const Symptom& symptom, const machine::Amendments& amendments) {
+bool Experiments::is_harmless(const Symptom& symptom, const isa::Amendments& amendments) {
   const std::optional<Keys> keys = replay({symptom.schedule, amendments}, 0);
   return keys && std::ranges::includes(known_keys_, *keys);
 }
@@ -94,15 +89,11 @@ bool Experiments::has_several_writers(const Symptom& symptom) {
   if (race.first_wrote && race.second_wrote) return true;
   replayed_ = true;
   WriterWatch watch(race);
-  try {
-    runner_.attempt({.schedule = symptom.schedule,
-                     .may_stand = false,
-                     .tracer = &watch,
-                     .idle_turns = idle_turns_});
-  } catch (const Answered&) {
-    return true;
-  }
-  return false;
+  const Plan plan{.schedule = symptom.schedule,
+                  .may_stand = false,
+                  .tracer = &watch,
+                  .idle_turns = idle_turns_};
+  return runner_.attempt(plan).status == Trial::Status::kAnswered;
 }
 
 }  // namespace gridlock::diagnose

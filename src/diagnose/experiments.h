@@ -19,10 +19,9 @@ class Experiments {
   // The symptom is gone with each of the seeds.
   bool removes(const Symptom& symptom, const Plan& plan, unsigned seeds = kSeeds);
   // And the change does no harm.
-  bool fixes(const Symptom& symptom, const machine::Amendments& amendments,
-             unsigned seeds = kSeeds);
+  bool fixes(const Symptom& symptom, const isa::Amendments& amendments, unsigned seeds = kSeeds);
   // No other symptom appears, and all threads reach the barriers that it adds.
-  bool is_harmless(const Symptom& symptom, const machine::Amendments& amendments);
+  bool is_harmless(const Symptom& symptom, const isa::Amendments& amendments);
   // More than one thread updates the bytes of the symptom's first race.
   bool has_several_writers(const Symptom& symptom);
 
@@ -34,7 +33,7 @@ class Experiments {
   using Keys = std::set<Symptom::Key>;
   struct Result {
     machine::Schedule schedule;
-    machine::Amendments amendments;
+    isa::Amendments amendments;
     std::optional<Keys> keys;  // none if it could not be run, or threads diverged
   };
 

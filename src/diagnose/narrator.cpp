@@ -12,7 +12,7 @@ namespace {
 using machine::Place;
 using machine::Subject;
 
-std::string index_text(const report::Index3& index, const report::Index3& extent) {
+std::string index_text(const Dim3& index, const Dim3& extent) {
   if (extent[2] > 1) return fmt::format("({},{},{})", index[0], index[1], index[2]);
   if (extent[1] > 1) return fmt::format("({},{})", index[0], index[1]);
   return fmt::format("{}", index[0]);
@@ -20,7 +20,7 @@ std::string index_text(const report::Index3& index, const report::Index3& extent
 
 }  // namespace
 
-std::string file_and_line(const report::Location& location) {
+std::string file_and_line(const Location& location) {
   return fmt::format("{}:{}", location.file.substr(location.file.rfind('/') + 1), location.line);
 }
 
@@ -44,11 +44,11 @@ std::string Narrator::threads(std::uint64_t count) const {
   return fmt::format("{} {}{}", count, thread(), count == 1 ? "" : "s");
 }
 
-report::Location Narrator::at(const Place& place, std::string role, std::string text) const {
+Location Narrator::at(const Place& place, std::string role, std::string text) const {
   const machine::Grid& grid = symptom_.run->grid_of_block(place.block);
-  report::Location location = locate(symptom_.site(place));
+  Location location = locate(symptom_.site(place));
   if (location.file.empty() && grid.launch->launched_at) {
-    const report::Location launch = grid.launch->launched_at();
+    const Location launch = grid.launch->launched_at();
     location.file = launch.file;
     location.line = launch.line;
     location.column = launch.column;
@@ -61,15 +61,14 @@ report::Location Narrator::at(const Place& place, std::string role, std::string 
   return location;
 }
 
-report::Location Narrator::access_at(const Place& place, bool wrote) const {
-  const machine::Site& site = symptom_.site(place);
-  const bool atomic = site.kind == machine::Site::Kind::kAtomic;
-  const std::string_view verb = site.kind == machine::Site::Kind::kCall ? (wrote ? "freed" : "read")
-                                : atomic                                ? "updated atomically"
-                                : wrote                                 ? "written"
-                                                                        : "read";
-  const std::string_view how =
-      site.async != machine::Async::kNone ? " in an asynchronous copy" : "";
+Location Narrator::access_at(const Place& place, bool wrote) const {
+  const isa::Site& site = symptom_.site(place);
+  const bool atomic = site.kind == isa::Site::Kind::kAtomic;
+  const std::string_view verb = site.kind == isa::Site::Kind::kCall ? (wrote ? "freed" : "read")
+                                : atomic                            ? "updated atomically"
+                                : wrote                             ? "written"
+                                                                    : "read";
+  const std::string_view how = site.async != isa::Async::kNone ? " in an asynchronous copy" : "";
   return at(place,
             atomic  ? "atomic"
             : wrote ? "write"
@@ -80,7 +79,7 @@ report::Location Narrator::access_at(const Place& place, bool wrote) const {
 Narrator::Named Narrator::named(const Subject& subject, const Place& place) const {
   const machine::Grid& grid = symptom_.run->grid_of_block(place.block);
   if (subject.kind == Subject::Kind::kShared) {
-    const machine::SharedArray& array = grid.shared_arrays[subject.array].array;
+    const isa::SharedArray& array = grid.shared_arrays[subject.array].array;
     return {array.name, subject.offset, array.size, array.element_size};
   }
   if (subject.allocation == nullptr) return {"", subject.offset};
@@ -109,8 +108,8 @@ std::string Narrator::memory(const Subject& subject, const Place& place) const {
   if (const Named own = named(subject, place); !own.name.empty()) return own.name;
   if (subject.allocation == nullptr) return "no memory of the device";
   if (subject.allocation->kind == memory::Allocation::Kind::kHeap) return "memory from malloc";
-  const report::Location origin =
-      subject.allocation->allocated_at ? subject.allocation->allocated_at() : report::Location{};
+  const Location origin =
+      subject.allocation->allocated_at ? subject.allocation->allocated_at() : Location{};
   return origin.file.empty() ? "an allocation" : "the allocation from " + file_and_line(origin);
 }
 
@@ -133,9 +132,9 @@ std::string Narrator::extent(const Subject& subject, const Place& place) const {
   if (subject.kind != Subject::Kind::kGlobal && subject.kind != Subject::Kind::kShared) return "";
   const Named own = named(subject, place);
   if (own.offset == 0 && own.size == subject.size) return "";
-  const report::Location origin = own.is_argument && subject.allocation->allocated_at
-                                      ? subject.allocation->allocated_at()
-                                      : report::Location{};
+  const Location origin = own.is_argument && subject.allocation->allocated_at
+                              ? subject.allocation->allocated_at()
+                              : Location{};
   return fmt::format(
       "That is the {} at offset {} of {}, which has {} bytes{}.",
       subject.size == 1 ? "byte" : fmt::format("{} bytes", subject.size), own.offset,

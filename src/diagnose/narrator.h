@@ -24,8 +24,8 @@ class Narrator {
   std::string who(const machine::Place& place) const;  // "block 3, thread 7"
   std::string threads(std::uint64_t count) const;      // "32 threads"
   // Where the kernel has no line of the user's, the host line that launched it.
-  report::Location at(const machine::Place& place, std::string role, std::string text) const;
-  report::Location access_at(const machine::Place& place, bool wrote) const;
+  Location at(const machine::Place& place, std::string role, std::string text) const;
+  Location access_at(const machine::Place& place, bool wrote) const;
 
   std::string memory(const machine::Subject& subject, const machine::Place& place) const;
   std::string element(const machine::Subject& subject, const machine::Place& place) const;
@@ -50,8 +50,8 @@ class Narrator {
   const report::Sources& sources_;
 };
 
-std::string file_and_line(const report::Location& location);
-inline report::Fix advice(std::string text, const report::Location& at) {
+std::string file_and_line(const Location& location);
+inline report::Fix advice(std::string text, const Location& at) {
   return {std::move(text), at.file, at.line};
 }
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <map>
 
-#include "machine/program.h"
+#include "isa/program.h"
 #include "report/frames.h"
 
 namespace gridlock::diagnose {
@@ -88,10 +88,10 @@ std::uint32_t element_size(const Words& type) {
 
 std::vector<machine::Launch::BufferArgument> pointer_arguments(const machine::Launch& launch,
                                                                const report::Sources& sources) {
-  const machine::Kernel& kernel = *launch.kernel;
+  const isa::Kernel& kernel = *launch.kernel;
   if (kernel.program->sites.empty()) return {};
-  const machine::Site& site = kernel.program->sites[0];
-  const report::Location start = locate(site, site.body->instructions[0]);
+  const isa::Site& site = kernel.program->sites[0];
+  const Location start = locate(site, site.body->instructions[0]);
   std::string name = kernel.name.substr(0, kernel.name.find('<'));
   name.erase(0, name.rfind(':') + 1);
   const std::vector<Words> declared =

@@ -6,17 +6,16 @@
 namespace gridlock::diagnose {
 namespace {
 
-using machine::Control;
-using machine::Site;
-using machine::u32;
+using isa::Control;
+using isa::Site;
 
 // The conditions of one program. Its operations are laid out so that only loops jump back.
 class Conditions {
  public:
-  explicit Conditions(const machine::Program& program)
+  explicit Conditions(const isa::Program& program)
       : program_(program), first_jump_to_(program.ops.size(), kNone) {
     for (u32 pc = program.ops.size(); pc-- > 0;) {
-      const machine::Op& op = program.ops[pc];
+      const isa::Op& op = program.ops[pc];
       if (op.control == Control::kBranch) first_jump_to_[target_of(op)] = pc;
       if (op.site != 0) pcs_[program.sites[op.site].instruction] = pc;
     }
@@ -30,7 +29,7 @@ class Conditions {
     u32 first_entry = kNone;
     bool avoidable = false;
     for (u32 pc = own; pc-- > 0;) {
-      const machine::Op& op = program_.ops[pc];
+      const isa::Op& op = program_.ops[pc];
       const bool branches = op.control == Control::kBranch;
       first_entry = std::min(first_entry, first_jump_to_[pc + 1]);
       avoidable |= (branches && target_of(op) > own) || op.control == Control::kExit;
@@ -44,7 +43,7 @@ class Conditions {
 
   std::size_t loops_around(const ptx::Instruction* instruction) const {
     const auto found = pcs_.find(instruction);
-    return std::ranges::count_if(program_.loops, [&](const machine::Loop& loop) {
+    return std::ranges::count_if(program_.loops, [&](const isa::Loop& loop) {
       return found != pcs_.end() && loop.begin <= found->second && found->second < loop.end;
     });
   }
@@ -52,13 +51,13 @@ class Conditions {
  private:
   static constexpr u32 kNone = ~u32{0};
 
-  const machine::Program& program_;
+  const isa::Program& program_;
   std::vector<u32> first_jump_to_;
   std::map<const ptx::Instruction*, u32> pcs_;  // but for the first site, which nothing is around
 };
 
 bool same_statement(const Site& site, const ptx::Instruction& a, const ptx::Instruction& b) {
-  const report::Location one = locate(site, a), other = locate(site, b);
+  const Location one = locate(site, a), other = locate(site, b);
   return !one.file.empty() && one.file == other.file && one.line == other.line &&
          one.column == other.column;
 }
@@ -121,8 +120,8 @@ Remedies place_remedies(const machine::Run& run, Remedy::Kind kind, const SiteTe
   return remedies;
 }
 
-machine::Amendments amendments_for(const Remedies& remedies) {
-  machine::Amendments amendments;
+isa::Amendments amendments_for(const Remedies& remedies) {
+  isa::Amendments amendments;
   for (const Remedy& remedy : remedies) {
     amendments.fences_for_block |= remedy.for_block;
     for (const ptx::Instruction* const at : remedy.instructions) {

@@ -10,19 +10,19 @@ namespace gridlock::diagnose {
 
 // One change to one line of source, with every instruction that came from it.
 struct Remedy {
-  using Kind = machine::Amendments::Change::Kind;
+  using Kind = isa::Amendments::Change::Kind;
 
   Kind kind;
   SourceLine line;
-  report::Location location;
-  machine::Site::Kind site_kind;
+  Location location;
+  isa::Site::Kind site_kind;
   std::vector<const ptx::Instruction*> instructions{};
   bool splits_line = false;    // it stands between a line's read and its write
   bool before_signal = false;  // a barrier that the first of the two threads passes
   bool for_block = false;      // a fence of that scope
 };
 using Remedies = std::vector<Remedy>;
-using SiteTest = std::function<bool(const machine::Site&)>;
+using SiteTest = std::function<bool(const isa::Site&)>;
 
 bool any_site(const machine::Run& run, const SiteTest& test);
 
@@ -31,6 +31,6 @@ bool any_site(const machine::Run& run, const SiteTest& test);
 Remedies place_remedies(const machine::Run& run, Remedy::Kind kind, const SiteTest& test,
                         unsigned level);
 
-machine::Amendments amendments_for(const Remedies& remedies);
+isa::Amendments amendments_for(const Remedies& remedies);
 
 }  // namespace gridlock::diagnose

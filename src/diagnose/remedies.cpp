@@ -8,7 +8,7 @@ namespace gridlock::diagnose {
 namespace {
 
 using check::Race;
-using machine::Site;
+using isa::Site;
 using report::Cause;
 using Kind = Remedy::Kind;
 
@@ -24,7 +24,7 @@ bool has(const Remedies& remedies, Kind kind) {
 }
 
 bool signals(const Site& site) { return site.writes_strongly(); }
-bool is_poll(const Site& site) { return site.strong() && site.polled; }
+bool is_poll(const Site& site) { return site.strong() && site.facts->polled; }
 
 class Search {
  public:
@@ -157,19 +157,19 @@ class Search {
     for (const bool likely : {false, true}) {
       if (cause == Cause::kMissingRelease || cause == Cause::kMissingFences) {
         append(all, at_sites(Kind::kFenceBefore, [&](const Site& site) {
-                 return signals(site) && !site.releases() && site.polled != likely;
+                 return signals(site) && !site.releases() && site.facts->polled != likely;
                }));
       }
       if (cause == Cause::kMissingAcquire || cause == Cause::kMissingFences) {
         append(all, at_sites(Kind::kFenceAfter, [&](const Site& site) {
-                 return site.reads_strongly() && !site.acquires() && site.polled == likely &&
-                        (site.polled || !site.is_volatile);
+                 return site.reads_strongly() && !site.acquires() && site.facts->polled == likely &&
+                        (site.facts->polled || !site.is_volatile);
                }));
       }
     }
     if (cause == Cause::kNarrowScope || cause == Cause::kMissingFences) {
       append(all, at_sites(Kind::kWiderScope, [](const Site& site) {
-               return site.strong() && site.scope < machine::Scope::kGpu;
+               return site.strong() && site.scope < isa::Scope::kGpu;
              }));
     }
     return all;
@@ -187,8 +187,8 @@ class Search {
       }
     }
     const auto is_one = [&](const Site& site) {
-      return site.kind == Site::Kind::kStore && !site.strong() &&
-             site.async == machine::Async::kNone && lines.contains(line_of(site));
+      return site.kind == Site::Kind::kStore && !site.strong() && site.async == isa::Async::kNone &&
+             lines.contains(line_of(site));
     };
     Remedies all = at_sites(Kind::kFenceBefore, is_one);
     append(all, at_sites(Kind::kAtomicStore, is_one));
@@ -233,8 +233,8 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
     return take(std::move(repair), cause);
   };
   const Race& race = symptom.races[0];
-  const bool tests_then_writes =
-      symptom.site(race.first).tests_then_writes && symptom.site(race.second).tests_then_writes;
+  const bool tests_then_writes = symptom.site(race.first).facts->check_then_act &&
+                                 symptom.site(race.second).facts->check_then_act;
   // A barrier between the test and the write would only hide half of a lost update.
   if (tests_then_writes) search.widen_to_races_of_the_write();
   switch (diagnosis.cause) {

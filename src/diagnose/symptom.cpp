@@ -40,7 +40,7 @@ bool follows_from_another(const Fault& fault, const Trial& trial) {
            std::ranges::any_of(all, [&](const Fault& other) {
              return kind_of(other) == Kind::kOutOfBounds &&
                     other.subject.same_memory(fault.subject) &&
-                    trial.run->site(other.at.site).kind != machine::Site::Kind::kLoad;
+                    trial.run->site(other.at.site).kind != isa::Site::Kind::kLoad;
            });
   }
   // The address was undefined.
@@ -53,8 +53,8 @@ bool follows_from_another(const Fault& fault, const Trial& trial) {
 
 }  // namespace
 
-SourceLine line_of(const machine::Site& site, const ptx::Instruction& instruction) {
-  report::Location location = locate(site, instruction);
+SourceLine line_of(const isa::Site& site, const ptx::Instruction& instruction) {
+  Location location = locate(site, instruction);
   if (!location.file.empty()) return {std::move(location.file), location.line};
   if (location.inner.empty()) return {"", instruction.ptx_line};
   return {std::move(location.inner[0].file), location.inner[0].line};
@@ -87,8 +87,8 @@ std::vector<Symptom> symptoms_of(const Trial& trial) {
     if (follows_from_another(fault, trial)) continue;
     SourceLine one = line_of(run.site(fault.at.site)), other;
     if (fault.other && kind_of(fault) == Kind::kBarrierDivergence) {
-      const machine::Site& second = run.site(fault.other->site);
-      if (second.kind == machine::Site::Kind::kBarrier) other = line_of(second);
+      const isa::Site& second = run.site(fault.other->site);
+      if (second.kind == isa::Site::Kind::kBarrier) other = line_of(second);
     }
     Symptom& symptom = find_or_add(kind_of(fault), fault.at, std::move(one), std::move(other));
     if (!symptom.fault || fault.kind == Fault::Kind::kWarpSplit) symptom.fault = fault;

@@ -6,9 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/runner.h"
+#include "report/finding.h"
+#include "report/sources.h"
+#include "run/runner.h"
 
 namespace gridlock::diagnose {
+
+using run::Plan;
+using run::Runner;
+using run::Trial;
 
 struct SourceLine {
   std::string file;
@@ -17,8 +23,8 @@ struct SourceLine {
 };
 
 // Where a site has no line information, its line in the PTX tells it from others.
-SourceLine line_of(const machine::Site& site, const ptx::Instruction& instruction);
-inline SourceLine line_of(const machine::Site& site) { return line_of(site, *site.instruction); }
+SourceLine line_of(const isa::Site& site, const ptx::Instruction& instruction);
+inline SourceLine line_of(const isa::Site& site) { return line_of(site, *site.instruction); }
 
 struct Symptom {
   // The same in a replay with amendments, whose sites have other numbers.
@@ -40,7 +46,7 @@ struct Symptom {
 
   bool in_opencl() const { return run->grids()[0].launch->language == report::Language::kOpenCl; }
   bool involves(const SourceLine& line) const { return key.one == line || key.other == line; }
-  const machine::Site& site(const machine::Place& place) const { return run->site(place.site); }
+  const isa::Site& site(const machine::Place& place) const { return run->site(place.site); }
 };
 
 // Leaves out what merely follows from another symptom.

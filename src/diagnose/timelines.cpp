@@ -11,8 +11,8 @@
 namespace gridlock::diagnose {
 namespace {
 
+using isa::Site;
 using machine::Actor;
-using machine::Site;
 using Step = report::Timeline::Step;
 
 constexpr std::size_t kMaxSteps = 8;
@@ -35,12 +35,12 @@ class Tracer final : public machine::Observer {
     if (is_racing(access, race_.first)) sites_[0] = {access.site_id};
     if (sites_[0].empty() || !is_racing(access, race_.second)) return;
     add(1, access.site_id);
-    throw Answered{};
+    stop_run();
   }
   void on_fence(const Actor& actor) override { add(actor); }
   void on_warp_sync(const Actor& actor) override { add(actor); }
-  void on_arrive(const Actor& actor, const machine::Meeting&) override { add(actor); }
-  void on_wait(const Actor& actor, const machine::Meeting&) override { add(actor); }
+  void on_arrive(const Actor& actor, const machine::BarrierId&) override { add(actor); }
+  void on_wait(const Actor& actor, const machine::BarrierId&) override { add(actor); }
   void on_barrier(const machine::Block& block, const machine::Barrier& barrier, bool) override {
     for (const machine::Barrier::Arrival& arrival : barrier.arrivals) {
       const std::uint32_t site = block.grid->first_site + block.grid->program->ops[arrival.pc].site;
@@ -51,13 +51,13 @@ class Tracer final : public machine::Observer {
  private:
   static bool includes(const Actor& actor, const machine::Place& place) {
     return actor.warp->block->id == place.block &&
-           actor.warp->index == place.thread / machine::kWarpSize &&
-           machine::has_lane(actor.lanes, place.thread % machine::kWarpSize);
+           actor.warp->index == place.thread / isa::kWarpSize &&
+           isa::has_lane(actor.lanes, place.thread % isa::kWarpSize);
   }
 
   bool is_racing(const machine::Access& access, const machine::Place& place) const {
     return access.site_id == place.site && includes(access, place) &&
-           touches(access, place.thread % machine::kWarpSize, race_.subject);
+           touches(access, place.thread % isa::kWarpSize, race_.subject);
   }
 
   void add(const Actor& actor) {
@@ -130,9 +130,8 @@ void trace_race(Runner& runner, const Narrator& narrator, const Diagnosis& diagn
   const check::Race& race = symptom.races[0];
   Tracer tracer(race);
   std::array<std::deque<std::uint32_t>, 2> sites = {{{race.first.site}, {race.second.site}}};
-  try {
-    runner.attempt({.schedule = symptom.schedule, .may_stand = false, .tracer = &tracer});
-  } catch (const Answered&) {
+  const Plan plan{.schedule = symptom.schedule, .may_stand = false, .tracer = &tracer};
+  if (runner.attempt(plan).status == Trial::Status::kAnswered) {
     sites = {tracer.sites(0), tracer.sites(1)};
     // Only between blocks can it matter whether they share an L1. The later access comes first.
     for (std::size_t i = 0; i < 2 && race.distance == check::Race::Distance::kGrid; ++i) {

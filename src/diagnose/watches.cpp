@@ -14,17 +14,17 @@ void DivergenceWatch::on_access(const machine::Access& access) {
 }
 
 void DivergenceWatch::on_warp_sync(const machine::Actor& actor) {
-  machine::LaneMask& lanes = unmet(*actor.warp).in_warp;
-  if (actor.site->inserted && (lanes & ~actor.warp->live) != 0) throw Answered{};
+  isa::LaneMask& lanes = unmet(*actor.warp).in_warp;
+  if (actor.site->inserted && (lanes & ~actor.warp->live) != 0) return stop_run();
   lanes &= ~actor.lanes & actor.warp->live;
 }
 
 void DivergenceWatch::on_barrier(const machine::Block& block, const machine::Barrier& barrier,
                                  bool /*whole*/) {
-  const machine::Program& program = *block.grid->program;
+  const isa::Program& program = *block.grid->program;
   const bool inserted = program.sites[program.ops[barrier.arrivals[0].pc].site].inserted;
   for (const machine::Warp& warp : block.warps) {
-    if (inserted && (unmet(warp).in_block & ~warp.live) != 0) throw Answered{};
+    if (inserted && (unmet(warp).in_block & ~warp.live) != 0) return stop_run();
     unmet(warp) = {};
   }
 }
@@ -32,18 +32,17 @@ void DivergenceWatch::on_barrier(const machine::Block& block, const machine::Bar
 void WriterWatch::on_access(const machine::Access& access) {
   const machine::Warp& warp = *access.warp;
   const bool in_writers_block = warp.block->id == writer_.block;
-  const machine::Site& site = *access.site;
-  const bool updates =
-      site.kind == machine::Site::Kind::kStore && (site.updates || site.tests_then_writes);
+  const isa::Site& site = *access.site;
+  const bool updates = site.kind == isa::Site::Kind::kStore &&
+                       (site.facts->read_modify_write || site.facts->check_then_act);
   if (!updates || (access.owner != nullptr && !in_writers_block)) return;
-  for (const machine::u32 lane : machine::lanes_of(access.lanes)) {
-    const bool is_writer =
-        in_writers_block && warp.index * machine::kWarpSize + lane == writer_.thread;
-    if (!is_writer && touches(access, lane, race_.subject)) throw Answered{};
+  for (const u32 lane : isa::lanes_of(access.lanes)) {
+    const bool is_writer = in_writers_block && warp.index * isa::kWarpSize + lane == writer_.thread;
+    if (!is_writer && touches(access, lane, race_.subject)) return stop_run();
   }
 }
 
-bool touches(const machine::Access& access, machine::u32 lane, const machine::Subject& subject) {
+bool touches(const machine::Access& access, u32 lane, const machine::Subject& subject) {
   const auto own = machine::Subject::in(*access.allocation, access.offset(lane), access.size);
   return own.same_memory(subject) && own.offset < subject.offset + subject.size &&
          subject.offset < own.offset + own.size;

@@ -1,16 +1,14 @@
-// Observers that each answer one question about a replay, and end it by throwing once they can.
+// Observers that each answer one question about a replay, and stop it once they can.
 #pragma once
 
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "check/race.h"
+#include "check/races/race.h"
 #include "machine/observer.h"
 
 namespace gridlock::diagnose {
-
-struct Answered {};
 
 // Does a barrier or warp sync that an amendment added open only because a thread that raced has
 // exited instead of reaching it? An exit orders that thread's accesses here, but on no GPU.
@@ -26,8 +24,8 @@ class DivergenceWatch final : public machine::Observer {
  private:
   // The lanes that have run a racing instruction since they last met others.
   struct Unmet {
-    machine::LaneMask in_warp = 0;
-    machine::LaneMask in_block = 0;
+    isa::LaneMask in_warp = 0;
+    isa::LaneMask in_block = 0;
   };
   Unmet& unmet(const machine::Warp& warp) { return unmet_[warp.block->slot][warp.index]; }
 
@@ -49,6 +47,6 @@ class WriterWatch final : public machine::Observer {
 };
 
 // Whether a lane's part of an access overlaps the subject.
-bool touches(const machine::Access& access, machine::u32 lane, const machine::Subject& subject);
+bool touches(const machine::Access& access, u32 lane, const machine::Subject& subject);
 
 }  // namespace gridlock::diagnose

@@ -1,6 +1,6 @@
 #include "machine/access.h"
 
-#include "machine/addresses.h"
+#include "isa/addresses.h"
 #include "machine/offsets.h"
 
 namespace gridlock::machine {
@@ -277,7 +277,7 @@ void clear_destinations(Execution& x, const Op& op, LaneMask lanes) {
 }
 
 void prepare_write(Execution& x, const Op& op, const Access& access) {
-  const std::vector<Frame>& calls = x.group->calls;
+  const std::vector<CallFrame>& calls = x.group->calls;
   const u32 pc = calls.empty() ? &op - x.program->ops.data() : calls[0].call;
   Plane& latest = x.warp->last_store;
   latest = x.active == kAllLanes ? broadcast(pc) : simd::select(~x.active, latest, pc);

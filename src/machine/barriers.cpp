@@ -55,7 +55,7 @@ void write_reduction(Warp& warp, const Group& group, const Barrier& barrier) {
   blend(warp.registers[group.first_plane() + plane_of(op[0])], broadcast(result), group.lanes);
 }
 
-void tell_of_meeting(Execution& x, const Barrier& barrier, const Meeting& meeting) {
+void tell_of_meeting(Execution& x, const Barrier& barrier, const BarrierId& meeting) {
   const auto tell_waiters = [&](auto event) {
     for (const Barrier::Arrival& arrival : barrier.arrivals) {
       if (arrival.waits) x.tell(event, actor_of(*arrival.warp, arrival.lanes, arrival.pc), meeting);
@@ -98,7 +98,7 @@ void open(Execution& x, u32 number) {
   barrier.arrived_warps = barrier.voters = barrier.ayes = 0;
 }
 
-Meeting cluster_meeting(const Execution& x) {
+BarrierId cluster_meeting(const Execution& x) {
   return {x.block->cluster->blocks[0], kClusterBarrier};
 }
 
@@ -155,7 +155,7 @@ void arrive_if_gathered(Execution& x) {
         {&warp, group.lanes, group.pc, group.pc_at_depth(0), waits, sources.uniform(2)});
     if (ops[group.pc].destinations != 0) count_votes(barrier, sources.plane(3), group.lanes);
     if (waits) continue;
-    x.tell(&Observer::on_arrive, actor_of(warp, group.lanes, group.pc), Meeting{x.block, number});
+    x.tell(&Observer::on_arrive, actor_of(warp, group.lanes, group.pc), BarrierId{x.block, number});
     resume(x, warp, group);
   }
   if (is_full(x, barrier)) open(x, number);

@@ -1,6 +1,6 @@
 #include "machine/block.h"
 
-#include "machine/addresses.h"
+#include "isa/addresses.h"
 
 namespace gridlock::machine {
 namespace {
@@ -30,7 +30,7 @@ void reset(Warp& warp, Block& block, u32 index) {
 void reset(memory::Allocation& memory, const PlacedArray& placed, u32 index) {
   const u32 size = placed.array.size;
   if (memory.data == nullptr || memory.size != size) {
-    memory.storage = memory::Pages(round_up(size + 1, 4));
+    memory.storage = Pages(round_up(size + 1, 4));
     memory.defined = memory::DefinedBytes(size);
   } else {
     std::memset(memory.data, 0, memory.storage.size());
@@ -51,7 +51,7 @@ void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
   block.sm = sm;
   block.live_warps = grid.warps;
   block.planes.resize(grid.program->per_block.planes);
-  const report::Index3 cluster = grid.cluster_index(id), within = grid.index_in_cluster(id);
+  const Dim3 cluster = grid.cluster_index(id), within = grid.index_in_cluster(id);
   for (u32 axis = 0; axis < 3; ++axis) {
     block.planes[kCtaid + axis] =
         broadcast(cluster[axis] * grid.launch->cluster[axis] + within[axis]);

@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/flat_map.h"
 #include "machine/grid.h"
 #include "machine/warp.h"
-#include "memory/flat_map.h"
 
 namespace gridlock::machine {
 
@@ -57,7 +57,7 @@ struct Block {
 
   // Until a thread reads something undefined, registers need no second look.
   bool follows_undefined = false;
-  memory::FlatMap<UndefinedByte> undefined_shared;  // by address
+  FlatMap<UndefinedByte> undefined_shared;  // by address
 };
 
 // Blocks that start and end together. Without clusters, one block.

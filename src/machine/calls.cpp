@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "machine/addresses.h"
+#include "base/unsupported.h"
+#include "isa/addresses.h"
 #include "machine/groups.h"
 #include "machine/spin.h"
 #include "machine/undefined.h"
-#include "report/unsupported.h"
 
 namespace gridlock::machine {
 namespace {
@@ -48,12 +48,12 @@ void enter_call(Execution& x, const Op& op) {
   }
   Group& group = *x.group;
   if (group.calls.size() == kMaxCallDepth) {
-    throw report::Unsupported(fmt::format("calls nest deeper than the limit of {}", kMaxCallDepth),
-                              locate(x.sites[op.site]));
+    throw Unsupported(fmt::format("calls nest deeper than the limit of {}", kMaxCallDepth),
+                      locate(x.sites[op.site]));
   }
   const Routine& caller = x.routine();
-  const Frame frame{group.pc, &*callee, group.first_plane() + caller.frame_planes,
-                    static_cast<u32>(round_up(x.local_base() + caller.local_bytes, 64))};
+  const CallFrame frame{group.pc, &*callee, group.first_plane() + caller.frame_planes,
+                        static_cast<u32>(round_up(x.local_base() + caller.local_bytes, 64))};
   const auto grow = [](std::vector<Plane>& planes, std::size_t size) {
     if (planes.size() < size) planes.resize(size);
   };
@@ -67,7 +67,7 @@ void enter_call(Execution& x, const Op& op) {
 
 void return_from_call(Execution& x) {
   Group& group = *x.group;
-  const Frame frame = group.calls.back();
+  const CallFrame frame = group.calls.back();
   group.calls.pop_back();
   group.pc = frame.call + 1;
   pass(x, x.program->calls[x.program->ops[frame.call].immediate].results, x.local_base(),

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "isa/target.h"
+
 namespace gridlock::machine {
 
 struct Gpu {
@@ -15,6 +17,7 @@ struct Gpu {
   std::uint32_t l1_fill_bytes;  // what a plain global load brings into L1; 0 if it bypasses L1
   bool lockstep;
   bool barrier_awaits_exited_warps;
+  const isa::Target* target = &isa::kSm90;
 };
 
 // clang-format off
@@ -31,11 +34,6 @@ inline constexpr Gpu kGpus[] = {
 // clang-format on
 inline constexpr std::string_view kDefaultGpu = "hopper";
 
-// Limits that come with the instruction set, sm_90, and so hold on every profile.
-inline constexpr std::uint32_t kMaxThreadsPerBlock = 1024;
-inline constexpr std::uint32_t kSharedBytesPerSm = 228 * 1024;
-inline constexpr std::uint32_t kSharedBytesReservedPerBlock = 1024;
-
 constexpr const Gpu* find_gpu(std::string_view name) {
   for (const Gpu& gpu : kGpus) {
     if (gpu.name == name) return &gpu;
@@ -48,7 +46,8 @@ constexpr std::uint32_t resident_blocks_per_sm(const Gpu& gpu, std::uint32_t thr
                                                std::uint64_t shared_bytes) {
   const std::uint32_t whole_warps = (std::max(threads, 1U) + 31) / 32 * 32;
   const auto by_shared =
-      static_cast<std::uint32_t>(kSharedBytesPerSm / (shared_bytes + kSharedBytesReservedPerBlock));
+      static_cast<std::uint32_t>(gpu.target->shared_bytes_per_sm /
+                                 (shared_bytes + gpu.target->shared_bytes_reserved_per_block));
   return std::min({gpu.blocks_per_sm, gpu.threads_per_sm / whole_warps, by_shared});
 }
 

@@ -4,26 +4,22 @@
 
 #include <algorithm>
 
-#include "machine/addresses.h"
+#include "base/unsupported.h"
+#include "isa/addresses.h"
 #include "machine/float_environment.h"
-#include "report/unsupported.h"
 
 namespace gridlock::machine {
 namespace {
-
-using report::Index3;
 
 constexpr u64 kMaxBlocks = u64{1} << 30;
 constexpr u32 kPage = 1U << Grid::kSharedPageBits;
 constexpr u32 kSharedPages = (kSharedAddressMask + 1) / kPage;
 
-u64 volume(const Index3& extent) { return u64{extent[0]} * extent[1] * extent[2]; }
-
-Index3 unflatten(u32 number, const Index3& extent) {
+Dim3 unflatten(u32 number, const Dim3& extent) {
   return {number % extent[0], number / extent[0] % extent[1], number / extent[0] / extent[1]};
 }
 
-Index3 cluster_counts(const Launch& launch) {
+Dim3 cluster_counts(const Launch& launch) {
   return {launch.grid[0] / launch.cluster[0], launch.grid[1] / launch.cluster[1],
           launch.grid[2] / launch.cluster[2]};
 }
@@ -47,8 +43,8 @@ u64 place_shared_arrays(Grid& grid) {
   u64 pages = 0;
   for (const PlacedArray& placed : grid.shared_arrays) pages += placed.array.size / kPage + 1;
   if (pages + 2 * count > kSharedPages) {
-    throw report::Unsupported(fmt::format("{} has too much shared memory: {} bytes in {} arrays",
-                                          launch.kernel->name, bytes, count));
+    throw Unsupported(fmt::format("{} has too much shared memory: {} bytes in {} arrays",
+                                  launch.kernel->name, bytes, count));
   }
   const u32 margin = (kSharedPages - pages) / (2 * count);
   for (u32 index = 0; index < count; ++index) {
@@ -106,8 +102,8 @@ u32 value_of(const Constant& constant, const Grid& grid, const Gpu& gpu, u64 wor
 void fill_warp_planes(Grid& grid) {
   const Invariants& per_warp = grid.program->per_warp;
   grid.warp_planes.resize(grid.warps * per_warp.planes);
-  const Index3& extent = grid.launch->block;
-  Index3 index{};
+  const Dim3& extent = grid.launch->block;
+  Dim3 index{};
   for (u32 warp = 0; warp < grid.warps; ++warp) {
     Plane* const planes = &grid.warp_planes[warp * per_warp.planes];
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
@@ -138,8 +134,8 @@ Grid::Grid(const Launch& to_run, std::shared_ptr<const Program> code, const Gpu&
       warps((threads + kWarpSize - 1) / kWarpSize),
       arguments(to_run.arguments) {
   if (volume(to_run.grid) > kMaxBlocks) {
-    throw report::Unsupported(fmt::format("{} is launched with more than the limit of {} blocks",
-                                          to_run.kernel->name, kMaxBlocks));
+    throw Unsupported(fmt::format("{} is launched with more than the limit of {} blocks",
+                                  to_run.kernel->name, kMaxBlocks));
   }
   const u64 shared_bytes = place_shared_arrays(*this);
   resident_clusters =
@@ -160,22 +156,22 @@ Grid::Grid(const Launch& to_run, std::shared_ptr<const Program> code, const Gpu&
   fill_warp_planes(*this);
 }
 
-Index3 Grid::cluster_index(u32 block) const {
+Dim3 Grid::cluster_index(u32 block) const {
   return unflatten((block - first_block) / cluster_blocks, cluster_counts(*launch));
 }
 
-Index3 Grid::index_in_cluster(u32 block) const {
+Dim3 Grid::index_in_cluster(u32 block) const {
   return unflatten((block - first_block) % cluster_blocks, launch->cluster);
 }
 
-Index3 Grid::block_index(u32 block) const {
-  Index3 index = index_in_cluster(block);
-  const Index3 cluster = cluster_index(block);
+Dim3 Grid::block_index(u32 block) const {
+  Dim3 index = index_in_cluster(block);
+  const Dim3 cluster = cluster_index(block);
   for (u32 axis = 0; axis < 3; ++axis) index[axis] += cluster[axis] * launch->cluster[axis];
   return index;
 }
 
-Index3 Grid::thread_index(u32 thread) const { return unflatten(thread, launch->block); }
+Dim3 Grid::thread_index(u32 thread) const { return unflatten(thread, launch->block); }
 
 void Run::add(Grid grid) {
   grid.first_block = blocks_;

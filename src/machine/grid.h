@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "isa/program.h"
 #include "machine/gpu.h"
 #include "machine/launch.h"
-#include "machine/program.h"
 
 namespace gridlock::machine {
 
@@ -23,10 +23,10 @@ struct Grid {
   Grid(const Launch& launch, std::shared_ptr<const Program> program, const Gpu& gpu,
        memory::Address workspace);
 
-  report::Index3 cluster_index(u32 block) const;
-  report::Index3 index_in_cluster(u32 block) const;
-  report::Index3 block_index(u32 block) const;
-  report::Index3 thread_index(u32 thread) const;
+  Dim3 cluster_index(u32 block) const;
+  Dim3 index_in_cluster(u32 block) const;
+  Dim3 block_index(u32 block) const;
+  Dim3 thread_index(u32 thread) const;
 
   const Launch* launch;
   std::shared_ptr<const Program> program;

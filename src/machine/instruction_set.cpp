@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "machine/decode/lowering.h"
+#include "isa/decode/lowering.h"
 
 namespace gridlock::machine {
 namespace {

@@ -4,9 +4,10 @@
 #include <string_view>
 #include <vector>
 
-namespace gridlock::machine {
+#include "isa/decode/lowering.h"
+#include "machine/isa_names.h"
 
-class Lowering;
+namespace gridlock::machine {
 
 // An instruction that touches memory, other lanes or the program counter.
 struct MachineForm {
@@ -23,6 +24,9 @@ std::vector<MachineForm> control_instructions();
 std::vector<MachineForm> load_store_instructions();
 std::vector<MachineForm> mbarrier_instructions();
 std::vector<MachineForm> warp_instructions();
+
+// Every family that is a function of registers alone, or is lowered to other instructions.
+std::vector<InstructionForm> arithmetic_instructions();
 
 // All of the above. The rest are arithmetic_instructions().
 std::vector<MachineForm> machine_instructions();

@@ -4,9 +4,9 @@
 #include <array>
 #include <bitset>
 
-#include "machine/lanes.h"
+#include "base/flat_map.h"
+#include "machine/isa_names.h"
 #include "memory/allocation.h"
-#include "memory/flat_map.h"
 
 namespace gridlock::machine {
 
@@ -30,7 +30,7 @@ class L1Cache {
 
   Line& line_at(memory::Address address);
 
-  memory::FlatMap<Line> lines_;
+  FlatMap<Line> lines_;
 };
 
 }  // namespace gridlock::machine

@@ -1,8 +1,10 @@
-#include "machine/lanes.h"
+#include "machine/isa_names.h"
 
 #include "machine/simd.h"
 
-namespace gridlock::machine {
+namespace gridlock::isa {
+
+namespace simd = machine::simd;
 
 void blend(Plane& to, const Plane& from, LaneMask mask) {
   for (u32 i = 0; i < simd::kChunks; ++i) {
@@ -11,4 +13,4 @@ void blend(Plane& to, const Plane& from, LaneMask mask) {
   }
 }
 
-}  // namespace gridlock::machine
+}  // namespace gridlock::isa

@@ -5,7 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "machine/module.h"
+#include "isa/link/module.h"
+#include "machine/isa_names.h"
 #include "memory/allocation.h"
 #include "report/finding.h"
 #include "report/sources.h"
@@ -32,9 +33,9 @@ struct Launch {
 
   const Kernel* kernel = nullptr;
   report::Language language = report::Language::kCuda;
-  report::Index3 grid{1, 1, 1};  // in blocks
-  report::Index3 block{1, 1, 1};
-  report::Index3 cluster{1, 1, 1};
+  Dim3 grid{1, 1, 1};  // in blocks
+  Dim3 block{1, 1, 1};
+  Dim3 cluster{1, 1, 1};
   bool explicit_cluster = false;
   bool cooperative = false;  // the machine provides the workspace of grid.sync()
   std::uint32_t dynamic_shared_bytes = 0;

@@ -55,7 +55,7 @@ using LaneBytes = std::array<std::byte, 32>;
 LaneBytes stored_bytes(const Access& access, u32 lane);
 
 // A place where threads arrive and wait: an mbarrier, a counted barrier or a cluster's barrier.
-struct Meeting {
+struct BarrierId {
   const Block* owner;
   u32 address;  // in the owner's shared memory; the barriers take addresses that no array has
 };
@@ -74,20 +74,26 @@ class Observer {
   virtual bool watches_accesses() const { return true; }
   // Asked after a plain load. If none minds, others of that allocation may go untold: in shared
   // memory until the block's next barrier, else until the run ends.
-  virtual bool minds_more_loads(const Access&) { return true; }
+  virtual bool needs_every_load(const Access&) { return true; }
   virtual void on_fence(const Actor&) {}
   virtual void on_warp_sync(const Actor&) {}
-  // A barrier opens. If not `whole`, with every live thread waiting, it is a Meeting as well.
+  // A barrier opens. If not `whole`, with every live thread waiting, it is a BarrierId as well.
   virtual void on_barrier(const Block&, const Barrier&, bool /*whole*/) {}
 
-  virtual void on_arrive(const Actor&, const Meeting&) {}
-  virtual void on_phase_end(const Meeting&, bool /*forgets*/) {}
-  virtual void on_wait(const Actor&, const Meeting&) {}  // for a phase that has ended
+  virtual void on_arrive(const Actor&, const BarrierId&) {}
+  virtual void on_phase_end(const BarrierId&, bool /*forgets*/) {}
+  virtual void on_wait(const Actor&, const BarrierId&) {}  // for a phase that has ended
 
   virtual void on_copies_committed(const Actor&, Async) {}
   virtual void on_copies_awaited(const Actor&, Async, u32 /*groups left in flight*/) {}
   // The lanes' copies so far, or their latest bulk copy, end with the meeting's current phase.
-  virtual void on_copies_attached(const Actor&, Async, const Meeting&) {}
+  virtual void on_copies_attached(const Actor&, Async, const BarrierId&) {}
+
+  struct Stop {};
+
+ protected:
+  // Ends the attempt before the next operation. The events of this one may still come.
+  void stop_run() { throw Stop{}; }
 };
 
 }  // namespace gridlock::machine

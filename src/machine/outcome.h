@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "machine/ending.h"
-#include "machine/lanes.h"
+#include "machine/isa_names.h"
 #include "memory/allocation.h"
 
 namespace gridlock::machine {

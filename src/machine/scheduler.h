@@ -13,7 +13,7 @@ namespace gridlock::machine {
 // One for each thread of the host. It keeps its blocks' memory from run to run.
 class Scheduler {
  public:
-  // Runs the stage, or its share of an isolated one. Throws NeedsOtherBlocks, report::Unsupported,
+  // Runs the stage, or its share of an isolated one. Throws NeedsOtherBlocks, Unsupported,
   // and whatever an observer does.
   Outcome run(Stage& stage, std::span<Observer* const> observers);
 

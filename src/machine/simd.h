@@ -8,7 +8,7 @@
 
 #include <cstddef>
 
-#include "machine/lanes.h"
+#include "machine/isa_names.h"
 
 namespace gridlock::machine::simd {
 

@@ -78,7 +78,7 @@ Lap finish_lap(Execution& x, const Loop& loop, bool sampled) {
 }
 
 void note_read(Execution& x, const Access& access) {
-  const bool polled = access.site->polled;
+  const bool polled = access.site->facts->polled;
   if (!polled && (x.warp->watched & access.lanes) == 0) return;
   x.polled_host_memory |= access.allocation->host_visible();
   for (Probe& probe : x.warp->probes) {

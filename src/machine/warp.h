@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "machine/program.h"
+#include "isa/program.h"
+#include "machine/isa_names.h"
 #include "memory/allocation.h"
 
 namespace gridlock::machine {
@@ -11,12 +12,12 @@ namespace gridlock::machine {
 struct Block;
 
 // A call in progress. Lanes own their columns of planes, so frames of different groups may overlap.
-struct Frame {
+struct CallFrame {
   u32 call = 0;  // the caller's operation
   const Routine* routine = nullptr;
   u32 first_plane = 0;
   u32 local_base = 0;  // in bytes from the start of a lane's local memory
-  bool operator==(const Frame&) const = default;
+  bool operator==(const CallFrame&) const = default;
 };
 
 // Bytes that a spinning group read, and what they held.
@@ -39,8 +40,8 @@ struct Group {
   u32 pc = 0;
   LaneMask lanes = 0;
   State state = State::kReady;
-  bool yielded = false;        // the warp's other groups go first
-  std::vector<Frame> calls{};  // empty in the kernel itself
+  bool yielded = false;            // the warp's other groups go first
+  std::vector<CallFrame> calls{};  // empty in the kernel itself
 
   u32 first_plane() const { return calls.empty() ? 0 : calls.back().first_plane; }
   u32 pc_at_depth(std::size_t depth) const { return depth < calls.size() ? calls[depth].call : pc; }

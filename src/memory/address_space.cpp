@@ -6,8 +6,8 @@
 #include <iterator>
 #include <new>
 
+#include "base/unsupported.h"
 #include "memory/undo_log.h"
-#include "report/unsupported.h"
 
 namespace gridlock::memory {
 namespace {
@@ -32,7 +32,7 @@ AddressSpace::AddressSpace() {
     if (base_ == wanted || wanted == 0) return;
     munmap(range, kSpan);
   }
-  throw report::Unsupported("can't reserve 512 GiB of addresses for the device; see ulimit -v");
+  throw Unsupported("can't reserve 512 GiB of addresses for the device; see ulimit -v");
 }
 
 AddressSpace::~AddressSpace() { munmap(reinterpret_cast<void*>(base_), kSpan); }

@@ -5,8 +5,8 @@
 #include <functional>
 #include <string>
 
+#include "base/pages.h"
 #include "memory/defined_bytes.h"
-#include "memory/pages.h"
 #include "report/finding.h"
 
 namespace gridlock::memory {
@@ -14,7 +14,7 @@ namespace gridlock::memory {
 using Address = std::uint64_t;
 
 // Finds a line of host code. It is called only for a finding, because debug information is slow.
-using HostLine = std::function<report::Location()>;
+using HostLine = std::function<Location()>;
 
 // A range of memory with exact bounds.
 struct Allocation {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "memory/pages.h"
+#include "base/pages.h"
 
 namespace gridlock::memory {
 

@@ -19,7 +19,7 @@ struct Touch {
   bool writes = false;
   bool strong = false;  // atomic or volatile, at GPU scope or wider
   bool early = false;   // by a thread that had not yet run griddepcontrol.wait
-  report::Location location{};
+  Location location{};
   std::vector<Range> ranges{};  // rising and disjoint
 };
 

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/arena.h"
 #include "memory/allocation.h"
-#include "memory/arena.h"
 
 namespace gridlock::memory {
 

@@ -151,7 +151,7 @@ class BodyParser {
     const Token name = lexer_.expect(Token::Kind::kName, "a predicate");
     std::optional<Operand> guard = scopes_.find(name.text);
     if (!guard || guard->kind != Kind::kRegister || body_.registers[guard->index] != Type::kPred) {
-      lexer_.fail(name.position, fmt::format("{} is not a predicate", quoted(name.text)));
+      lexer_.fail(name.position, fmt::format("{} is not a predicate", in_quotes(name.text)));
     }
     guard->negated = negated;
     return *guard;
@@ -313,7 +313,7 @@ class BodyParser {
       } else if (is_symbol_(name.text)) {
         operand.index = 0;
       } else {
-        lexer_.fail(name.position, fmt::format("{} is not declared", quoted(name.text)));
+        lexer_.fail(name.position, fmt::format("{} is not declared", in_quotes(name.text)));
       }
     }
     for (Operand& element : operand.elements) resolve(element, operand.kind == Kind::kList);

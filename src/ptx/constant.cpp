@@ -57,7 +57,7 @@ std::optional<Constant> literal(std::string_view text) {
 Constant parse_literal(Lexer& lexer) {
   const Token token = lexer.expect(Token::Kind::kNumber, "a number");
   const std::optional<Constant> value = literal(token.text);
-  if (!value) lexer.fail(token.position, fmt::format("{} is not a number", quoted(token.text)));
+  if (!value) lexer.fail(token.position, fmt::format("{} is not a number", in_quotes(token.text)));
   return *value;
 }
 
@@ -146,7 +146,7 @@ Constant parse_binary(Lexer& lexer, int lowest) {
   while (precedence(lexer.peek()) >= lowest) {
     const Token op = lexer.next();
     const auto result = apply(op.text, left, parse_binary(lexer, precedence(op) + 1));
-    if (!result) lexer.fail(op.position, fmt::format("{} has no value here", quoted(op.text)));
+    if (!result) lexer.fail(op.position, fmt::format("{} has no value here", in_quotes(op.text)));
     left = *result;
   }
   return left;

@@ -145,7 +145,7 @@ Declaration DeclarationParser::parse_declarator(Declaration declaration) {
     if (sizes[level] > kMaxVariableBytes / std::max<std::uint64_t>(sizes[level + 1], 1)) {
       lexer_.fail(declaration.name.position,
                   fmt::format("{} is over the limit of {} GiB for a variable",
-                              quoted(variable.name), kMaxVariableBytes >> 30));
+                              in_quotes(variable.name), kMaxVariableBytes >> 30));
     }
     sizes[level] *= sizes[level + 1];
   }

@@ -9,8 +9,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/unsupported.h"
 #include "ptx/limits.h"
-#include "report/unsupported.h"
 
 namespace gridlock::ptx {
 namespace {
@@ -64,7 +64,7 @@ struct Entry {
 };
 
 [[noreturn]] void damaged(std::string_view how) {
-  throw report::Unsupported(fmt::format("the program's fat binary is damaged: {}", how));
+  throw Unsupported(fmt::format("the program's fat binary is damaged: {}", how));
 }
 
 Bytes take_front(Bytes& bytes, std::uint64_t size) {
@@ -121,7 +121,7 @@ std::string decompress(Entry entry) {
 std::string text_of(const Entry& entry) {
   const bool compressed = (entry.header.flags & (kLz4Flag | kZstdFlag)) != 0;
   if ((compressed ? entry.header.plain_size : entry.payload.size()) > kMaxTextBytes) {
-    throw report::Unsupported(
+    throw Unsupported(
         fmt::format("the program's PTX is over the limit of {} MiB", kMaxTextBytes >> 20));
   }
   std::string text = compressed ? decompress(entry)
@@ -153,8 +153,8 @@ class Selection {
         too_new_ == 0
             ? "the program holds no PTX"
             : fmt::format("the program's PTX is for compute_{}, which is not supported", too_new_);
-    throw report::Unsupported(fmt::format(
-        "{0}: build it with -gencode arch=compute_{1},code=compute_{1}", cause, kHighestTarget));
+    throw Unsupported(fmt::format("{0}: build it with -gencode arch=compute_{1},code=compute_{1}",
+                                  cause, kHighestTarget));
   }
 
  private:
@@ -188,7 +188,7 @@ std::vector<std::string> ptx_in_wrapper(const void* wrapper) {
       selection.add(fat_binary_at(*object));
     }
   } else {
-    throw report::Unsupported(
+    throw Unsupported(
         fmt::format("fat binary wrappers of version {} are not supported", fields->version));
   }
   return selection.finish();

@@ -9,7 +9,7 @@
 namespace gridlock::ptx {
 
 // The PTX texts of one fat binary, for the highest target that gridlock supports. Safe on any
-// bytes. Throws report::Unsupported if it is damaged, or has no such PTX: the reason then names the
+// bytes. Throws Unsupported if it is damaged, or has no such PTX: the reason then names the
 // flag to build with.
 std::vector<std::string> ptx_in_fat_binary(std::span<const std::byte> fat_binary);
 

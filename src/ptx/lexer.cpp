@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/unsupported.h"
 #include "ptx/limits.h"
-#include "report/unsupported.h"
 
 namespace gridlock::ptx {
 namespace {
@@ -21,7 +21,7 @@ constexpr std::string_view kPairs[] = {"<<", ">>", "<=", ">=", "==", "!=", "&&",
 
 }  // namespace
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 60;
   std::string result = "'";
   for (const char c : text.substr(0, kLongest)) result += c >= ' ' && c <= '~' ? c : '?';
@@ -50,7 +50,7 @@ bool Lexer::accept(std::string_view text) {
 }
 
 void Lexer::expect(std::string_view text) {
-  if (!accept(text)) fail_expecting(quoted(text));
+  if (!accept(text)) fail_expecting(in_quotes(text));
 }
 
 Token Lexer::expect(Token::Kind kind, std::string_view what) {
@@ -96,13 +96,13 @@ void Lexer::skip_braces() {
 void Lexer::fail(Position position, std::string_view reason) const {
   // Without a line break before it, npos + 1 is 0.
   const std::size_t line_start = text_.substr(0, position.offset).rfind('\n') + 1;
-  throw report::Unsupported(fmt::format("cannot read the PTX at line {}, column {}: {}",
-                                        position.line, position.offset - line_start + 1, reason));
+  throw Unsupported(fmt::format("cannot read the PTX at line {}, column {}: {}", position.line,
+                                position.offset - line_start + 1, reason));
 }
 
 void Lexer::fail_expecting(std::string_view what) const {
   fail(fmt::format("expected {}, but found {}", what,
-                   at(Token::Kind::kEnd) ? "the end" : quoted(token_.text)));
+                   at(Token::Kind::kEnd) ? "the end" : in_quotes(token_.text)));
 }
 
 char Lexer::ahead(std::uint32_t distance) const {

@@ -27,7 +27,7 @@ struct Token {
   Position position{};
 };
 
-// Every failure throws report::Unsupported, with the line and column.
+// Every failure throws Unsupported, with the line and column.
 class Lexer {
  public:
   explicit Lexer(std::string_view text, Position start = {});
@@ -76,6 +76,6 @@ class Lexer {
 };
 
 // A piece of the text, made short and printable for a message.
-std::string quoted(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 }  // namespace gridlock::ptx

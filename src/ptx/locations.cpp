@@ -51,8 +51,8 @@ LocationId Locations::parse_loc(Lexer& lexer, Latest& latest) {
   return latest[entry.point] = intern(entry);
 }
 
-std::vector<report::Frame> Locations::frames(LocationId location) const {
-  std::vector<report::Frame> frames;
+std::vector<Frame> Locations::frames(LocationId location) const {
+  std::vector<Frame> frames;
   while (location != kNoLocation) {
     const Entry& entry = entries_.at(location - 1);
     const auto [file, line, column] = entry.point;

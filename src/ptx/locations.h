@@ -28,7 +28,7 @@ class Locations {
   LocationId parse_loc(Lexer& lexer, Latest& latest);
 
   bool has_files() const { return !files_.empty(); }
-  std::vector<report::Frame> frames(LocationId location) const;
+  std::vector<Frame> frames(LocationId location) const;
 
  private:
   struct Entry {

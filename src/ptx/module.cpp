@@ -7,10 +7,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/unsupported.h"
 #include "ptx/body_parser.h"
 #include "ptx/constant.h"
 #include "ptx/limits.h"
-#include "report/unsupported.h"
 
 namespace gridlock::ptx {
 namespace {
@@ -191,7 +191,7 @@ class OutlineParser {
   }
 
   [[noreturn]] void fail(const Token& name, std::string_view fault) const {
-    lexer_.fail(name.position, fmt::format("{} {}", quoted(name.text), fault));
+    lexer_.fail(name.position, fmt::format("{} {}", in_quotes(name.text), fault));
   }
 
   Lexer lexer_;
@@ -211,8 +211,7 @@ struct Module::Contents {
 
 Module::Module(std::string text) : contents_(std::make_unique<Contents>()) {
   if (text.size() > kMaxTextBytes) {
-    throw report::Unsupported(
-        fmt::format("the PTX is over the limit of {} MiB", kMaxTextBytes >> 20));
+    throw Unsupported(fmt::format("the PTX is over the limit of {} MiB", kMaxTextBytes >> 20));
   }
   contents_->text = std::move(text);
   contents_->outline = OutlineParser(contents_->text).parse();
@@ -235,7 +234,7 @@ const Body& Module::body(const Function& function) const {
   Outline& outline = contents_->outline;
   const auto definition = outline.definitions.find(function.name);
   if (definition == outline.definitions.end()) {
-    throw report::Unsupported(fmt::format("the function {} is not defined", function.name));
+    throw Unsupported(fmt::format("the function {} is not defined", function.name));
   }
   const std::scoped_lock lock(contents_->mutex);
   if (const auto known = contents_->bodies.find(function.name); known != contents_->bodies.end()) {
@@ -248,7 +247,7 @@ const Body& Module::body(const Function& function) const {
   return contents_->bodies[definition->first] = std::move(body);
 }
 
-std::vector<report::Frame> Module::frames(LocationId location) const {
+std::vector<Frame> Module::frames(LocationId location) const {
   const std::scoped_lock lock(contents_->mutex);
   return contents_->outline.locations.frames(location);
 }

@@ -12,7 +12,7 @@
 namespace gridlock::ptx {
 
 // One PTX text. A body is parsed when first asked for, so an unused kernel costs nothing and
-// stops nothing. Bad PTX throws report::Unsupported, with the line and column in its reason.
+// stops nothing. Bad PTX throws Unsupported, with the line and column in its reason.
 class Module {
  public:
   explicit Module(std::string text);
@@ -26,7 +26,7 @@ class Module {
 
   const Body& body(const Function& function) const;
   // Innermost first, with normalised paths; empty for kNoLocation. A line may be 0.
-  std::vector<report::Frame> frames(LocationId location) const;
+  std::vector<Frame> frames(LocationId location) const;
 
  private:
   struct Contents;

@@ -90,7 +90,7 @@ Operand Scopes::add_register(const Registers& declared) {
 }
 
 void Scopes::declared_twice(const Token& name) const {
-  lexer_.fail(name.position, fmt::format("{} is declared twice", quoted(name.text)));
+  lexer_.fail(name.position, fmt::format("{} is declared twice", in_quotes(name.text)));
 }
 
 }  // namespace gridlock::ptx

@@ -2,8 +2,9 @@ find_package(nlohmann_json 3.10 REQUIRED)
 
 # Checked processes load this part.
 gridlock_folder(report
-  SOURCES files.cpp frames.cpp json.cpp kernel_filter.cpp record_file.cpp record_reader.cpp
-    records.cpp report.cpp sources.cpp suppressions.cpp)
+  SOURCES frames.cpp json.cpp kernel_filter.cpp record_file.cpp record_reader.cpp
+    records.cpp report.cpp sources.cpp suppressions.cpp
+  USES gridlock_base)
 target_link_libraries(gridlock_report PRIVATE nlohmann_json::nlohmann_json)
 gridlock_embed(gridlock_report default_suppressions default.supp)
 

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/statements.h"
 
 namespace gridlock::report {

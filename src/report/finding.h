@@ -1,11 +1,13 @@
 // What a finding is. Findings stay data until a writer turns them into text, JSON or SARIF.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "base/dim3.h"
+#include "base/location.h"
 
 namespace gridlock::report {
 
@@ -42,27 +44,6 @@ enum class Severity : std::uint8_t { kWarning, kError };
 
 // Decides the words of a finding: block or work-group, __syncthreads or barrier.
 enum class Language : std::uint8_t { kCuda, kOpenCl };
-
-struct Frame {
-  std::string file;
-  std::uint32_t line = 0;
-  std::uint32_t column = 0;
-  std::string function{};  // may be empty
-  bool operator==(const Frame&) const = default;
-};
-
-using Index3 = std::array<std::uint32_t, 3>;
-
-struct Location {
-  std::string role{};  // "read", "write", "atomic", "barrier", "wait", "launch", "call", ...
-  std::string file{};  // the user's line
-  std::uint32_t line = 0;
-  std::uint32_t column = 0;
-  std::vector<Frame> inner{};  // library frames inlined there, innermost first
-  std::string text{};          // what stands beside the line: "read by block 3, thread 7, on SM 3"
-  std::optional<Index3> block{};
-  std::optional<Index3> thread{};
-};
 
 // One change to a line of source.
 struct Edit {

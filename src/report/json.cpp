@@ -42,42 +42,6 @@ Json or_null(const std::optional<T>& value) {
 
 }  // namespace
 
-void to_json(Json& json, const Frame& frame) {
-  json = {{"file", frame.file},
-          {"line", frame.line},
-          {"column", frame.column},
-          {"function", frame.function}};
-}
-
-void from_json(const Json& json, Frame& frame) {
-  get(json, "file", frame.file);
-  get(json, "line", frame.line);
-  get(json, "column", frame.column);
-  get(json, "function", frame.function);
-}
-
-void to_json(Json& json, const Location& location) {
-  json = {{"role", location.role},
-          {"file", location.file},
-          {"line", location.line},
-          {"column", location.column},
-          {"text", location.text}};
-  if (location.block) json["block"] = *location.block;
-  if (location.thread) json["thread"] = *location.thread;
-  if (!location.inner.empty()) json["inner"] = location.inner;
-}
-
-void from_json(const Json& json, Location& location) {
-  get(json, "role", location.role);
-  get(json, "file", location.file);
-  get(json, "line", location.line);
-  get(json, "column", location.column);
-  get(json, "text", location.text);
-  get(json, "block", location.block);
-  get(json, "thread", location.thread);
-  get(json, "inner", location.inner);
-}
-
 void to_json(Json& json, const Edit& edit) {
   json = {{"action", kActionNames.at(static_cast<size_t>(edit.action))},
           {"file", edit.file},
@@ -271,3 +235,45 @@ Report report_from_json(std::string_view text) try {
 }
 
 }  // namespace gridlock::report
+
+namespace gridlock {
+
+using report::get;
+
+void to_json(Json& json, const Frame& frame) {
+  json = {{"file", frame.file},
+          {"line", frame.line},
+          {"column", frame.column},
+          {"function", frame.function}};
+}
+
+void from_json(const Json& json, Frame& frame) {
+  get(json, "file", frame.file);
+  get(json, "line", frame.line);
+  get(json, "column", frame.column);
+  get(json, "function", frame.function);
+}
+
+void to_json(Json& json, const Location& location) {
+  json = {{"role", location.role},
+          {"file", location.file},
+          {"line", location.line},
+          {"column", location.column},
+          {"text", location.text}};
+  if (location.block) json["block"] = *location.block;
+  if (location.thread) json["thread"] = *location.thread;
+  if (!location.inner.empty()) json["inner"] = location.inner;
+}
+
+void from_json(const Json& json, Location& location) {
+  get(json, "role", location.role);
+  get(json, "file", location.file);
+  get(json, "line", location.line);
+  get(json, "column", location.column);
+  get(json, "text", location.text);
+  get(json, "block", location.block);
+  get(json, "thread", location.thread);
+  get(json, "inner", location.inner);
+}
+
+}  // namespace gridlock

@@ -6,12 +6,17 @@
 
 #include "report/finding.h"
 
-namespace gridlock::report {
+namespace gridlock {
 
 using Json = nlohmann::ordered_json;
 
 void to_json(Json& json, const Location& location);
 void from_json(const Json& json, Location& location);
+
+}  // namespace gridlock
+
+namespace gridlock::report {
+
 void to_json(Json& json, const Finding& finding);
 void from_json(const Json& json, Finding& finding);
 

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "report/files.h"
+#include "base/files.h"
 
 namespace gridlock::report {
 namespace {

@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/finding.h"
 #include "report/records.h"
 

@@ -53,7 +53,7 @@ std::string key_of(const Finding& finding) {
 struct Recorder::State {
   struct Launches {
     bool chosen = true;
-    std::map<std::pair<Index3, Index3>, std::uint64_t> of_shape{};
+    std::map<std::pair<Dim3, Dim3>, std::uint64_t> of_shape{};
   };
 
   Settings settings;
@@ -115,7 +115,7 @@ struct Recorder::State {
     leave(verdict);
   }
 
-  bool wants(std::string_view kernel, const Index3& grid, const Index3& block) {
+  bool wants(std::string_view kernel, const Dim3& grid, const Dim3& block) {
     if (!chooses && settings.repeats == 0) return true;
     auto known = kernels.find(kernel);
     if (known == kernels.end()) {
@@ -140,7 +140,7 @@ Recorder::Recorder(const Settings& settings) : state_(std::make_unique<State>())
 
 Recorder::~Recorder() = default;
 
-bool Recorder::admit(std::string_view kernel, const Index3& grid, const Index3& block) {
+bool Recorder::admit(std::string_view kernel, const Dim3& grid, const Dim3& block) {
   const std::lock_guard lock(state_->mutex);
   Tally& tally = *state_->tally;
   const std::uint64_t limit = state_->settings.max_launches;

@@ -23,13 +23,13 @@ class Recorder {
 
   // Counts a launch that is about to run; call it once for each. False means "run it unchecked"
   // (--kernel, --repeats). Past --max-launches it ends the process instead.
-  bool admit(std::string_view kernel, const Index3& grid, const Index3& block);
+  bool admit(std::string_view kernel, const Dim3& grid, const Dim3& block);
 
   // A repeat only adds its count, with no system call. Under --stop-at-first, an error that is
   // not suppressed ends the process.
   void finding(const Finding& finding);
 
-  // Stops the whole check, with exit 2. `reason` is as in report::Unsupported.
+  // Stops the whole check, with exit 2. `reason` is as in Unsupported.
   [[noreturn]] void unsupported(std::string_view reason, const Location& location = {});
 
   // Something for the user that is no finding: lower case, no full stop. Each is shown once.

@@ -8,7 +8,7 @@
 #include <set>
 #include <stdexcept>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/frames.h"
 #include "report/names.h"
 

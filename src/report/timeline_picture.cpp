@@ -29,7 +29,7 @@ std::vector<Timeline> timelines_of(const Finding& finding) {
   if (!finding.timelines.empty()) return finding.timelines;
   std::vector<Timeline> timelines;
   for (const Location& location : finding.locations) {
-    const auto index = [](const Index3& i) {
+    const auto index = [](const Dim3& i) {
       return i[1] + i[2] == 0 ? std::to_string(i[0]) : fmt::format("({},{},{})", i[0], i[1], i[2]);
     };
     std::string who = location.block ? "block " + index(*location.block) : "host";

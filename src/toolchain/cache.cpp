@@ -22,7 +22,6 @@ namespace gridlock::toolchain {
 namespace {
 
 namespace fs = std::filesystem;
-using report::Descriptor;
 
 constexpr std::string_view kLayout = "v1";
 constexpr std::string_view kSeal = ".seal";  // in an entry: the hash of its other files
@@ -38,7 +37,7 @@ bool make_writable_folder(const fs::path& folder) {
 // For a user with no home. Programs are run from it, so it must be no one else's.
 fs::path private_temporary_folder() {
   fs::path folder = fs::temp_directory_path() / fmt::format("gridlock-cache-{}", geteuid());
-  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) report::throw_errno("make", folder);
+  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) throw_errno("make", folder);
   struct stat status {};
   if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
       status.st_uid != geteuid()) {
@@ -95,18 +94,18 @@ Descriptor lock(const fs::path& path, int open_flags, int operation) {
 Descriptor wait_for_turn(const fs::path& path) {
   for (;;) {
     if (Descriptor turn = lock(path, O_RDWR | O_CREAT, LOCK_EX)) return turn;
-    if (errno != ESTALE) report::throw_errno("write to the cache, at", path);
+    if (errno != ESTALE) throw_errno("write to the cache, at", path);
   }
 }
 
 std::string hash_of_file(const fs::path& path) {
-  const std::optional<std::string> bytes = report::try_read_file(path);
+  const std::optional<std::string> bytes = try_read_file(path);
   return bytes ? content_hash(*bytes) : "absent";
 }
 
 std::string hash_of_inputs(std::string_view list) {
   std::string all;
-  for (const std::string_view path : report::split_lines(list)) all += hash_of_file(path);
+  for (const std::string_view path : split_lines(list)) all += hash_of_file(path);
   return content_hash(all.append(list));
 }
 
@@ -123,7 +122,7 @@ std::string hash_of_products(const fs::path& folder) {
 
 std::optional<Cache::Entry> use(const fs::path& folder) {
   Descriptor held = lock(folder, O_RDONLY | O_DIRECTORY, LOCK_SH);
-  if (!held || report::try_read_file(folder / kSeal) != hash_of_products(folder)) {
+  if (!held || try_read_file(folder / kSeal) != hash_of_products(folder)) {
     return std::nullopt;
   }
   futimens(held.get(), nullptr);
@@ -131,7 +130,7 @@ std::optional<Cache::Entry> use(const fs::path& folder) {
 }
 
 std::optional<Cache::Entry> find(const std::string& stem) {
-  const std::optional<std::string> list = report::try_read_file(stem + ".inputs");
+  const std::optional<std::string> list = try_read_file(stem + ".inputs");
   return list ? use(stem + "-" + hash_of_inputs(*list)) : std::nullopt;
 }
 
@@ -158,12 +157,12 @@ Cache::Entry add(const std::string& stem, const Cache::Build& build) {
     }
     std::string list;
     for (const fs::path& input : inputs) list += input.string() + "\n";
-    report::write_file(partial / kSeal, hash_of_products(partial));
+    write_file(partial / kSeal, hash_of_products(partial));
 
     std::string folder = stem + "-" + hash_of_inputs(list);
     // Under this name no later check finds it.
     if (changed_since(inputs, start)) folder += fmt::format("-{}", getpid());
-    report::write_file(stem + ".inputs", list);
+    write_file(stem + ".inputs", list);
     if (std::optional<Cache::Entry> same = use(folder)) {
       fs::remove_all(partial);
       return std::move(*same);

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "report/files.h"
+#include "base/files.h"
 
 namespace gridlock::toolchain {
 
@@ -19,7 +19,7 @@ class Cache {
   // The files of one build. They stay for as long as this does.
   struct Entry {
     std::filesystem::path folder;
-    report::Descriptor lock;
+    Descriptor lock;
   };
 
   // Writes its products into the empty folder, which is moved afterwards. Returns the files that

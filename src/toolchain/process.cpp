@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "report/files.h"
+#include "base/files.h"
 
 namespace gridlock::toolchain {
 namespace {
@@ -67,7 +67,7 @@ pid_t start(const Command& command, const Streams& streams) {
   posix_spawnattr_destroy(&attributes);
   if (error != 0) {
     errno = error;
-    report::throw_errno("run", program);
+    throw_errno("run", program);
   }
   return child;
 }
@@ -75,15 +75,15 @@ pid_t start(const Command& command, const Streams& streams) {
 Outcome run(const Command& command) {
   const std::string& program = command.arguments.at(0);
   int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) report::throw_errno("run", program);
-  const report::Descriptor from_child(ends[0]);
+  if (pipe2(ends, O_CLOEXEC) != 0) throw_errno("run", program);
+  const Descriptor from_child(ends[0]);
   pid_t child = 0;
   {
-    const report::Descriptor to_parent(ends[1]);
-    const report::Descriptor nothing = report::open_file("/dev/null", O_RDONLY);
+    const Descriptor to_parent(ends[1]);
+    const Descriptor nothing = open_file("/dev/null", O_RDONLY);
     child = start(command, {nothing.get(), to_parent.get(), to_parent.get()});
   }
-  std::string output = report::read_rest(from_child, program);
+  std::string output = read_rest(from_child, program);
   // A host program that ignores SIGCHLD leaves no status: then only the products tell of failure.
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/frames.h"
 #include "toolchain/compilers.h"
 #include "toolchain/process.h"
@@ -51,7 +51,7 @@ void refuse_shell_syntax(const Words& words) {
 // Shared libraries are read when the program runs, so they don't decide the build.
 std::vector<fs::path> static_inputs(std::string_view rules) {
   std::vector<fs::path> inputs;
-  for (std::string_view line : report::split_lines(rules)) {
+  for (std::string_view line : split_lines(rules)) {
     if (line.ends_with(".a:") || line.ends_with(".o:")) {
       line.remove_suffix(1);
       if (!report::is_library_file(line)) inputs.emplace_back(line);
@@ -107,19 +107,19 @@ class Builder {
   }
 
   std::vector<fs::path> files_read(const fs::path& folder) const {
-    std::vector<fs::path> files = parse_dependencies(report::read_file(folder / kRules));
+    std::vector<fs::path> files = parse_dependencies(read_file(folder / kRules));
     for (fs::path& file : files) file = (setting_.folder / file).lexically_normal();
     return files;
   }
 
   Cache::Entry compile(const std::string& source) const {
     const fs::path file = setting_.folder / source;
-    if (!exists(file)) report::open_file(source, O_RDONLY);  // for its error, in the user's words
+    if (!exists(file)) open_file(source, O_RDONLY);  // for its error, in the user's words
     const bool is_c = !line_.cuda && file.extension() == ".c";
     const Words command = Words{is_c ? find_c_compiler() : driver_} + line_.compile_flags +
                           (line_.cuda ? Words{"-lineinfo"} : Words{}) + Words{"-g", "-c", source};
     // The source's own text is in the key, so that going back to an older one finds its build.
-    const Words key = key_of(command) + Words{content_hash(report::read_file(file))};
+    const Words key = key_of(command) + Words{content_hash(read_file(file))};
     return cache_.get(key, [&](const fs::path& folder) {
       if (setting_.on_compile) setting_.on_compile(source);
       run_tool(command + Words{"-MD", "-MT", kObject, "-MF", folder / kRules}, folder / kObject,
@@ -142,7 +142,7 @@ class Builder {
       // nvcc splits the value at blanks unless it is quoted.
       run_tool(command + Words{"-Xlinker", line_.cuda ? '"' + flag + '"' : flag},
                folder / "bin" / name, fmt::format("{} does not link", line_.sources.front()));
-      std::vector<fs::path> inputs = static_inputs(report::read_file(rules));
+      std::vector<fs::path> inputs = static_inputs(read_file(rules));
       for (fs::path& input : inputs) input = setting_.folder / input;
       // Our own objects are in the key, by the hashes in their paths.
       std::erase_if(inputs, [&](const fs::path& input) { return input.filename() == kObject; });

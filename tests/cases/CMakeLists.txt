@@ -1,1 +1,1 @@
-gridlock_test(cases SHARDS 4 SOURCES cases_test.cpp USES gridlock_test_support)
+gridlock_test(cases TIER e2e SOURCES cases_test.cpp USES gridlock_test_support)

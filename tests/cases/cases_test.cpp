@@ -6,7 +6,7 @@
 #include <set>
 #include <sstream>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/names.h"
 #include "support/gridlock.h"
 
@@ -38,7 +38,7 @@ class Case : public testing::TestWithParam<std::string> {
  protected:
   Words header(const std::string& name) const {
     const std::string start = "// " + name + ": ";
-    for (const std::string_view line : report::split_lines(text_)) {
+    for (const std::string_view line : split_lines(text_)) {
       if (line.starts_with(start)) return words_of(std::string(line.substr(start.size())));
     }
     return {};
@@ -57,7 +57,7 @@ class Case : public testing::TestWithParam<std::string> {
     std::set<std::uint32_t> marked;
     std::uint32_t number = 0;
     for (const auto line :
-         report::split_lines(std::string_view(text_).substr(string == text_.npos ? 0 : string))) {
+         split_lines(std::string_view(text_).substr(string == text_.npos ? 0 : string))) {
       ++number;
       if (line.find("// <- here") != line.npos) marked.insert(number);
     }
@@ -115,12 +115,12 @@ class Case : public testing::TestWithParam<std::string> {
   static void expect_recorded_report(const Result& result) {
     const fs::path golden = fs::path(GetParam()).replace_extension(".stderr");
     if (!exists(golden)) return;
-    if (std::getenv("GRIDLOCK_BLESS") != nullptr) report::write_file(golden, result.err);
-    EXPECT_EQ(result.err, report::read_file(golden));
+    if (std::getenv("GRIDLOCK_BLESS") != nullptr) write_file(golden, result.err);
+    EXPECT_EQ(result.err, read_file(golden));
   }
 
  private:
-  std::string text_ = report::read_file(GetParam());
+  std::string text_ = read_file(GetParam());
 };
 
 TEST_P(Case, HasItsVerdict) {

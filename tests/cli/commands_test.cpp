@@ -8,7 +8,7 @@ namespace {
 
 TEST(Commands, GpusListsAllEight) {
   const Result result = run_gridlock({"gpus"});
-  EXPECT_EQ(report::split_lines(result.out).size(), 1 + 8);
+  EXPECT_EQ(split_lines(result.out).size(), 1 + 8);
   EXPECT_THAT(result.out, testing::ContainsRegex("fermi +16 +1536 +8 +128-byte fills +lockstep"));
 }
 
@@ -68,7 +68,7 @@ TEST(Commands, EveryOptionIsInTheManualAndTheManPage) {
   std::string man_page = read_file("packaging/gridlock.1");
   std::erase(man_page, '\\');
   int options = 0;
-  for (const std::string_view line : report::split_lines(help)) {
+  for (const std::string_view line : split_lines(help)) {
     if (!line.starts_with("  --")) continue;
     const std::string option(line.substr(2, line.find(' ', 2) - 2));
     EXPECT_THAT(manual, HasSubstr("`" + option));

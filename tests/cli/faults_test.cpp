@@ -12,8 +12,6 @@
 namespace gridlock::test {
 namespace {
 
-using report::open_file;
-
 template <class Condition>
 bool eventually(Condition condition) {
   for (int tries = 0; tries < 6000 && !condition(); ++tries) {

@@ -2,15 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "support/gridlock.h"
 
 namespace gridlock::test {
 
 namespace fs = std::filesystem;
-using report::read_file;
-using report::TemporaryFolder;
-using report::write_file;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/unsupported.h"
 #include "conformance/recording.h"
 #include "diagnose/checker.h"
 #include "machine/instructions/rounding.h"
-#include "report/unsupported.h"
 
 namespace gridlock::conformance {
 namespace {
@@ -55,7 +55,7 @@ class ModelGpu {
   }
 
   memory::AddressSpace memory_;
-  machine::Module module_;
+  isa::Module module_;
   diagnose::Checker checker_{memory_, {}};
 };
 
@@ -109,7 +109,7 @@ void expect_as_recorded(const Cases& cases) {
     ASSERT_NE(recorded, nullptr) << test.code << " is not recorded; see record.cpp";
     try {
       compare(test, gpu.run(test, number++), *recorded);
-    } catch (const report::Unsupported& refusal) {
+    } catch (const Unsupported& refusal) {
       ADD_FAILURE() << test.code << ": " << refusal.what();
     }
   }

@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "report/files.h"
+#include "base/files.h"
 
 namespace gridlock::conformance {
 namespace {
@@ -31,7 +31,7 @@ std::size_t checked(std::size_t result) {
 }  // namespace
 
 Recording Recording::read(const std::filesystem::path& file) {
-  const std::string packed = report::read_file(file);
+  const std::string packed = read_file(file);
   Words words(checked(ZSTD_getFrameContentSize(packed.data(), packed.size())) / 8);
   checked(
       ZSTD_decompress(words.data(), std::span(words).size_bytes(), packed.data(), packed.size()));
@@ -52,7 +52,7 @@ void Recording::write(const std::filesystem::path& file) const {
   const std::size_t size = std::span(words).size_bytes();
   std::string packed(ZSTD_compressBound(size), '\0');
   packed.resize(checked(ZSTD_compress(packed.data(), packed.size(), words.data(), size, 19)));
-  report::write_file(file, packed);
+  write_file(file, packed);
 }
 
 const Words* Recording::find(const Case& test) const {

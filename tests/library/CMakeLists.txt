@@ -17,7 +17,7 @@ add_custom_command(OUTPUT mutants
   DEPENDS mutants.cu DEPFILE mutants.d VERBATIM)
 add_custom_target(library_mutants DEPENDS mutants)
 
-gridlock_test(library SOURCES clean_test.cpp mutation_test.cpp schedule_test.cpp
+gridlock_test(library TIER libraries SOURCES clean_test.cpp mutation_test.cpp schedule_test.cpp
   USES gridlock_test_support)
 target_include_directories(library_test PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(library_test PRIVATE

@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "diagnose/runner.h"
+#include "diagnose/checker.h"
 #include "model/programs.h"
+#include "run/runner.h"
 
 namespace gridlock::model {
 
@@ -41,7 +42,7 @@ class Loaded {
   const diagnose::Request request{.launches = std::span(&launch_, 1)};
 
  private:
-  machine::Module module_;
+  isa::Module module_;
   machine::Launch launch_;
   std::array<memory::Allocation*, 3> buffers_{};
 };
@@ -60,7 +61,7 @@ inline Result check(const Program& program, unsigned jobs = 1) {
   for (const report::Finding& finding : verdict.findings) {
     result.findings += fmt::format("{} (cause {}, {} times)\n", finding.message,
                                    static_cast<int>(finding.cause), finding.count);
-    for (const report::Location& location : finding.locations)
+    for (const Location& location : finding.locations)
       result.findings += fmt::format("  {}: {}\n", location.line, location.text);
   }
   return result;

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <set>
 
+#include "base/files.h"
 #include "model/loaded.h"
 #include "model/reference.h"
-#include "report/files.h"
 
 namespace gridlock::model {
 namespace {
@@ -25,31 +25,31 @@ struct Comparison {
 Comparison compare(const Program& program, u64 seed) {
   Loaded loaded(program);
   Reference reference;
-  diagnose::Runner runner(loaded.memory, {});
+  run::Runner runner(loaded.memory, {});
   runner.begin(loaded.request);
   auto trial = runner.attempt({.schedule = {.seed = seed, .isolated = true}, .tracer = &reference});
-  if (!trial) {
+  if (!trial.completed()) {
     trial = runner.attempt(
         {.schedule = {.seed = seed, .first_clusters = Program::kBlocks}, .tracer = &reference});
   }
-  EXPECT_EQ(trial.value().outcome.ending, machine::Ending::kFinished) << program.text();
+  EXPECT_EQ(trial.outcome.ending, machine::Ending::kFinished) << program.text();
 
   const auto line = [&](const machine::Place& place) -> u32 {
-    return trial->run->site(place.site).instruction->ptx_line - 2;
+    return trial.run->site(place.site).instruction->ptx_line - 2;
   };
   const auto same = [](const machine::Place& a, const machine::Place& b) {
     return a.site == b.site && a.block == b.block && a.thread == b.thread;
   };
-  Comparison comparison{{}, !trial->races.empty()};
+  Comparison comparison{{}, !trial.races.empty()};
   const Reference::Race* last = nullptr;
   for (const Reference::Race& race : reference.races()) {
     if (!last || last->first.site != race.first.site || last->second.site != race.second.site)
       comparison.races.emplace(line(race.first), line(race.second));
     last = &race;
   }
-  for (const check::Race& race : trial->races) {
+  for (const check::Race& race : trial.races) {
     // Of the threads that ran one strong write to a word, gridlock may name any.
-    const bool any_thread = trial->run->site(race.first.site).writes_strongly();
+    const bool any_thread = trial.run->site(race.first.site).writes_strongly();
     const bool confirmed = std::ranges::any_of(reference.races(), [&](const Reference::Race& real) {
       return same(real.second, race.second) &&
              (any_thread ? real.first.site == race.first.site : same(real.first, race.first));
@@ -160,10 +160,10 @@ TEST(RandomPrograms, GiveTheSameFindingsAndMemoryWithThreeJobs) {
 }
 
 Program read_program(const std::filesystem::path& file) {
-  const std::string text = report::read_file(file);
+  const std::string text = read_file(file);
   Program program{.threads = 64};
   if (text.find("barrier.cluster") != std::string::npos) program.cluster_blocks = 2;
-  for (const std::string_view line : report::split_lines(text)) program.lines.emplace_back(line);
+  for (const std::string_view line : split_lines(text)) program.lines.emplace_back(line);
   return program;
 }
 

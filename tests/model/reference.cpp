@@ -5,9 +5,9 @@
 
 namespace gridlock::model {
 
-using machine::lanes_of;
-using machine::Scope;
-using machine::Site;
+using isa::lanes_of;
+using isa::Scope;
+using isa::Site;
 
 void Reference::Set::add(Id id) {
   words_.resize(std::max<std::size_t>(words_.size(), id / 64 + 1));
@@ -40,7 +40,7 @@ void Reference::on_block_start(const machine::Block& block) {
 }
 
 Reference::Thread& Reference::thread_of(const machine::Warp& warp, u32 lane) {
-  return threads_[{warp.block->id, warp.index * machine::kWarpSize + lane}];
+  return threads_[{warp.block->id, warp.index * isa::kWarpSize + lane}];
 }
 
 // Edges only ever lead to the newest event, so this keeps every set transitively closed.
@@ -53,15 +53,14 @@ void Reference::add_edge(Id from, Id to) {
 Reference::Id Reference::add_event(const machine::Actor& actor, u32 lane) {
   const machine::Block& block = *actor.warp->block;
   const Id id = events_.size();
-  events_.push_back({{actor.site_id, block.id, actor.warp->index * machine::kWarpSize + lane},
+  events_.push_back({{actor.site_id, block.id, actor.warp->index * isa::kWarpSize + lane},
                      block.id / block.grid->cluster_blocks,
                      actor.site});
   if (const auto last = std::exchange(thread_of(*actor.warp, lane).last, id)) add_edge(*last, id);
   return id;
 }
 
-void Reference::arrive(const machine::Warp& warp, machine::LaneMask lanes,
-                       std::vector<Id>& arrivals) {
+void Reference::arrive(const machine::Warp& warp, isa::LaneMask lanes, std::vector<Id>& arrivals) {
   for (const u32 lane : lanes_of(lanes)) {
     if (const auto last = thread_of(warp, lane).last) arrivals.push_back(*last);
   }
@@ -74,7 +73,7 @@ Reference::Id Reference::join(const std::vector<Id>& arrivals) {
   return id;
 }
 
-void Reference::leave(const machine::Warp& warp, machine::LaneMask lanes, Id barrier) {
+void Reference::leave(const machine::Warp& warp, isa::LaneMask lanes, Id barrier) {
   for (const u32 lane : lanes_of(lanes)) {
     std::optional<Id>& last = thread_of(warp, lane).last;
     last = !last || events_[barrier].before.has(*last) ? barrier : join({*last, barrier});
@@ -95,16 +94,16 @@ void Reference::on_barrier(const machine::Block&, const machine::Barrier& barrie
   for (const auto& arrival : barrier.arrivals) leave(*arrival.warp, arrival.lanes, opened);
 }
 
-void Reference::on_arrive(const machine::Actor& actor, const machine::Meeting& meeting) {
+void Reference::on_arrive(const machine::Actor& actor, const machine::BarrierId& meeting) {
   arrive(*actor.warp, actor.lanes, meetings_[{meeting.owner->id, meeting.address}].arrivals);
 }
 
-void Reference::on_phase_end(const machine::Meeting& meeting, bool) {
+void Reference::on_phase_end(const machine::BarrierId& meeting, bool) {
   Phases& phases = meetings_[{meeting.owner->id, meeting.address}];
   phases.ended = join(std::exchange(phases.arrivals, {}));
 }
 
-void Reference::on_wait(const machine::Actor& actor, const machine::Meeting& meeting) {
+void Reference::on_wait(const machine::Actor& actor, const machine::BarrierId& meeting) {
   leave(*actor.warp, actor.lanes, meetings_[{meeting.owner->id, meeting.address}].ended);
 }
 
@@ -124,7 +123,7 @@ void Reference::on_access(const machine::Access& access) {
       Event& event = events_[add_event(access, lane)];
       event.address = window + access.allocation->address + access.offset(lane) + at;
       event.size = access.site->element_size;
-      event.writes = machine::has_lane(access.writes, lane);
+      event.writes = isa::has_lane(access.writes, lane);
       access_element(events_.size() - 1, thread_of(*access.warp, lane));
     }
   }

@@ -12,9 +12,6 @@
 
 namespace gridlock::model {
 
-using machine::u32;
-using machine::u64;
-
 class Reference : public machine::Observer {
  public:
   struct Race {
@@ -30,9 +27,9 @@ class Reference : public machine::Observer {
   void on_warp_sync(const machine::Actor& actor) override;
   void on_barrier(const machine::Block& block, const machine::Barrier& barrier,
                   bool whole) override;
-  void on_arrive(const machine::Actor& actor, const machine::Meeting& meeting) override;
-  void on_phase_end(const machine::Meeting& meeting, bool forgets) override;
-  void on_wait(const machine::Actor& actor, const machine::Meeting& meeting) override;
+  void on_arrive(const machine::Actor& actor, const machine::BarrierId& meeting) override;
+  void on_phase_end(const machine::BarrierId& meeting, bool forgets) override;
+  void on_wait(const machine::Actor& actor, const machine::BarrierId& meeting) override;
 
  private:
   using Id = u32;  // an index into events_
@@ -51,7 +48,7 @@ class Reference : public machine::Observer {
   struct Event {
     machine::Place place{};
     u32 cluster = 0;
-    const machine::Site* site = nullptr;
+    const isa::Site* site = nullptr;
     u64 address = 0;
     u32 size = 0;  // 0 if it is no access
     bool writes = false;
@@ -75,9 +72,9 @@ class Reference : public machine::Observer {
   Thread& thread_of(const machine::Warp& warp, u32 lane);
   Id add_event(const machine::Actor& actor, u32 lane);
   void add_edge(Id from, Id to);
-  void arrive(const machine::Warp& warp, machine::LaneMask lanes, std::vector<Id>& arrivals);
+  void arrive(const machine::Warp& warp, isa::LaneMask lanes, std::vector<Id>& arrivals);
   Id join(const std::vector<Id>& arrivals);
-  void leave(const machine::Warp& warp, machine::LaneMask lanes, Id barrier);
+  void leave(const machine::Warp& warp, isa::LaneMask lanes, Id barrier);
 
   void access_element(Id id, Thread& thread);
   void observe(Id read, const std::vector<Id>& history);

@@ -14,17 +14,17 @@ std::string first_run(const Program& program, bool told) {
   Loaded loaded(program);
   loaded.fill_data();
   machine::Observer minds_all;
-  diagnose::Runner runner(loaded.memory, {});
+  run::Runner runner(loaded.memory, {});
   runner.begin(loaded.request);
-  diagnose::Plan plan{.schedule = {.isolated = true}, .tracer = told ? &minds_all : nullptr};
-  std::optional<diagnose::Trial> trial = runner.attempt(plan);
+  run::Plan plan{.schedule = {.isolated = true}, .tracer = told ? &minds_all : nullptr};
+  run::Trial trial = runner.attempt(plan);
   plan.schedule = {.first_clusters = Program::kBlocks};
-  if (!trial) trial = runner.attempt(plan);
+  if (!trial.completed()) trial = runner.attempt(plan);
   std::string result = loaded.contents();
-  for (const check::Race& race : trial.value().races) {
+  for (const check::Race& race : trial.races) {
     result += fmt::format(" {} with {}, {} times;", race.first.site, race.second.site, race.count);
   }
-  return result + fmt::format(" {} faults", trial->outcome.faults.all().size());
+  return result + fmt::format(" {} faults", trial.outcome.faults.all().size());
 }
 
 // Runs `body` three times, with the count in %r7, so that a load comes back to its memory.

@@ -5,16 +5,14 @@
 #include <random>
 #include <set>
 
-#include "check/knowledge.h"
+#include "base/paged_map.h"
+#include "check/races/knowledge.h"
 #include "memory/heap.h"
-#include "memory/paged_map.h"
 #include "memory/undo_log.h"
 
 namespace gridlock::model {
 namespace {
 
-using machine::u32;
-using machine::u64;
 using memory::Allocation;
 
 class Structures : public testing::Test {
@@ -95,7 +93,7 @@ TEST_F(Structures, UndoRestoresTheBytesAndDefinednessOfTheLastCommit) {
 }
 
 TEST_F(Structures, FlatMapActsAsAMapInOrderOfInsertion) {
-  memory::FlatMap<u32> map;
+  FlatMap<u32> map;
   for (const u32 steps : {10, 300, 20000, 5, 1000}) {
     std::map<u64, u32> naive;
     std::vector<u64> order;
@@ -175,7 +173,7 @@ TEST_F(Structures, TheHeapKeepsItsLimitAndUndoesItsCalls) {
 // Threads release to locations and acquire from them, and each keeps a plain set of facts too.
 TEST(PagedMap, HoldsWhatAMapDoes) {
   std::mt19937_64 random(1);
-  memory::PagedMap<u64> paged;
+  PagedMap<u64> paged;
   for (int round = 0; round < 3; ++round, paged.clear()) {
     std::map<u64, u64> plain;
     ASSERT_TRUE(paged.empty());

@@ -1,4 +1,4 @@
-gridlock_test(opencl_compiler SOURCES compiler_test.cpp USES gridlock_opencl_compiler gridlock_ptx)
+gridlock_test(opencl_compiler TIER e2e SOURCES compiler_test.cpp USES gridlock_opencl_compiler gridlock_ptx)
 
 # Two ordinary hosts, which the tests below run under gridlock.
 find_package(OpenCL REQUIRED)
@@ -13,7 +13,7 @@ foreach(host opencl_c_host opencl_cpp_host)
   target_link_libraries(${host} PRIVATE gridlock_options OpenCL::OpenCL)
 endforeach()
 
-gridlock_test(opencl SOURCES findings_test.cpp hosts_test.cpp USES gridlock_test_support)
+gridlock_test(opencl TIER e2e SOURCES findings_test.cpp hosts_test.cpp USES gridlock_test_support)
 target_compile_definitions(opencl_test PRIVATE
   GRIDLOCK_C_HOST="$<TARGET_FILE:opencl_c_host>" GRIDLOCK_CPP_HOST="$<TARGET_FILE:opencl_cpp_host>")
 add_dependencies(opencl_test gridlock_opencl opencl_c_host opencl_cpp_host)

@@ -4,8 +4,8 @@
 
 #include <map>
 
+#include "base/files.h"
 #include "ptx/module.h"
-#include "report/files.h"
 #include "report/frames.h"
 
 namespace gridlock::toolchain::opencl {
@@ -18,7 +18,7 @@ using testing::Not;
 using testing::ThrowsMessage;
 
 const Compiler& compiler() {
-  static const report::TemporaryFolder folder;
+  static const TemporaryFolder folder;
   static const Compiler compiler(Cache(folder.path(), 1 << 30));
   return compiler;
 }
@@ -78,7 +78,7 @@ TEST(Compiler, DescribesKernels) {
   const Signature& first = linked.kernels[0];
   EXPECT_EQ(first.name, "first");
   EXPECT_EQ(first.attributes, "reqd_work_group_size(8,4,1)");
-  EXPECT_EQ(first.required_size, (report::Index3{8, 4, 1}));
+  EXPECT_EQ(first.required_size, (Dim3{8, 4, 1}));
   using Space = Parameter::Space;
   using testing::FieldsAre;
   EXPECT_THAT(first.parameters,
@@ -103,9 +103,9 @@ TEST(Compiler, LogsErrorsAndWarningsByTheLinesOfTheString) {
 }
 
 TEST(Compiler, SeesThatAHeaderHasChanged) {
-  const report::TemporaryFolder folder;
+  const TemporaryFolder folder;
   for (const std::string value : {"111111", "222222"}) {
-    report::write_file(folder.path() / "value.h", "#define VALUE " + value);
+    write_file(folder.path() / "value.h", "#define VALUE " + value);
     EXPECT_THAT(build("#include <value.h>\nkernel void k(global int* p) { *p = VALUE; }",
                       "-I " + folder.path().string())
                     .ptx,

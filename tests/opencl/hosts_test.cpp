@@ -1,7 +1,7 @@
 // Whole hosts under gridlock, with PoCL as the reference.
 #include <gmock/gmock.h>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "support/gridlock.h"
 
 namespace gridlock::test {
@@ -27,7 +27,7 @@ void expect_clean(const Result& result) {
 }
 
 void expect_results_as_on_pocl(const std::string& script) {
-  const report::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const std::string ours = folder.path() / "gridlock.npz", theirs = folder.path() / "pocl.npz";
   expect_clean(check({kPython, script, ours}));
   const Result reference = on_pocl({kPython, script, theirs});

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "support/gridlock.h"
 
 namespace gridlock::test {
@@ -29,7 +29,7 @@ class Packaging : public testing::Test {
     succeed({CMAKE, "--build", build});
   }
 
-  report::TemporaryFolder root;
+  TemporaryFolder root;
   fs::path prefix = root.path() / "moved here";
   fs::path build = root.path() / "build";
 };

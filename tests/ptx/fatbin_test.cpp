@@ -6,9 +6,9 @@
 
 #include <cstring>
 
+#include "base/files.h"
 #include "ptx/limits.h"
 #include "ptx/refusal.h"
-#include "report/files.h"
 
 namespace gridlock::test {
 namespace {
@@ -21,7 +21,7 @@ using testing::HasSubstr;
 constexpr const char* kEncodings[] = {"plain", "zstd", "lz4"};
 
 std::string sample(const std::string& name) {
-  return report::read_file("tests/ptx/samples/" + name + ".fatbin");
+  return read_file("tests/ptx/samples/" + name + ".fatbin");
 }
 
 std::vector<std::string> ptx_in(const std::string& bytes) {

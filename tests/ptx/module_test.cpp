@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "base/files.h"
 #include "ptx/limits.h"
 #include "ptx/refusal.h"
 #include "ptx/whole_module.h"
-#include "report/files.h"
 
 namespace gridlock::test {
 namespace {
@@ -18,7 +18,7 @@ using testing::HasSubstr;
 
 const std::string kHeader = ".version 8.7\n.target sm_90\n.address_size 64\n";
 
-std::string sample_text() { return report::read_file("tests/ptx/samples/every_directive.ptx"); }
+std::string sample_text() { return read_file("tests/ptx/samples/every_directive.ptx"); }
 
 // With registers, variables and labels by their index: r0, v0, L0.
 std::string spelling(const Operand& operand) {

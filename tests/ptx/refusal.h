@@ -3,7 +3,7 @@
 #include <random>
 #include <string>
 
-#include "report/unsupported.h"
+#include "base/unsupported.h"
 
 namespace gridlock::test {
 
@@ -12,7 +12,7 @@ template <class Action>
 std::string refusal_of(Action action) {
   try {
     action();
-  } catch (const report::Unsupported& refusal) {
+  } catch (const Unsupported& refusal) {
     return refusal.what();
   }
   return "";

@@ -7,7 +7,7 @@
 
 namespace gridlock::test {
 
-// Reads all that a module has, and counts its instructions. Throws report::Unsupported.
+// Reads all that a module has, and counts its instructions. Throws Unsupported.
 inline std::size_t read_whole_module(std::string text) {
   const ptx::Module module(std::move(text));
   std::size_t count = 0;

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "support/gridlock.h"
 
 namespace gridlock::test {
@@ -32,7 +32,7 @@ nlohmann::json inspect(const std::filesystem::path& folder) {
 
 TEST(Browser, ShowsTheRaceItsPictureAndMarkupAsText) {
   if (!toolchain::find_program("chromium")) GTEST_SKIP() << "chromium is not installed";
-  const report::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const Result run = check({"--html", folder.path() / "report.html", "tests/checks/faulty.cu", "--",
                             "markup_in_names_and_source"});
   ASSERT_EQ(run.exit_code, 1) << run;

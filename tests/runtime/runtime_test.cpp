@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "support/gridlock.h"
 
 namespace gridlock::test {
@@ -55,8 +55,7 @@ std::vector<unsigned> lines_marked(const fs::path& source, const std::string& sc
 void expect_one(const Result& run, const std::string& label, const std::vector<unsigned>& lines) {
   ASSERT_THAT(run.labels(), ElementsAre(label)) << run;
   std::set<unsigned> named;
-  for (const report::Location& location : run.report.findings[0].locations)
-    named.insert(location.line);
+  for (const Location& location : run.report.findings[0].locations) named.insert(location.line);
   EXPECT_THAT(named, IsSupersetOf(lines)) << run;
 }
 
@@ -76,7 +75,7 @@ TEST_P(RecordedProgram, IsCleanAndPrintsAsOnTheH100) {
   }
   const Result run = check(arguments);
   expect_clean(run);
-  EXPECT_EQ(run.out, report::read_file(source.replace_extension(".h100")));
+  EXPECT_EQ(run.out, read_file(source.replace_extension(".h100")));
 }
 
 std::string stem_of(const testing::TestParamInfo<fs::path>& info) { return info.param.stem(); }
@@ -95,7 +94,7 @@ TEST(Recorded, AFaultIsStickyAndWarnsOfNothingElse) {
     EXPECT_THAT(run.labels(), testing::Contains("api-error").Times(own)) << run;
     printed += run.out;
   }
-  EXPECT_EQ(printed, report::read_file("tests/runtime/faults.h100"));
+  EXPECT_EQ(printed, read_file("tests/runtime/faults.h100"));
 }
 
 std::string name_of(const testing::TestParamInfo<const char*>& info) { return info.param; }
@@ -186,7 +185,7 @@ TEST(Calls, AGemmIsCheckedLikeAKernel) {
 }
 
 Result check_built_with(const Strings& flags) {
-  const report::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const fs::path program = folder.path() / "faults";
   Strings command{GRIDLOCK_NVCC, "tests/runtime/faults.cu", "-o", program.string()};
   command.insert(command.end(), flags.begin(), flags.end());

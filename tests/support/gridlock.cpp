@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/json.h"
 
 namespace gridlock::test {
@@ -28,16 +28,16 @@ std::ostream& operator<<(std::ostream& stream, const Result& run) {
 fs::path gridlock_path() { return GRIDLOCK_BUILD_FOLDER "/bin/gridlock"; }
 
 Result run_command(toolchain::Command command) {
-  const report::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const fs::path out = folder.path() / "out";
   const fs::path err = folder.path() / "err";
   command.environment.try_emplace("GRIDLOCK_CACHE", GRIDLOCK_BUILD_FOLDER "/test-cache");
-  const pid_t child = toolchain::start(command, {report::open_file("/dev/null", O_RDONLY).get(),
-                                                 report::open_file(out, O_WRONLY | O_CREAT).get(),
-                                                 report::open_file(err, O_WRONLY | O_CREAT).get()});
+  const pid_t child = toolchain::start(
+      command, {open_file("/dev/null", O_RDONLY).get(), open_file(out, O_WRONLY | O_CREAT).get(),
+                open_file(err, O_WRONLY | O_CREAT).get()});
   int status = 0;
   waitpid(child, &status, 0);
-  return {toolchain::exit_code(status), report::read_file(out), report::read_file(err)};
+  return {toolchain::exit_code(status), read_file(out), read_file(err)};
 }
 
 Result run_gridlock(std::vector<std::string> arguments) {
@@ -46,12 +46,12 @@ Result run_gridlock(std::vector<std::string> arguments) {
 }
 
 Result check(const std::vector<std::string>& arguments, const fs::path& folder) {
-  const report::TemporaryFolder scratch;
+  const TemporaryFolder scratch;
   const fs::path json = scratch.path() / "report.json";
   toolchain::Command command{{gridlock_path(), "check", "--json", json}, {}, folder};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   Result result = run_command(command);
-  if (exists(json)) result.report = report::report_from_json(report::read_file(json));
+  if (exists(json)) result.report = report::report_from_json(read_file(json));
   return result;
 }
 

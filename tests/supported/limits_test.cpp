@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "check/knowledge.h"
+#include "check/races/knowledge.h"
 #include "supported/one_warp.h"
 
 namespace gridlock::test {
@@ -36,8 +36,8 @@ TEST(Limits, OnLocalMemory) {
 
 // With a lower limit, for the real one takes gigabytes to reach.
 TEST(Limits, OnReleasesAndAcquires) {
-  const auto is_refused = testing::ThrowsMessage<report::Unsupported>(
-      HasSubstr("the limit of 2 releases and acquires"));
+  const auto is_refused =
+      testing::ThrowsMessage<Unsupported>(HasSubstr("the limit of 2 releases and acquires"));
   check::Knowledge knowledge(2);
   const auto release = [&](std::uint32_t block) {
     return knowledge.publish(0, {.block = block, .block_before = 1}, 0, 1);

@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "base/unsupported.h"
 #include "diagnose/checker.h"
-#include "report/unsupported.h"
 
 namespace gridlock::test {
 
@@ -15,7 +15,7 @@ inline diagnose::Verdict run_one_warp(std::string_view statements) {
       ".pred p; {}; }}",
       statements);
   memory::AddressSpace memory;
-  machine::Module module({std::make_shared<ptx::Module>(text)}, {});
+  isa::Module module({std::make_shared<ptx::Module>(text)}, {});
   const machine::Launch launch{.kernel = module.kernel("k"), .block = {32, 1, 1}};
   return diagnose::Checker(memory, {}).run({.launches = std::span(&launch, 1)});
 }
@@ -24,7 +24,7 @@ inline diagnose::Verdict run_one_warp(std::string_view statements) {
 inline std::string refusal_of(std::string_view statements) {
   try {
     run_one_warp(statements);
-  } catch (const report::Unsupported& refusal) {
+  } catch (const Unsupported& refusal) {
     return refusal.what();
   }
   return "";

@@ -7,10 +7,10 @@
 #include <map>
 #include <set>
 
-#include "machine/decoding.h"
+#include "base/files.h"
+#include "isa/decode/decoding.h"
 #include "machine/instruction_set.h"
 #include "ptx/limits.h"
-#include "report/files.h"
 #include "support/gridlock.h"
 #include "supported/one_warp.h"
 
@@ -126,7 +126,7 @@ std::string call_list(const Library& library, const std::filesystem::path& file)
       run_command({.arguments = {GRIDLOCK_NM, "-DP", "--defined-only", file.string()}});
   EXPECT_EQ(symbols.exit_code, 0) << symbols;
   std::set<std::string_view> calls;
-  for (const std::string_view line : report::split_lines(symbols.out)) {
+  for (const std::string_view line : split_lines(symbols.out)) {
     if (line.starts_with(library.prefix) && line.find(" T ") != std::string_view::npos) {
       calls.insert(line.substr(0, line.find_first_of("_@ ")));
     }
@@ -149,8 +149,8 @@ TEST(Supported, ThePageIsCurrent) {
     const auto file = std::filesystem::path(GRIDLOCK_STAND_INS) / library.file;
     if (!library.prefix.starts_with("cublas") || exists(file)) page += call_list(library, file);
   }
-  if (std::getenv("GRIDLOCK_BLESS") != nullptr) report::write_file("docs/supported.md", page);
-  EXPECT_EQ(report::read_file("docs/supported.md").substr(0, page.size()), page);
+  if (std::getenv("GRIDLOCK_BLESS") != nullptr) write_file("docs/supported.md", page);
+  EXPECT_EQ(read_file("docs/supported.md").substr(0, page.size()), page);
 }
 
 void expect_refused_by_name(std::string_view instruction) {

@@ -1,1 +1,1 @@
-gridlock_test(toolchain SOURCES toolchain_test.cpp USES gridlock_toolchain)
+gridlock_test(toolchain TIER unit SOURCES toolchain_test.cpp USES gridlock_toolchain)

@@ -11,8 +11,6 @@ namespace gridlock::toolchain {
 namespace {
 
 namespace fs = std::filesystem;
-using report::read_file;
-using report::write_file;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using Words = std::vector<std::string>;
@@ -35,7 +33,7 @@ class CacheTest : public testing::Test {
 
   std::string product(const std::string& key) { return read_file(get(key).folder / "product"); }
 
-  report::TemporaryFolder folder;
+  TemporaryFolder folder;
   fs::path header = folder.path() / "a header.h";
   Cache cache{folder.path() / "cache", 25000};
   std::atomic<int> builds = 0;

@@ -99,7 +99,7 @@ cublasStatus_t gemm_of_arrays(std::string_view name, cublasHandle_t handle, Shap
     if (count == 0) return;
     cudaStream_t stream = contexts()[handle].stream;
     if (cudart::stream_state(stream)->capture) {
-      throw report::Unsupported("capturing " + std::string(name) + " in a graph is not supported");
+      throw Unsupported("capturing " + std::string(name) + " in a graph is not supported");
     }
     const auto as = pointers_in(a, count, stream), bs = pointers_in(b, count, stream),
                cs = pointers_in(c, count, stream);
@@ -115,8 +115,7 @@ cublasStatus_t gemv(std::string_view name, cublasHandle_t handle, cublasOperatio
                     int m, int n, const Argument& a, const Argument& x, const Argument& y,
                     const Scales& scales) {
   return call(name, [&] {
-    if (x.leading < 0 || y.leading < 0)
-      throw report::Unsupported("a negative increment is not supported");
+    if (x.leading < 0 || y.leading < 0) throw Unsupported("a negative increment is not supported");
     if (operation != CUBLAS_OP_N) std::swap(m, n);
     run(handle, a.as(m, n, operation), x.as(n, 1, CUBLAS_OP_T), y.as(m, 1, CUBLAS_OP_T), scales, 1);
   });

@@ -80,7 +80,7 @@ Matrix matrix_of(const void* data, cublasLtMatrixLayout_t handle, bool transpose
   const Attributes& layout = attributes_of(handle);
   const int order = layout.get<int>(CUBLASLT_MATRIX_LAYOUT_ORDER);
   if (order != CUBLASLT_ORDER_COL && order != CUBLASLT_ORDER_ROW) {
-    throw report::Unsupported("a tiled matrix layout of cuBLASLt is not supported");
+    throw Unsupported("a tiled matrix layout of cuBLASLt is not supported");
   }
   Matrix matrix{data,
                 layout.get<cudaDataType>(CUBLASLT_MATRIX_LAYOUT_TYPE),
@@ -98,16 +98,15 @@ void refuse_what_is_missing(const Attributes& operation) {
                          CUBLASLT_MATMUL_DESC_C_SCALE_POINTER, CUBLASLT_MATMUL_DESC_D_SCALE_POINTER,
                          CUBLASLT_MATMUL_DESC_AMAX_D_POINTER}) {
     if (operation.get<std::uintptr_t>(name) == 0) continue;
-    throw report::Unsupported("the scale and amax pointers of cublasLtMatmul are not supported");
+    throw Unsupported("the scale and amax pointers of cublasLtMatmul are not supported");
   }
   if (operation.get<int>(CUBLASLT_MATMUL_DESC_POINTER_MODE) > CUBLASLT_POINTER_MODE_DEVICE) {
-    throw report::Unsupported("a vector alpha or beta of cublasLtMatmul is not supported");
+    throw Unsupported("a vector alpha or beta of cublasLtMatmul is not supported");
   }
   const int epilogue = operation.get<int>(CUBLASLT_MATMUL_DESC_EPILOGUE);
   for (const int masked : {CUBLASLT_EPILOGUE_RELU_AUX, CUBLASLT_EPILOGUE_DRELU}) {
     if ((epilogue & masked) != masked) continue;
-    throw report::Unsupported(
-        "the epilogues RELU_AUX and DRELU of cublasLtMatmul are not supported");
+    throw Unsupported("the epilogues RELU_AUX and DRELU of cublasLtMatmul are not supported");
   }
 }
 

@@ -67,8 +67,7 @@ void check_shape(const Gemm& gemm) {
     require(matrix.leading >=
                 std::max<std::int64_t>(matrix.transposed ? matrix.columns : matrix.rows, 1),
             "a leading dimension is less than the length of a column");
-    if (matrix.batch_stride < 0)
-      throw report::Unsupported("a negative batch stride is not supported");
+    if (matrix.batch_stride < 0) throw Unsupported("a negative batch stride is not supported");
   }
   require(gemm.a.rows == gemm.d.rows && gemm.b.columns == gemm.d.columns &&
               gemm.a.columns == gemm.b.rows && gemm.c.rows == gemm.d.rows &&
@@ -81,7 +80,7 @@ void check_bounds(const Use& use, const device::Command& command) {
   try {
     cudart::require_allocated(use.operand.place, use.operand.extent);
   } catch (const cudart::Failure& failure) {
-    report::Location location = command.called_at();
+    Location location = command.called_at();
     location.role = use.operand.writes ? "write" : "read";
     location.text = failure.reason;
     api::record(

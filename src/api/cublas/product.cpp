@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "machine/instructions/half_float.h"
+#include "base/half_float.h"
 
 namespace gridlock::cublas {
 namespace {
@@ -48,9 +48,9 @@ Integer saturated(double value) {
 void store(void* element, cudaDataType type, double value) {
   switch (type) {
     case CUDA_R_16F:
-      return write(element, machine::float_to_f16(static_cast<float>(value)));
+      return write(element, float_to_f16(static_cast<float>(value)));
     case CUDA_R_16BF:
-      return write(element, machine::float_to_bf16(static_cast<float>(value)));
+      return write(element, float_to_bf16(static_cast<float>(value)));
     case CUDA_R_32F:
       return write(element, static_cast<float>(value));
     case CUDA_R_8I:
@@ -159,17 +159,17 @@ std::size_t size_of(cudaDataType type) {
     case CUDA_R_64F:
       return 8;
     default:
-      throw report::Unsupported("a GEMM on complex, fp8 or fp4 data (cudaDataType " +
-                                std::to_string(type) + ") is not supported");
+      throw Unsupported("a GEMM on complex, fp8 or fp4 data (cudaDataType " + std::to_string(type) +
+                        ") is not supported");
   }
 }
 
 double load(const void* element, cudaDataType type) {
   switch (type) {
     case CUDA_R_16F:
-      return machine::f16_to_float(read<std::uint16_t>(element));
+      return f16_to_float(read<std::uint16_t>(element));
     case CUDA_R_16BF:
-      return machine::bf16_to_float(read<std::uint16_t>(element));
+      return bf16_to_float(read<std::uint16_t>(element));
     case CUDA_R_32F:
       return read<float>(element);
     case CUDA_R_8I:
@@ -183,8 +183,8 @@ double load(const void* element, cudaDataType type) {
 
 void require_blas() {
   if (blas() != nullptr) return;
-  throw report::Unsupported(std::string("a GEMM of cuBLAS runs on OpenBLAS, but ") + kBlas +
-                            " is not installed");
+  throw Unsupported(std::string("a GEMM of cuBLAS runs on OpenBLAS, but ") + kBlas +
+                    " is not installed");
 }
 
 void multiply(const Gemm& gemm, double alpha, double beta) {

@@ -7,11 +7,11 @@
 
 namespace gridlock::cublas {
 
-// Throws report::Unsupported for a type that gridlock can't multiply.
+// Throws Unsupported for a type that gridlock can't multiply.
 std::size_t size_of(cudaDataType type);
 double load(const void* element, cudaDataType type);
 
-// Loads the host's BLAS, which takes a while. Throws report::Unsupported if there is none.
+// Loads the host's BLAS, which takes a while. Throws Unsupported if there is none.
 void require_blas();
 
 // All pointers of `gemm` must be ones that the host can use. C's is null if it isn't to be read.

@@ -13,7 +13,7 @@ namespace {
 
 void instantiate(cudaGraphExec_t* result, cudaGraph_t graph, unsigned long long flags) {
   if ((flags & cudaGraphInstantiateFlagDeviceLaunch) != 0) {
-    throw report::Unsupported("launching a graph from the device is not supported");
+    throw Unsupported("launching a graph from the device is not supported");
   }
   cudaGraphExec_t& handle = pointee(result);
   graphs()[graph].in_order();

@@ -191,7 +191,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* fu
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* result, const void* host_function) {
   return call(__func__, [&] {
     const Function& function = function_at(host_function);
-    const machine::Kernel& kernel = function.kernel();
+    const isa::Kernel& kernel = function.kernel();
     const auto cluster = kernel.declaration->required_cluster.value_or(function.required_cluster);
     cudaFuncAttributes& attributes = pointee(result) = {};
     attributes.sharedSizeBytes = kernel.static_shared_bytes;
@@ -257,8 +257,8 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(std::size_t* bytes, const 
     require(blocks > 0 && threads > 0 &&
                 blocks <= static_cast<int>(blocks_per_sm(function, threads, 0)),
             "that many blocks don't fit on an SM");
-    const std::uint32_t share = machine::kSharedBytesPerSm / blocks -
-                                machine::kSharedBytesReservedPerBlock -
+    const std::uint32_t share = isa::kSm90.shared_bytes_per_sm / blocks -
+                                isa::kSm90.shared_bytes_reserved_per_block -
                                 function.kernel().static_shared_bytes;
     pointee(bytes) = std::min(share, function.dynamic_shared_limit());
   });
@@ -277,8 +277,7 @@ cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* function,
                                            const cudaLaunchConfig_t* config) {
   return call(__func__, [&] {
     const auto required = function_at(function).kernel().declaration->required_cluster;
-    const auto cluster =
-        required.value_or(options_of(pointee(config)).cluster.value_or(report::Index3{}));
+    const auto cluster = required.value_or(options_of(pointee(config)).cluster.value_or(Dim3{}));
     const std::uint32_t blocks = cluster[0] * cluster[1] * cluster[2];
     if (blocks == 0) fail(cudaErrorInvalidClusterSize, "the launch has no cluster size");
     pointee(clusters) = static_cast<int>(device().gpu().sms *

@@ -191,7 +191,7 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
   return call(__func__, [&] {
     if (pointee(properties).location.type != cudaMemLocationTypeDevice) {
-      throw report::Unsupported("a memory pool that is not on the device is not supported");
+      throw Unsupported("a memory pool that is not on the device is not supported");
     }
     require_device(properties->location.id);
     pointee(pool) = pools().add();

@@ -29,7 +29,7 @@ device::KernelLaunch& launch_of(Vertex& vertex) {
 cudaKernelNodeParams kernel_parameters(Vertex& vertex) {
   machine::Launch& launch = launch_of(vertex).launch;
   vertex.argument_pointers.clear();
-  for (const machine::Kernel::Parameter& parameter : launch.kernel->parameters) {
+  for (const isa::Kernel::Parameter& parameter : launch.kernel->parameters) {
     vertex.argument_pointers.push_back(launch.arguments.data() + parameter.offset);
   }
   auto parameters = std::get<cudaKernelNodeParams>(vertex.node.parameters);

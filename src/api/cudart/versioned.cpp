@@ -67,7 +67,7 @@ Node any_node(cudaGraphNodeParams& any) {
     case cudaGraphNodeTypeMemFree:
       return free_node(any.free.dptr);
     default:
-      throw report::Unsupported("conditional and semaphore nodes of a graph are not supported");
+      throw Unsupported("conditional and semaphore nodes of a graph are not supported");
   }
 }
 

@@ -26,7 +26,7 @@ void require_context(CUcontext context) {
 
 // Only NVIDIA's own code uses these; gridlock's runtime and libraries stand in for the rest of it.
 [[noreturn]] void refuse_static_runtime() {
-  api::stop(report::Unsupported(
+  api::stop(Unsupported(
       "the program links the CUDA runtime, or a CUDA library, statically; build it with "
       "-cudart shared (in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared)"));
 }

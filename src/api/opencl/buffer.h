@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "api/opencl/queue.h"
+#include "base/pages.h"
 #include "memory/allocation.h"
-#include "memory/pages.h"
 
 namespace gridlock::opencl {
 
@@ -35,7 +35,7 @@ struct Storage {
   memory::Address address = 0;
   memory::Allocation* allocation = nullptr;  // null if the memory is from clSVMAlloc
   std::byte* host_copy = nullptr;            // the host's own, or `mirror` once it is needed
-  std::shared_ptr<memory::Pages> mirror;
+  std::shared_ptr<Pages> mirror;
   std::vector<Mapping> mappings;
 };
 

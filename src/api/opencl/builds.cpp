@@ -5,7 +5,7 @@
 #include "api/opencl/platform.h"
 #include "api/opencl/program.h"
 #include "api/process.h"
-#include "report/files.h"
+#include "base/files.h"
 #include "toolchain/opencl/compiler.h"
 
 namespace gridlock::opencl {
@@ -50,7 +50,7 @@ void link(Program& program) {
 }
 
 std::string first_error(std::string_view log) {
-  for (const std::string_view line : report::split_lines(log)) {
+  for (const std::string_view line : split_lines(log)) {
     if (line.find("error: ") != std::string_view::npos) return std::string(line);
   }
   return "see its log";

@@ -23,7 +23,7 @@ cl_context make_context(const cl_context_properties* properties, Notify notify, 
       require(reinterpret_cast<cl_platform_id>(value) == the_platform(), CL_INVALID_PLATFORM,
               "that is no platform");
     } else if (name == CL_GL_CONTEXT_KHR) {
-      throw report::Unsupported("sharing with OpenGL is not supported");
+      throw Unsupported("sharing with OpenGL is not supported");
     } else {
       require(name == CL_CONTEXT_INTEROP_USER_SYNC, CL_INVALID_PROPERTY, "a property is unknown");
     }

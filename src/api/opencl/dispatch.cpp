@@ -107,10 +107,10 @@ Error Call::caught() const {
     return error;
   } catch (const std::bad_alloc&) {
     return {CL_OUT_OF_HOST_MEMORY, "the host has no memory left"};
-  } catch (const report::Unsupported& reason) {
+  } catch (const Unsupported& reason) {
     api::stop(reason);
   } catch (const std::exception& failure) {
-    api::stop(report::Unsupported(failure.what()));
+    api::stop(Unsupported(failure.what()));
   }
 }
 

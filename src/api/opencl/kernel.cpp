@@ -179,7 +179,7 @@ void get_work_group_info(cl_kernel handle, cl_device_id device, cl_kernel_work_g
     case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
       return answer.value<size_t>(kWarpSize);
     case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: {
-      const auto [x, y, z] = kernel->signature->required_size.value_or(report::Index3{});
+      const auto [x, y, z] = kernel->signature->required_size.value_or(Dim3{});
       return answer.list<size_t>(std::array<size_t, 3>{x, y, z});
     }
     case CL_KERNEL_LOCAL_MEM_SIZE:
@@ -193,7 +193,7 @@ void get_work_group_info(cl_kernel handle, cl_device_id device, cl_kernel_work_g
 
 }  // namespace
 
-const machine::Kernel& Kernel::decoded() const {
+const isa::Kernel& Kernel::decoded() const {
   device::Device& device = api::device();
   if (executable->loaded == nullptr) executable->loaded = &device.load({executable->ptx});
   return *device.kernel(*executable->loaded, signature->name);

@@ -18,7 +18,7 @@ struct Argument {
 };
 
 struct Kernel : ObjectOf<cl_kernel, CL_INVALID_KERNEL> {
-  const machine::Kernel& decoded() const;
+  const isa::Kernel& decoded() const;
   size_t local_memory_bytes() const;
 
   std::shared_ptr<Program> program;

@@ -41,7 +41,7 @@ bool is_also_target(const Loan& source) {
 }
 
 void record_race(const Loan& source) {
-  report::Location call = source.made_at();
+  Location call = source.made_at();
   call.role = "read";
   call.text = "read by clEnqueueWriteBuffer, at some time until it ends";
   api::record(

@@ -25,7 +25,7 @@ void* enqueue_map(cl_command_queue queue, cl_mem handle, cl_bool blocks, cl_map_
 
   Storage& storage = *buffer->storage;
   if (storage.host_copy == nullptr) {
-    storage.mirror = std::make_shared<memory::Pages>(storage.allocation->size);
+    storage.mirror = std::make_shared<Pages>(storage.allocation->size);
     storage.host_copy = storage.mirror->as<std::byte>();
   }
   const Region region{buffer->region.offset + offset, size};

@@ -15,7 +15,7 @@ namespace gridlock::opencl {
 inline constexpr cl_version kVersion = CL_MAKE_VERSION(3, 0, 0);
 inline constexpr std::string_view kVersionText = "OpenCL 3.0 gridlock " GRIDLOCK_VERSION;
 
-inline constexpr size_t kMaxWorkGroupSize = machine::kMaxThreadsPerBlock;
+inline constexpr size_t kMaxWorkGroupSize = isa::kSm90.max_threads_per_block;
 inline constexpr size_t kWarpSize = 32;
 inline constexpr cl_ulong kLocalMemoryBytes = 64 << 10;
 inline constexpr cl_ulong kMaxBufferBytes = device::kMemoryBytes / 4;

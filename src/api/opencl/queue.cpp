@@ -16,7 +16,7 @@ std::shared_ptr<Queue> make_queue(cl_context context, cl_device_id device,
   require_device(device);
   constexpr cl_command_queue_properties kOnDevice = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
   require((flags & ~(kQueueProperties | kOnDevice)) == 0, CL_INVALID_VALUE, "a flag is unknown");
-  if ((flags & kOnDevice) != 0) throw report::Unsupported("queues on the device are not supported");
+  if ((flags & kOnDevice) != 0) throw Unsupported("queues on the device are not supported");
   queue->flags = flags;
   if ((flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0) {
     queue->stream = api::device().create_stream();

@@ -42,7 +42,7 @@ Sizes choose_local_size(const Sizes& global) {
 Sizes local_size(const Kernel& kernel, const Sizes& global, const size_t* given,
                  cl_uint dimensions) {
   Sizes local = given != nullptr ? sizes_from(given, dimensions, 1) : choose_local_size(global);
-  if (const std::optional<report::Index3>& required = kernel.signature->required_size) {
+  if (const std::optional<Dim3>& required = kernel.signature->required_size) {
     require(given == nullptr || std::ranges::equal(local, *required), CL_INVALID_WORK_GROUP_SIZE,
             "the local size is not the kernel's reqd_work_group_size");
     std::ranges::copy(*required, local.begin());

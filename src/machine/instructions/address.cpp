@@ -1,5 +1,5 @@
 // Conversions between address spaces, and hints to the caches.
-#include "machine/addresses.h"
+#include "isa/addresses.h"
 #include "machine/instruction_set.h"
 #include "machine/instructions/modifiers.h"
 

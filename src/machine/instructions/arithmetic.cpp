@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "machine/instruction_set.h"
+
 namespace gridlock::machine {
 
 std::vector<InstructionForm> arithmetic_instructions() {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "machine/decoding.h"
+#include "isa/decode/decoding.h"
 #include "machine/instructions/lanewise.h"
 
 namespace gridlock::machine::arithmetic {

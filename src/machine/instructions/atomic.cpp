@@ -2,9 +2,9 @@
 #include <atomic>
 #include <cmath>
 
+#include "base/half_float.h"
 #include "machine/instruction_set.h"
 #include "machine/instructions/float.h"
-#include "machine/instructions/half_float.h"
 #include "machine/instructions/load_store.h"
 #include "machine/instructions/modifiers.h"
 #include "machine/spin.h"
@@ -66,11 +66,6 @@ u64 combine(const Site& site, bool in_global, u64 old, u64 operand) {
     default:
       return old + operand;
   }
-}
-
-// Whether blocks may do these in any order, and leave the same memory and registers.
-bool commutes(const Site& site) {
-  return !site.result_used && !ptx::is_float(site.type) && site.atomic_op <= AtomicOp::kXor;
 }
 
 struct Value {
@@ -150,14 +145,14 @@ void atomic(Registers& registers, const Op& op) {
                             .subject = {.kind = Subject::Kind::kLocal, .size = access.size}});
       throw LaunchEnds{Ending::kIllegalAddress};
     }
-    if (access.owner == nullptr && !commutes(site)) x.leave_isolation();
+    if (access.owner == nullptr && !site.commutes()) x.leave_isolation();
     prepare_write(x, op, access);
-    if (!x.warp->probes.empty() && site.result_used) note_read(x, access);
+    if (!x.warp->probes.empty() && site.facts->result_used) note_read(x, access);
     if (!all_defined(access)) {
       for (const u32 lane : lanes_of(access.lanes)) update_undefined(x, op, access, lane);
     }
     if (site.atomic_op == AtomicOp::kAdd && (site.type == Type::kU32 || site.type == Type::kS32) &&
-        !site.result_used && x.l1.empty() && x.warp->watched == 0) {
+        !site.facts->result_used && x.l1.empty() && x.warp->watched == 0) {
       add_words(x, op, access);
     } else {
       for (const u32 lane : lanes_of(access.lanes)) update_lane(x, op, access, lane);

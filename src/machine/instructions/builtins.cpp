@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "machine/addresses.h"
+#include "isa/addresses.h"
 #include "machine/execution.h"
 #include "machine/instructions/format.h"
 #include "machine/spin.h"
@@ -90,8 +90,8 @@ void fail_assertion(Registers& registers, const Op& op) {
     const auto text = [&](u32 index) {
       return read_string(caller.reader(), caller.argument(index));
     };
-    const report::Index3 block = x.grid->block_index(x.block->id);
-    const report::Index3 thread = x.grid->thread_index(x.warp->index * kWarpSize + lane);
+    const Dim3 block = x.grid->block_index(x.block->id);
+    const Dim3 thread = x.grid->thread_index(x.warp->index * kWarpSize + lane);
     x.outcome.error_output +=
         fmt::format("{}:{}: {}: block: [{},{},{}], thread: [{},{},{}] Assertion `{}` failed.\n",
                     text(1), caller.argument(2), text(3), block[0], block[1], block[2], thread[0],

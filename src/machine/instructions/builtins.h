@@ -3,7 +3,8 @@
 
 #include <string_view>
 
-#include "machine/op.h"
+#include "isa/op.h"
+#include "machine/isa_names.h"
 
 namespace gridlock::machine {
 

@@ -2,7 +2,7 @@
 // the general rounding.
 #include <limits>
 
-#include "machine/instructions/half_float.h"
+#include "base/half_float.h"
 #include "machine/instructions/rounding.h"
 
 namespace gridlock::machine::arithmetic {

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <string_view>
 
-#include "machine/addresses.h"
-#include "machine/instructions/half_float.h"
+#include "base/half_float.h"
+#include "isa/addresses.h"
 
 namespace gridlock::machine {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "machine/lanes.h"
+#include "machine/isa_names.h"
 
 namespace gridlock::machine {
 

@@ -1,7 +1,7 @@
 // f16 and bf16 arithmetic, single and packed. It is done in f32, which has enough digits that a
 // sum or product may be rounded twice.
+#include "base/half_float.h"
 #include "machine/instructions/float.h"
-#include "machine/instructions/half_float.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {

@@ -5,7 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "machine/op.h"
+#include "isa/op.h"
+#include "machine/isa_names.h"
 
 namespace gridlock::machine::arithmetic {
 

@@ -1,7 +1,7 @@
 // mma and wmma.mma. Every type of element fits a double, and so does every sum of integers. Float
 // sums are rounded once, where the tensor cores truncate along the way.
+#include "base/half_float.h"
 #include "machine/instructions/fragment.h"
-#include "machine/instructions/half_float.h"
 #include "machine/instructions/rounding.h"
 
 namespace gridlock::machine::arithmetic {

@@ -156,7 +156,7 @@ Site mbarrier_site(Site::Kind kind, Order order) {
   return {.kind = kind, .order = order, .scope = Scope::kCluster, .size = sizeof(State)};
 }
 
-Meeting meeting_at(const Access& access, u32 lane) {
+BarrierId meeting_at(const Access& access, u32 lane) {
   return {access.owner, static_cast<u32>(access.allocation->address + access.offset(lane))};
 }
 

@@ -7,7 +7,7 @@ namespace gridlock::machine {
 // The site of an operation on an mbarrier.
 Site mbarrier_site(Site::Kind kind, Order order);
 
-Meeting meeting_at(const Access& access, u32 lane);
+BarrierId meeting_at(const Access& access, u32 lane);
 
 // Counts arrivals and expected bytes, which may be negative, and ends the phase when none of
 // either is left. Returns the state before.

@@ -4,7 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "machine/decode/lowering.h"
+#include "isa/decode/lowering.h"
+#include "machine/isa_names.h"
 
 namespace gridlock::machine {
 

@@ -1,9 +1,9 @@
 #include "machine/instructions/plumbing.h"
 
-#include "machine/addresses.h"
+#include "base/unsupported.h"
+#include "isa/addresses.h"
 #include "machine/execution.h"
 #include "machine/spin.h"
-#include "report/unsupported.h"
 
 namespace gridlock::machine {
 namespace {
@@ -53,14 +53,14 @@ void read_clock(Registers& registers, const Op& op) {
 void stop_unsupported(Registers& registers, const Op& op) {
   const Execution& x = execution(registers);
   // Debug information is for one thread at a time, and one thread will get here again.
-  if (x.stage->workers > 1) throw report::Unsupported(x.program->refusals[op.immediate]);
-  report::Location location = locate(x.sites[op.site]);
+  if (x.stage->workers > 1) throw Unsupported(x.program->refusals[op.immediate]);
+  Location location = locate(x.sites[op.site]);
   if (location.file.empty() && x.grid->launch->launched_at) {
     auto inner = std::move(location.inner);
     location = x.grid->launch->launched_at();
     location.inner = std::move(inner);
   }
-  throw report::Unsupported(x.program->refusals[op.immediate], location);
+  throw Unsupported(x.program->refusals[op.immediate], location);
 }
 
 }  // namespace gridlock::machine

@@ -1,7 +1,8 @@
 // Operations that decoding itself needs, whatever the instruction.
 #pragma once
 
-#include "machine/op.h"
+#include "isa/op.h"
+#include "machine/isa_names.h"
 
 namespace gridlock::machine {
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "machine/op.h"
+#include "isa/op.h"
+#include "machine/isa_names.h"
 
 namespace gridlock::machine {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "machine/addresses.h"
+#include "isa/addresses.h"
 #include "machine/instructions/load_store.h"
 #include "machine/offsets.h"
 
@@ -160,7 +160,7 @@ Handler untold_load_handler(const Site& site, Space space) {
 }
 
 void offer_short_way(Execution& x, const Op& op, const Access& access) {
-  const auto minds = [&](Observer* observer) { return observer->minds_more_loads(access); };
+  const auto minds = [&](Observer* observer) { return observer->needs_every_load(access); };
   if (std::ranges::any_of(x.access_observers, minds)) return;
   if (access.owner == nullptr) {
     if (x.l1.empty()) x.untold[op.site % x.untold.size()] = access.allocation;

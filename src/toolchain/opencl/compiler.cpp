@@ -4,7 +4,7 @@
 
 #include <initializer_list>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "toolchain/opencl/builtins.h"
 #include "toolchain/opencl/libclc_tables.h"
 #include "toolchain/process.h"
@@ -95,13 +95,13 @@ void write_source(const fs::path& path, const Source& source) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::string_view text = source.text;
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  report::write_file(path, fmt::format("#line 1 \"{}\"\n{}\n", name_of(source), text));
+  write_file(path, fmt::format("#line 1 \"{}\"\n{}\n", name_of(source), text));
 }
 
 // Nothing refers to these labels, and llc puts some in the middle of a call.
 std::string without_debug_labels(std::string_view ptx) {
   std::string kept;
-  for (const std::string_view line : report::split_lines(ptx)) {
+  for (const std::string_view line : split_lines(ptx)) {
     if (!line.starts_with("$L__tmp")) kept.append(line).append("\n");
   }
   return kept;
@@ -154,25 +154,25 @@ Compiled Compiler::compile_as(const std::string& standard, const Source& source,
   }
 
   const Cache::Entry entry = cache_.get(joined({texts, arguments}), [&](const fs::path& folder) {
-    report::write_file(folder / "gridlock-prelude.h", kPrelude);
+    write_file(folder / "gridlock-prelude.h", kPrelude);
     write_source(folder / "gridlock-program.cl", source);
     fs::create_directory(folder / "headers");
     for (size_t i = 0; i < headers.size(); ++i) {
       write_source(folder / fmt::format("header-{}", i), headers[i]);
     }
-    report::write_file(folder / "log", expect_acceptance(folder, tools_.clang, arguments));
-    std::vector<fs::path> inputs = parse_dependencies(report::read_file(folder / "inputs"));
+    write_file(folder / "log", expect_acceptance(folder, tools_.clang, arguments));
+    std::vector<fs::path> inputs = parse_dependencies(read_file(folder / "inputs"));
     std::erase_if(inputs, [](const fs::path& input) { return input.is_relative(); });
     return inputs;
   });
-  return {report::read_file(entry.folder / "ir"), report::read_file(entry.folder / "log")};
+  return {read_file(entry.folder / "ir"), read_file(entry.folder / "log")};
 }
 
 Cache::Entry Compiler::builtins() const {
   const Words arguments = joined({front_end_flags("CL2.0"), {"-c", "builtins.cl"}});
   const Words key = joined({{tool_identity(tools_.clang), std::string(kBuiltins)}, arguments});
   return cache_.get(key, [&](const fs::path& folder) {
-    report::write_file(folder / "builtins.cl", kBuiltins);
+    write_file(folder / "builtins.cl", kBuiltins);
     expect_success(folder, tools_.clang, arguments);
     return std::vector<fs::path>();
   });
@@ -195,12 +195,12 @@ Linked Compiler::link(std::span<const std::string> irs) const {
                             kBackEndFlags,
                             Words(irs.begin(), irs.end())});
   const Cache::Entry entry = cache_.get(key, [&](const fs::path& folder) {
-    const report::TemporaryFolder scratch(folder);
+    const TemporaryFolder scratch(folder);
     const fs::path& work = scratch.path();
     Words units;
     for (const std::string& ir : irs) {
       units.push_back(fmt::format("unit-{}", units.size()));
-      report::write_file(work / units.back(), ir);
+      write_file(work / units.back(), ir);
     }
     if (units.size() > 1) {
       expect_acceptance(work, tools_.link, joined({units, {"-o", "units"}}));
@@ -212,18 +212,18 @@ Linked Compiler::link(std::span<const std::string> irs) const {
                     "-o", "whole"});
     expect_success(work, tools_.opt,
                    joined({kOptimizerFlags, {entries, "whole", "-S", "-o", "optimized"}}));
-    const std::string optimized = report::read_file(work / "optimized");
+    const std::string optimized = read_file(work / "optimized");
     std::string log;
     for (const std::string& name : undefined_names(optimized)) {
       log += fmt::format("error: '{}' is used, but defined nowhere\n", name);
     }
     if (!log.empty()) throw BuildFailure(log);
-    report::write_file(work / "guarded", with_tables_guarded(optimized));
+    write_file(work / "guarded", with_tables_guarded(optimized));
     expect_success(work, tools_.llc,
                    joined({kBackEndFlags, {"-mcpu=sm_80", "guarded", "-o", folder / "ptx"}}));
     return std::vector<fs::path>();
   });
-  linked.ptx = without_debug_labels(report::read_file(entry.folder / "ptx"));
+  linked.ptx = without_debug_labels(read_file(entry.folder / "ptx"));
   return linked;
 }
 

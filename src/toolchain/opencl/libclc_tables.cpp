@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdio>
 
-#include "report/files.h"
+#include "base/files.h"
 
 namespace gridlock::toolchain::opencl {
 namespace {
@@ -47,7 +47,7 @@ void pad_bits_of_pi(std::string& line) {
 std::string with_tables_guarded(std::string_view ir) {
   std::string guarded;
   unsigned clamps = 0;
-  for (const std::string_view original : report::split_lines(ir)) {
+  for (const std::string_view original : split_lines(ir)) {
     std::string line(original);
     clamp_index(line, clamps);
     pad_bits_of_pi(line);

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <map>
 
-#include "report/files.h"
+#include "base/files.h"
 
 namespace gridlock::toolchain::opencl {
 namespace {
@@ -128,7 +128,7 @@ bool is_built_in(std::string_view name) {
 }  // namespace
 
 std::vector<Signature> read_signatures(std::string_view ir) {
-  const std::vector<std::string_view> lines = report::split_lines(ir);
+  const std::vector<std::string_view> lines = split_lines(ir);
   const Metadata metadata(lines);
   std::vector<Signature> signatures;
   for (const std::string_view line : lines) {
@@ -141,7 +141,7 @@ std::vector<Signature> read_signatures(std::string_view ir) {
 
 std::vector<std::string> undefined_names(std::string_view ir) {
   std::vector<std::string> names;
-  for (const std::string_view line : report::split_lines(ir)) {
+  for (const std::string_view line : split_lines(ir)) {
     const bool is_variable = line.starts_with('@') && after(line, " = ").starts_with("external ");
     if (!is_variable && !line.starts_with("declare ")) continue;
     if (std::string name = symbol_in(line); !is_built_in(name)) names.push_back(std::move(name));

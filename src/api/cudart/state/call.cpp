@@ -36,9 +36,9 @@ Failure attempt(const CurrentCall& call, bool uses_device, Body body) {
     return failure;
   } catch (const std::bad_alloc&) {
     return {cudaErrorMemoryAllocation, "the host is out of memory"};
-  } catch (const report::Unsupported& reason) {
+  } catch (const Unsupported& reason) {
     if (call.line == nullptr || !reason.location().file.empty()) api::stop(reason);
-    api::stop(report::Unsupported(reason.what(), (*call.line)()));
+    api::stop(Unsupported(reason.what(), (*call.line)()));
   }
 }
 

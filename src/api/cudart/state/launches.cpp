@@ -10,17 +10,11 @@
 namespace gridlock::cudart {
 namespace {
 
-using report::Index3;
-
-std::uint64_t volume(const Index3& extent) {
-  return std::uint64_t{extent[0]} * extent[1] * extent[2];
-}
-
-std::string text_of(const Index3& extent) {
+std::string text_of(const Dim3& extent) {
   return fmt::format("({}, {}, {})", extent[0], extent[1], extent[2]);
 }
 
-void check_extent(const char* what, const Index3& extent, const Index3& most) {
+void check_extent(const char* what, const Dim3& extent, const Dim3& most) {
   for (std::size_t axis = 0; axis < extent.size(); ++axis) {
     if (extent[axis] == 0 || extent[axis] > most[axis]) {
       fail(bad_shape_error(), fmt::format("the {} is {}, but must be from (1, 1, 1) to {}", what,
@@ -32,8 +26,8 @@ void check_extent(const char* what, const Index3& extent, const Index3& most) {
 void check_block(const Function& function, const machine::Launch& launch) {
   check_extent("block", launch.block, kMaxBlock);
   if (volume(launch.block) > function.max_threads()) {
-    fail(volume(launch.block) > machine::kMaxThreadsPerBlock ? bad_shape_error()
-                                                             : cudaErrorInvalidValue,
+    fail(volume(launch.block) > isa::kSm90.max_threads_per_block ? bad_shape_error()
+                                                                 : cudaErrorInvalidValue,
          fmt::format("the block has {} threads, but {} allows at most {}", volume(launch.block),
                      launch.kernel->name, function.max_threads()));
   }
@@ -48,12 +42,12 @@ void check_block(const Function& function, const machine::Launch& launch) {
 
 void choose_cluster(const Function& function, const LaunchOptions& options,
                     machine::Launch& launch) {
-  std::optional<Index3> required = launch.kernel->declaration->required_cluster;
+  std::optional<Dim3> required = launch.kernel->declaration->required_cluster;
   if (!required && volume(function.required_cluster) != 0) required = function.required_cluster;
   if (required && options.cluster && *required != *options.cluster) {
     fail(cudaErrorInvalidClusterSize, "the kernel requires clusters of " + text_of(*required));
   }
-  const std::optional<Index3> cluster = required ? required : options.cluster;
+  const std::optional<Dim3> cluster = required ? required : options.cluster;
   if (!cluster) {
     if (!launch.kernel->declaration->explicit_cluster) return;
     fail(cudaErrorInvalidClusterSize, "the kernel must be launched with a cluster size");
@@ -81,10 +75,10 @@ void check_residency(const Function& function, const machine::Launch& launch) {
                    fit, device().gpu().name));
 }
 
-std::vector<std::byte> pack_arguments(const machine::Kernel& kernel,
+std::vector<std::byte> pack_arguments(const isa::Kernel& kernel,
                                       const cudaKernelNodeParams& parameters) {
   if (parameters.extra != nullptr) {
-    throw report::Unsupported("a kernel node's `extra` parameters are not supported");
+    throw Unsupported("a kernel node's `extra` parameters are not supported");
   }
   std::vector<std::byte> bytes(kernel.argument_bytes);
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
@@ -114,7 +108,7 @@ void LaunchOptions::set(cudaLaunchAttributeID id, const cudaLaunchAttributeValue
   } else if (id == cudaLaunchAttributeProgrammaticEvent) {
     events.push_back(value.programmaticEvent.event);
   } else if (id == cudaLaunchAttributeLaunchCompletionEvent) {
-    throw report::Unsupported("cudaLaunchAttributeLaunchCompletionEvent is not supported");
+    throw Unsupported("cudaLaunchAttributeLaunchCompletionEvent is not supported");
   }
 }
 
@@ -153,7 +147,7 @@ Node kernel_node(const cudaKernelNodeParams& parameters, const LaunchOptions& op
 
 std::uint32_t blocks_per_sm(const Function& function, std::uint64_t threads,
                             std::uint64_t dynamic_shared_bytes) {
-  if (threads > machine::kMaxThreadsPerBlock ||
+  if (threads > isa::kSm90.max_threads_per_block ||
       dynamic_shared_bytes > function.dynamic_shared_limit()) {
     return 0;
   }

@@ -12,7 +12,7 @@ inline constexpr std::uint32_t kMaxPortableCluster = 8;
 inline constexpr std::uint32_t kMaxCluster = 16;
 
 struct LaunchOptions {
-  std::optional<report::Index3> cluster{};
+  std::optional<Dim3> cluster{};
   bool cooperative = false;
   bool starts_early = false;
   std::vector<cudaEvent_t> events{};  // to record after the launch

@@ -30,9 +30,9 @@ Registry& registry() {
 }
 
 [[noreturn]] void missing_from_ptx(const std::string& name) {
-  throw report::Unsupported(name +
-                            " is not in the program's PTX; build every source with "
-                            "-gencode arch=compute_90,code=compute_90");
+  throw Unsupported(name +
+                    " is not in the program's PTX; build every source with "
+                    "-gencode arch=compute_90,code=compute_90");
 }
 
 bool signals_next_from(const Module& module, const std::string& name, std::set<std::string>& seen) {
@@ -58,7 +58,7 @@ bool signals_next_from(const Module& module, const std::string& name, std::set<s
 
 }  // namespace
 
-machine::Module& Module::load() {
+isa::Module& Module::load() {
   if (loaded != nullptr) return *loaded;
   parts.clear();
   for (std::string& text : ptx::ptx_in_wrapper(fat_binary)) {
@@ -74,8 +74,8 @@ machine::Module& Module::load() {
   return *loaded;
 }
 
-const machine::Kernel& Function::kernel() const {
-  const machine::Kernel* const kernel = device().kernel(module->load(), name);
+const isa::Kernel& Function::kernel() const {
+  const isa::Kernel* const kernel = device().kernel(module->load(), name);
   if (kernel == nullptr) missing_from_ptx("the kernel " + name);
   return *kernel;
 }
@@ -97,8 +97,8 @@ std::uint32_t Function::max_threads() const {
   const ptx::Function& declaration = *kernel().declaration;
   const auto bound =
       declaration.max_threads ? declaration.max_threads : declaration.required_threads;
-  return bound ? std::min((*bound)[0] * (*bound)[1] * (*bound)[2], machine::kMaxThreadsPerBlock)
-               : machine::kMaxThreadsPerBlock;
+  return bound ? std::min((*bound)[0] * (*bound)[1] * (*bound)[2], isa::kSm90.max_threads_per_block)
+               : isa::kSm90.max_threads_per_block;
 }
 
 Module& register_module(const void* fat_binary) {

@@ -10,18 +10,18 @@
 #include <utility>
 #include <vector>
 
-#include "machine/module.h"
+#include "isa/link/module.h"
 
 namespace gridlock::cudart {
 
 struct Module {
   const void* fat_binary = nullptr;  // first, since the program's handle points at it
-  machine::Module* loaded = nullptr;
+  isa::Module* loaded = nullptr;
   std::vector<std::shared_ptr<const ptx::Module>> parts{};
   unsigned target = 0;
   std::vector<std::pair<void**, std::string>> managed_pointers{};
 
-  machine::Module& load();
+  isa::Module& load();
 };
 
 struct Function {
@@ -30,12 +30,12 @@ struct Function {
   // Set by cudaFuncSetAttribute.
   std::optional<std::uint32_t> max_dynamic_shared_bytes{};
   int shared_carveout = -1;
-  report::Index3 required_cluster{};
+  Dim3 required_cluster{};
   bool allows_large_clusters = false;
 
   std::optional<bool> known_to_signal_next{};
 
-  const machine::Kernel& kernel() const;
+  const isa::Kernel& kernel() const;
   // Whether it, or a function that it names, has a griddepcontrol.launch_dependents.
   bool signals_next();
   std::uint32_t dynamic_shared_limit() const;

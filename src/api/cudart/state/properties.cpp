@@ -110,7 +110,7 @@ std::optional<int> device_attribute(int attribute) {
     case cudaDevAttrGlobalL1CacheSupported: return gpu.l1_fill_bytes != 0;
     case cudaDevAttrComputeCapabilityMajor: return 9;
     case cudaDevAttrWarpSize: return 32;
-    case cudaDevAttrMaxThreadsPerBlock: return machine::kMaxThreadsPerBlock;
+    case cudaDevAttrMaxThreadsPerBlock: return isa::kSm90.max_threads_per_block;
     case cudaDevAttrMaxBlockDimX: return kMaxBlock[0];
     case cudaDevAttrMaxBlockDimY: return kMaxBlock[1];
     case cudaDevAttrMaxBlockDimZ: return kMaxBlock[2];
@@ -119,8 +119,8 @@ std::optional<int> device_attribute(int attribute) {
     case cudaDevAttrMaxGridDimZ: return kMaxGrid[2];
     case cudaDevAttrMaxSharedMemoryPerBlock: return kSharedBytesPerBlock;
     case cudaDevAttrMaxSharedMemoryPerBlockOptin: return kMostSharedBytesPerBlock;
-    case cudaDevAttrMaxSharedMemoryPerMultiprocessor: return machine::kSharedBytesPerSm;
-    case cudaDevAttrReservedSharedMemoryPerBlock: return machine::kSharedBytesReservedPerBlock;
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor: return isa::kSm90.shared_bytes_per_sm;
+    case cudaDevAttrReservedSharedMemoryPerBlock: return isa::kSm90.shared_bytes_reserved_per_block;
     case cudaDevAttrTotalConstantMemory:
     case cudaDevAttrMaxRegistersPerBlock:
     case cudaDevAttrMaxRegistersPerMultiprocessor: return 65536;

@@ -1,0 +1,50 @@
+#include "base/pages.h"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <new>
+#include <utility>
+
+namespace gridlock {
+namespace {
+
+// Below this, a mapping of its own would waste time and the process's quota of mappings.
+constexpr std::size_t kMappedFrom = std::size_t{256} << 10;
+// Faults on small pages would lead the profile. Still larger ranges may be touched only sparsely.
+constexpr std::size_t kHugeFrom = std::size_t{4} << 20, kHugeUpTo = std::size_t{256} << 20;
+constexpr std::align_val_t kAlignment{64};
+
+}  // namespace
+
+Pages::Pages(std::size_t size) : size_(size) {
+  if (size < kMappedFrom) {
+    data_ = static_cast<std::byte*>(::operator new(size, kAlignment));
+    std::memset(data_, 0, size);
+    return;
+  }
+  void* const mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  if (size >= kHugeFrom && size <= kHugeUpTo) madvise(mapping, size, MADV_HUGEPAGE);
+  data_ = static_cast<std::byte*>(mapping);
+}
+
+Pages::Pages(Pages&& other) noexcept
+    : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+
+Pages& Pages::operator=(Pages&& other) noexcept {
+  std::swap(data_, other.data_);
+  std::swap(size_, other.size_);
+  return *this;
+}
+
+Pages::~Pages() {
+  if (size_ < kMappedFrom) {
+    ::operator delete(data_, kAlignment);
+  } else {
+    munmap(data_, size_);
+  }
+}
+
+}  // namespace gridlock

@@ -1,0 +1,289 @@
+#include "check/races/line_recorder.h"
+
+#include <algorithm>
+
+#include "machine/simd.h"
+
+namespace gridlock::check {
+namespace {
+
+using isa::first_lane;
+using isa::lanes_of;
+
+constexpr int kFewRanges = 4;
+
+// Of lanes that read the same bytes, the first and the last stand for all.
+LaneMask without_repeats(LaneMask lanes, LaneMask repeats) {
+  return lanes & ~(repeats & repeats >> 1);
+}
+
+u32 cell_shift_for(u32 begin, u32 end) { return std::countr_zero(begin | end | 4); }
+
+// Whether no byte is in two of the spans, or read by two lanes.
+bool each_byte_touched_once(const Line& line) {
+  for (auto span = line.spans.begin(); span != line.spans.end() && span->lanes != 0; ++span) {
+    const auto overlaps = [&](const Span& old) {
+      return old.begin < span->end && span->begin < old.end;
+    };
+    if ((span->shift == Span::kEachLaneAll && !std::has_single_bit(span->lanes)) ||
+        std::any_of(line.spans.begin(), span, overlaps)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Tells by a few bits that an earlier access is of the same thread, or comes before a barrier or a
+// whole warp's sync. Then a plain access takes its place in a cell, with no need of the full rule.
+class Successor {
+ public:
+  Successor(const RecordLayout& layout, const HappensBefore::Viewer& viewer)
+      : block_(layout.block_bits()),
+        barrier_(layout.first_at(viewer.barrier)),
+        warp_sync_(layout.first_at(viewer.state->synced)) {}
+
+  bool follows(Record record, Record old) const {
+    const Record differing(record.bits() ^ old.bits());
+    if (old.empty()) return true;
+    if ((differing.bits() & (block_ | Record::kAsync)) != 0) return false;
+    return old.bits() < barrier_ || differing.thread() == 0 ||
+           (differing.warp() == 0 && old.bits() < warp_sync_);
+  }
+
+  bool replace(Record& thin, Record record) const {
+    if ((thin.wrote() && !record.wrote()) || !follows(record, thin)) return false;
+    thin = record;
+    return true;
+  }
+
+  bool replace(Cell& cell, Record record) const {
+    auto& [first, second] = cell.others;
+    if (!follows(record, cell.write) || !follows(record, first) || !follows(record, second)) {
+      return false;
+    }
+    if (record.wrote()) {
+      cell = Cell::of(record);
+    } else if (!first.wrote()) {
+      first = record;
+    }
+    return record.wrote() || first == record;
+  }
+
+ private:
+  u64 block_;
+  u64 barrier_;
+  u64 warp_sync_;
+};
+
+}  // namespace
+
+Line& LineRecorder::line_at(const Target& target, u64 position) {
+  return target.shared_lines != nullptr ? target.shared_lines[position / kLineBytes]
+                                        : global_.line(target.allocation, position);
+}
+
+void LineRecorder::record_plain(const Target& target, const Pattern& pattern) {
+  if (std::popcount(pattern.lanes & ~pattern.follows & ~pattern.repeats) > kFewRanges) {
+    return record_scattered(target, pattern);
+  }
+  for (LaneMask rest = pattern.lanes; rest != 0;) {
+    const u32 lane = first_lane(rest);
+    const Span span = pattern.span_from(lane, target.base);
+    rest &= ~span.lanes;
+    Line& line = line_at(target, target.base + pattern.offsets[lane]);
+    if (!line.has_cells() && add_span(line, span, target)) continue;
+    record_in_cells(target, pattern, line, span.lanes);
+  }
+}
+
+// Line by line. The lines and then their cells are fetched first, so that the misses overlap.
+void LineRecorder::record_scattered(const Target& target, const Pattern& pattern) {
+  struct Part {
+    Line* line;
+    LaneMask lanes;
+  };
+  isa::Plane numbers;
+  const u32 skew = target.base % kLineBytes;
+  for (u32 lane = 0; lane < isa::kWarpSize; ++lane) {
+    numbers[lane] = (skew + pattern.offsets[lane]) / kLineBytes;
+  }
+  std::array<Part, isa::kWarpSize> storage;
+  Part* end = storage.data();
+  for (LaneMask rest = pattern.lanes; rest != 0; rest &= ~end++->lanes) {
+    const u32 lane = first_lane(rest);
+    *end = {&line_at(target, target.base + pattern.offsets[lane]),
+            rest & machine::simd::lanes_holding(numbers, numbers[lane])};
+    __builtin_prefetch(end->line);
+  }
+  const std::span parts(storage.data(), end);
+  if (target.shared_lines == nullptr) {
+    for (const auto& [line, lanes] : parts) {
+      line->prefetch_cell((skew + pattern.offsets[first_lane(lanes)]) % kLineBytes);
+    }
+  }
+  for (auto [line, lanes] : parts) {
+    while (lanes != 0 && !line->has_cells()) {
+      const Span span = pattern.span_from(first_lane(lanes), target.base);
+      if (!add_span(*line, span, target)) break;
+      lanes &= ~span.lanes;
+    }
+    if (lanes != 0) record_in_cells(target, pattern, *line, lanes);
+  }
+}
+
+void LineRecorder::record_in_cells(const Target& target, const Pattern& pattern, Line& line,
+                                   LaneMask lanes) {
+  const auto begin_of = [&](u32 lane) -> u32 {
+    return (target.base + pattern.offsets[lane]) % kLineBytes;
+  };
+  // The lanes are aligned alike.
+  const u32 size = pattern.size, first = begin_of(first_lane(lanes));
+  const u32 needed = cell_shift_for(first, first + size);
+  if (!line.has_cells()) {
+    const bool thin = target.shared_lines == nullptr && each_byte_touched_once(line);
+    use_cells(line, needed, thin, target.arena);
+  } else if (line.cell_shift() > needed) {
+    use_cells(line, needed, line.is_thin(), target.arena);
+  }
+  if (!pattern.record.wrote()) lanes = without_repeats(lanes, pattern.repeats & lanes & lanes << 1);
+  const Successor successor(layout_, target.viewer);
+  const bool read_only = target.access != nullptr && target.access->site->read_only;
+  const u32 shift = line.cell_shift(), count = size >> shift;
+  for (const u32 lane : lanes_of(lanes)) {
+    const Record record = pattern.record.in_lane(lane);
+    const auto replaces_all = [&](auto* cells) {
+      cells += begin_of(lane) >> shift;
+      for (u32 i = 0; i < count; ++i) {
+        if (!successor.replace(cells[i], record)) return false;
+      }
+      return true;
+    };
+    if (line.is_thin() ? replaces_all(line.thin_cells())
+                       : !read_only && replaces_all(line.cells())) {
+      continue;
+    }
+    record_lane(target, pattern.offsets, size, lane, record);
+  }
+}
+
+// False, with the line unchanged, unless the span plainly races with nothing and there is room.
+bool LineRecorder::add_span(Line& line, const Span& span, const Target& target) {
+  const bool lanes_collide =
+      span.shift == Span::kEachLaneAll && span.record.wrote() && !std::has_single_bit(span.lanes);
+  if (lanes_collide) return false;
+  // Mostly it is the first in the line, or lies beside those before it.
+  for (Span& old : line.spans) {
+    if (old.lanes == 0) {
+      old = span;
+      return true;
+    }
+    if ((old.begin < span.end && span.begin < old.end) || old.record == span.record) break;
+  }
+  const HappensBefore::Viewer& viewer = target.viewer;
+  const bool read_only = target.access != nullptr && target.access->site->read_only;
+  std::array<Span, std::tuple_size_v<decltype(line.spans)> + 1> kept{};
+  u32 count = 0, other_readers = 0;
+  for (const Span& old : line.spans) {
+    if (old.lanes == 0) break;
+    const u32 from = std::max(old.begin, span.begin), to = std::min(old.end, span.end);
+    const Stamp stamp = layout_.stamp(old.record, old.lanes);
+    if (from >= to) {
+      kept[count++] = old;
+      continue;
+    }
+    const LaneMask lanes = old.lanes_over(from, to);
+    const bool same_threads = stamp.block == viewer.block->id && stamp.warp == viewer.warp &&
+                              lanes == span.lanes_over(from, to) &&
+                              (std::has_single_bit(lanes) ||
+                               (old.shift == span.shift && old.shift != Span::kEachLaneAll));
+    const bool conflicts = old.record.wrote() || span.record.wrote();
+    const bool ordered = same_threads || HappensBefore::before_warp(stamp, viewer) ||
+                         (conflicts && order_.block_acquired(stamp, viewer));
+    if (conflicts && (!ordered || read_only)) return false;
+    const bool covered = span.begin <= old.begin && old.end <= span.end;
+    if (covered && ordered && (span.record.wrote() || !conflicts)) continue;
+    // A cell would keep no more than two readers either.
+    const bool same_bytes = old.begin == span.begin && old.end == span.end;
+    if (!conflicts && same_bytes && ++other_readers == 2) continue;
+    kept[count++] = old;
+  }
+  Span* const last = count > 0 ? &kept[count - 1] : nullptr;
+  if (last != nullptr && last->record == span.record && last->lanes == span.lanes &&
+      last->end == span.begin && last->shift == Span::kEachLaneAll && span.shift == last->shift) {
+    last->end = span.end;
+  } else {
+    kept[count++] = span;
+  }
+  if (count > line.spans.size()) return false;
+  std::copy_n(kept.begin(), line.spans.size(), line.spans.begin());
+  return true;
+}
+
+// Gives the line cells of at most 1 << shift bytes, which say what it said before.
+void LineRecorder::use_cells(Line& line, u32 shift, bool thin, Arena& arena) const {
+  const Line old = line;
+  if (old.has_cells()) shift = std::min(shift, old.cell_shift());
+  for (const Span& span : old.spans) {
+    if (old.has_cells() || span.lanes == 0) break;
+    shift = std::min({shift, cell_shift_for(span.begin, span.end), u32{span.shift}});
+  }
+  Record* const thin_cells = thin ? line.use_cells<Record>(shift, arena) : nullptr;
+  Cell* const cells = thin ? nullptr : line.use_cells<Cell>(shift, arena);
+  if (old.has_cells()) {
+    for (u32 i = 0; i < kLineBytes >> shift; ++i) {
+      const u32 from = i << shift >> old.cell_shift();
+      if (thin) {
+        thin_cells[i] = old.thin_cells()[from];
+      } else {
+        cells[i] = old.cell(from);
+      }
+    }
+    return;
+  }
+  for (const Span& span : old.spans) {
+    for (u32 at = span.begin; span.lanes != 0 && at < span.end; at += 1U << shift) {
+      const LaneMask lanes = span.lanes_over(at, at + 1);
+      for (const u32 lane : lanes_of(without_repeats(lanes, lanes & lanes << 1))) {
+        if (thin) {
+          thin_cells[at >> shift] = span.record.in_lane(lane);
+        } else {
+          rules_.remember(cells[at >> shift], span.record.in_lane(lane), nullptr);
+        }
+      }
+    }
+  }
+}
+
+void LineRecorder::record_lane(const Target& target, const isa::Plane& offsets, u32 size, u32 piece,
+                               Record record, bool remembers) {
+  const u64 position = target.base + offsets[piece];
+  Line& line = line_at(target, position);
+  const u32 begin = position % kLineBytes, needed = cell_shift_for(begin, begin + size);
+  if (!line.has_cells() || line.is_thin() || line.cell_shift() > needed) {
+    use_cells(line, needed, false, target.arena);
+  }
+  const u32 shift = line.cell_shift();
+  Cell* cell = line.cells() + (begin >> shift);
+  const auto visit = [&](Cell& one, u32 at) {
+    if (target.access != nullptr) {
+      rules_.check(one, {target.viewer, *target.access, record, piece, at, 1U << shift});
+    }
+    if (remembers) rules_.remember(one, record, &target.viewer);
+  };
+  const u32 count = size >> shift;
+  // The cells of a wide access mostly share one history, and then one verdict. Stores may differ
+  // by value.
+  const bool alike =
+      count > 1 && !record.strong() && (!record.wrote() || cell->write.empty()) &&
+      std::all_of(cell + 1, cell + count, [&](const Cell& other) { return other == *cell; });
+  visit(*cell, 0);
+  for (u32 i = 1; i < count; ++i) {
+    if (alike) {
+      cell[i] = *cell;
+    } else {
+      visit(cell[i], i << shift);
+    }
+  }
+}
+
+}  // namespace gridlock::check

@@ -1,0 +1,75 @@
+// Checks a warp's access against the lines of the shadow, and adds it to them: as spans while it
+// can, which is one comparison for each line, and else cell by cell.
+#pragma once
+
+#include "check/races/race_rules.h"
+
+namespace gridlock::check {
+
+// What the shadow needs of an access.
+struct Pattern {
+  Pattern(const Access& access, Record lane_zero)
+      : offsets(access.offsets),
+        record(lane_zero),
+        lanes(access.lanes),
+        follows(access.follows),
+        repeats(access.repeats),
+        size(access.size) {}
+
+  // The lane, and those after it that make a regular pattern with it in its line.
+  Span span_from(u32 lane, u64 base) const {
+    const u32 begin = (base + offsets[lane]) % kLineBytes;
+    const u32 following = std::countr_one(u64{follows} >> (lane + 1));
+    if (following == 0) {
+      const u32 count = 1 + std::countr_one(u64{repeats} >> (lane + 1));
+      return {record, isa::lanes_from(lane, count), static_cast<u8>(begin),
+              static_cast<u8>(begin + size), Span::kEachLaneAll};
+    }
+    const u8 shift = std::countr_zero(size);
+    const u32 count = std::min(following + 1, (kLineBytes - begin) >> shift);
+    return {record, isa::lanes_from(lane, count), static_cast<u8>(begin),
+            static_cast<u8>(begin + count * size), shift};
+  }
+
+  isa::Plane offsets;
+  Record record;
+  LaneMask lanes;
+  LaneMask follows;
+  LaneMask repeats;
+  u32 size;
+};
+
+class LineRecorder {
+ public:
+  // Where an access goes, and on whose behalf.
+  struct Target {
+    Line* shared_lines;
+    u32 allocation;
+    u64 base;
+    Arena& arena;
+    HappensBefore::Viewer viewer;
+    const Access* access;  // null for one that was deferred, and so needs no check
+  };
+
+  LineRecorder(const RecordLayout& layout, HappensBefore& order, RaceRules& rules,
+               GlobalShadow& global)
+      : layout_(layout), order_(order), rules_(rules), global_(global) {}
+
+  void record_plain(const Target& target, const Pattern& pattern);
+  void record_lane(const Target& target, const isa::Plane& offsets, u32 size, u32 piece,
+                   Record record, bool remembers = true);
+
+ private:
+  Line& line_at(const Target& target, u64 position);
+  bool add_span(Line& line, const Span& span, const Target& target);
+  void use_cells(Line& line, u32 shift, bool thin, Arena& arena) const;
+  void record_scattered(const Target& target, const Pattern& pattern);
+  void record_in_cells(const Target& target, const Pattern& pattern, Line& line, LaneMask lanes);
+
+  const RecordLayout& layout_;
+  HappensBefore& order_;
+  RaceRules& rules_;
+  GlobalShadow& global_;
+};
+
+}  // namespace gridlock::check

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "machine/outcome.h"
+
+namespace gridlock::check {
+
+// The first race between two sites at one distance, and how many there were.
+struct Race {
+  enum class Kind : u8 {
+    kData,
+    kVolatile,
+    kReadOnlyLoad,
+    kInFlight,  // with a copy that was issued before, and not waited for
+    kNoProxyFence,
+  };
+  enum class Distance : u8 { kWarp, kBlock, kGrid };
+
+  Kind kind;
+  Distance distance;
+  machine::Place first;  // in the order in which they ran
+  machine::Place second;
+  bool first_wrote;
+  bool second_wrote;
+  machine::Subject subject;
+  u64 count = 1;
+};
+
+}  // namespace gridlock::check

@@ -1,0 +1,172 @@
+#include "check/races/race_detector.h"
+
+#include <utility>
+
+namespace gridlock::check {
+namespace {
+
+using isa::lanes_of;
+using isa::Site;
+
+constexpr std::size_t kMaxDeferred = 4096;
+}  // namespace
+
+void RaceDetector::begin(const machine::Run& run, bool isolated, Speculation& speculation) {
+  layout_ = RecordLayout(run);
+  order_.begin(run, isolated, layout_.last_clock());
+  rules_.begin(run, layout_);
+  speculation_ = &speculation;
+  // Only an isolated run is sure to have had no effect on the host when it starts again.
+  phases_.assign(run.sites(), isolated ? Phases::kUnknown : Phases::kMixed);
+  global_.clear();
+}
+
+void RaceDetector::on_block_start(const machine::Block& block) {
+  order_.start_block(block);
+  while (blocks_.size() <= block.slot) blocks_.push_back(std::make_unique<BlockShadow>());
+  BlockShadow& shadow = *blocks_[block.slot];
+  shadow.arena.clear();
+  shadow.arrays.resize(block.shared.size());
+  for (SharedShadow& array : shadow.arrays) {
+    // One block's barrier says nothing of the cluster's others.
+    array.always_recorded = block.grid->cluster_blocks > 1;
+    array.use = array.always_recorded ? 0 : SharedShadow::kUntouched;
+    array.has_lines = array.unlisted = false;
+    array.deferred.clear();
+  }
+}
+
+void RaceDetector::on_block_end(const machine::Block& block) {
+  for (SharedShadow& array : blocks_[block.slot]->arrays) end_phase(array);
+  order_.end_block(block);
+}
+
+void RaceDetector::on_barrier(const machine::Block& block, const machine::Barrier& barrier,
+                              bool whole) {
+  if (!whole) return;
+  u32 spaces = ~0U;
+  for (const machine::Barrier::Arrival& arrival : barrier.arrivals) spaces &= arrival.spaces;
+  order_.whole_barrier(block, spaces);
+  if ((spaces & machine::Barrier::kLocalMemory) == 0) return;
+  for (SharedShadow& array : blocks_[block.slot]->arrays) end_phase(array);
+}
+
+void RaceDetector::end_phase(SharedShadow& array) {
+  if (!array.deferred.empty() && phases_[array.first_site] == Phases::kUnknown) {
+    phases_[array.first_site] =
+        speculation_->may_guess_at(array.first_site) ? Phases::kHarmless : Phases::kMixed;
+  }
+  if (!array.always_recorded) array.use = SharedShadow::kUntouched;
+  array.unlisted = false;
+  array.deferred.clear();
+}
+
+Record RaceDetector::record_of(const Access& access) const {
+  const machine::Warp& warp = *access.warp;
+  const u64 flags = (access.site->kind != Site::Kind::kLoad ? Record::kWrote : 0) |
+                    (access.site->strong() ? Record::kStrong : 0) |
+                    (access.site->async != Async::kNone ? Record::kAsync : 0);
+  return layout_.pack(warp.block->id, warp.index, access.site_id,
+                      order_.viewer(warp, false).block->clock, flags);
+}
+
+void RaceDetector::on_access(const Access& access) {
+  const Site& site = *access.site;
+  if (access.owner != nullptr) {
+    SharedShadow& array = blocks_[access.owner->slot]->arrays[access.allocation->id];
+    if (!defer(array, access)) record_shared(array, access);
+    return;
+  }
+  if (speculation_->needs_record(access)) {
+    // Lines follow addresses, so that no aligned access lies across two.
+    const u64 base = access.base + access.allocation->address % kLineBytes;
+    record({nullptr, access.allocation->id, base, global_.arena(),
+            order_.viewer(*access.warp, false), &access},
+           access);
+  } else if (site.kind == Site::Kind::kAtomic && order_.may_synchronize(access)) {
+    for (const u32 lane : lanes_of(access.lanes)) {
+      if (site.returns) order_.read_strongly(access, lane);
+      if (isa::has_lane(access.writes, lane)) order_.write_strongly(access, lane);
+    }
+  }
+}
+
+bool RaceDetector::needs_every_load(const Access& access) {
+  if (access.owner == nullptr) return speculation_->needs_record(access);
+  return !blocks_[access.owner->slot]->arrays[access.allocation->id].unlisted;
+}
+
+// False if the access must be recorded now.
+bool RaceDetector::defer(SharedShadow& array, const Access& access) {
+  if (array.use == 0) return false;
+  const Site& site = *access.site;
+  const bool may_wait =
+      site.is_plain_load() || (site.kind == Site::Kind::kAtomic && !site.facts->result_used &&
+                               !order_.may_synchronize(access));
+  const u32 use = may_wait ? harmless_use(access, isa::Scope::kBlock) : 0;
+  if (array.use == SharedShadow::kUntouched) {
+    if (use == 0) return false;
+    array.use = use;
+    array.first_site = access.site_id;
+    array.unlisted = phases_[access.site_id] == Phases::kHarmless;
+  } else if (array.use != use) {
+    if (array.unlisted) speculation_->guessed_wrong_at(array.first_site);
+    phases_[array.first_site] = Phases::kMixed;
+    return false;
+  }
+  if (array.unlisted) return true;
+  if (array.deferred.size() < kMaxDeferred) {
+    array.deferred.emplace_back(access, record_of(access));
+    return true;
+  }
+  array.unlisted =
+      phases_[array.first_site] != Phases::kMixed && speculation_->may_guess_at(array.first_site);
+  return array.unlisted;
+}
+
+void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
+  if (!std::exchange(array.has_lines, true)) {
+    array.lines.assign(access.allocation->size / kLineBytes + 1, Line{});
+  }
+  Target target{array.lines.data(), 0, 0, blocks_[access.owner->slot]->arena, {}, nullptr};
+  for (const Pattern& pattern : array.deferred) {
+    target.viewer = order_.viewer(access.owner->warps[pattern.record.warp()], true);
+    if (!pattern.record.strong()) {
+      lines_.record_plain(target, pattern);
+      continue;
+    }
+    for (const u32 lane : lanes_of(pattern.lanes)) {
+      lines_.record_lane(target, pattern.offsets, pattern.size, lane, pattern.record.in_lane(lane));
+    }
+  }
+  array.deferred.clear();
+  array.use = 0;
+  array.always_recorded |= access.site->async != Async::kNone;  // a barrier doesn't end a copy
+  target.viewer = order_.viewer(*access.warp, true);
+  target.access = &access;
+  record(target, access);
+}
+
+void RaceDetector::record(const Target& target, const Access& access) {
+  const Site& site = *access.site;
+  const Record first = record_of(access);
+  if (!first.strong() && !first.async()) return lines_.record_plain(target, {access, first});
+  if (site.kind == Site::Kind::kArrive || site.kind == Site::Kind::kWait) {
+    // An mbarrier's operations race only with its initialisation, and with other plain writes.
+    const u32 lane = isa::last_lane(access.lanes);
+    return lines_.record_lane(target, access.offsets, access.size, lane,
+                              first.as_read().in_lane(lane), false);
+  }
+  const bool synchronizes = site.strong() && order_.may_synchronize(access);
+  for (const u32 lane : lanes_of(access.lanes)) {
+    const bool writes = isa::has_lane(access.writes, lane);
+    if (synchronizes && site.reads_strongly()) order_.read_strongly(access, lane);
+    // The clock moves on with each lane's release.
+    Record own = synchronizes ? record_of(access) : first;
+    own = own.in_lane(access.issuer == Access::kOwnLanes ? lane : access.issuer);
+    lines_.record_lane(target, access.offsets, access.size, lane, writes ? own : own.as_read());
+    if (synchronizes && writes) order_.write_strongly(access, lane);
+  }
+}
+
+}  // namespace gridlock::check

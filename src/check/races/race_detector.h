@@ -1,0 +1,88 @@
+// Finds races within a run: it routes the machine's events to the order and to the shadow, which
+// reads of memory that nothing writes meanwhile never reach.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "check/races/line_recorder.h"
+#include "check/races/speculation.h"
+
+namespace gridlock::check {
+
+class RaceDetector final : public machine::Observer {
+ public:
+  void begin(const machine::Run& run, bool isolated, Speculation& speculation);
+  std::vector<Race> races() const { return rules_.races(); }
+  const GlobalShadow& global_shadow() const { return global_; }
+  void release_memory() { global_.clear(); }
+
+  void on_block_start(const machine::Block& block) override;
+  void on_block_end(const machine::Block& block) override;
+  void on_access(const Access& access) override;
+  bool needs_every_load(const Access& access) override;
+  void on_fence(const Actor& actor) override { order_.fence(actor); }
+  void on_warp_sync(const Actor& actor) override { order_.sync_warp(actor); }
+  void on_barrier(const machine::Block& block, const machine::Barrier& barrier,
+                  bool whole) override;
+  void on_arrive(const Actor& actor, const machine::BarrierId& at) override {
+    order_.arrive(actor, at);
+  }
+  void on_phase_end(const machine::BarrierId& at, bool forgets) override {
+    order_.end_phase(at, forgets);
+  }
+  void on_wait(const Actor& actor, const machine::BarrierId& at) override {
+    order_.wait(actor, at);
+  }
+  void on_copies_committed(const Actor& actor, Async kind) override {
+    order_.commit_copies(actor, kind);
+  }
+  void on_copies_awaited(const Actor& actor, Async kind, u32 left) override {
+    order_.await_copies(actor, kind, left);
+  }
+  void on_copies_attached(const Actor& actor, Async kind, const machine::BarrierId& at) override {
+    order_.attach_copies(actor, kind, at);
+  }
+
+ private:
+  using Target = LineRecorder::Target;
+
+  // Between two barriers, an array's accesses are only listed for as long as they are all of one
+  // harmless use. The next barrier drops the list. Where such a phase starts at a site whose phases
+  // have all been harmless so far, it is guessed to be so too, and not even listed.
+  struct SharedShadow {
+    static constexpr u32 kUntouched = ~u32{0};
+
+    u32 use = kUntouched;  // 0 once they are recorded
+    u32 first_site = 0;    // of this phase
+    bool unlisted = false;
+    bool always_recorded = false;
+    bool has_lines = false;
+    std::vector<Pattern> deferred;
+    std::vector<Line> lines;
+  };
+
+  enum class Phases : u8 { kUnknown, kHarmless, kMixed };
+
+  struct BlockShadow {
+    std::vector<SharedShadow> arrays;
+    Arena arena;
+  };
+
+  Record record_of(const Access& access) const;
+  bool defer(SharedShadow& array, const Access& access);
+  void end_phase(SharedShadow& array);
+  void record_shared(SharedShadow& array, const Access& access);
+  void record(const Target& target, const Access& access);
+
+  RecordLayout layout_;
+  HappensBefore order_;
+  RaceRules rules_{order_};
+  Speculation* speculation_ = nullptr;
+  std::vector<Phases> phases_;  // by their first site
+  GlobalShadow global_;
+  LineRecorder lines_{layout_, order_, rules_, global_};
+  std::vector<std::unique_ptr<BlockShadow>> blocks_;  // by slot
+};
+
+}  // namespace gridlock::check

@@ -1,0 +1,1 @@
+gridlock_folder(isa USES gridlock_memory gridlock_ptx gridlock_report gridlock_machine)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/integers.h"
+
+namespace gridlock::isa {
+
+// What analysis finds out about a site from the code around it.
+struct SiteFacts {
+  bool result_used = false;
+  bool polled = false;             // a loop's exit depends on the value read
+  bool read_modify_write = false;  // one half of a plain read, change and write of one address
+  bool check_then_act = false;     // likewise, but the value read only decides whether to write
+  bool seeds_cas = false;          // a plain load that only gives a cas its first value to compare
+  bool tail_merged = false;        // a last store, of a value that depends on the path taken
+  u8 unused_elements = 0;          // a bit for each of a vector load's that nothing reads
+};
+
+}  // namespace gridlock::isa

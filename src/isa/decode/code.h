@@ -1,0 +1,75 @@
+// One function on its way from PTX to operations, and the passes over it, in their order.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "isa/program.h"
+
+namespace gridlock::isa {
+
+// An operation whose frame slots still number registers, not planes.
+struct Step {
+  Op op;
+  std::vector<Slot> operands{};
+  std::vector<u8> planes{};  // beside `operands`
+  u32 target = 0;            // of a branch: a step
+  bool is_copy = false;
+  bool has_site = false;
+
+  std::span<const Slot> destinations() const { return {operands.data(), op.destinations}; }
+  std::span<const Slot> sources() const { return {operands.data() + op.destinations, op.sources}; }
+  bool jumps() const { return op.control == Control::kBranch || op.control == Control::kLoop; }
+  bool leaves() const { return op.control == Control::kExit || op.control == Control::kReturn; }
+  bool falls_through() const { return op.guarded || !(jumps() || leaves()); }
+
+  // Calls visit(number) for each register that it reads, its guard too.
+  template <class Visit>
+  void for_each_input(Visit visit) const {
+    for (const Slot slot : sources()) {
+      if (bank_of(slot) == Bank::kFrame) visit(plane_of(slot));
+    }
+    if (op.guarded && bank_of(op.guard) == Bank::kFrame) visit(plane_of(op.guard));
+  }
+
+  // Replaces each slot that is a register by change(slot).
+  template <class Change>
+  void change_registers(Change change) {
+    for (Slot& slot : operands) {
+      if (bank_of(slot) == Bank::kFrame) slot = change(slot);
+    }
+    if (op.guarded && bank_of(op.guard) == Bank::kFrame) op.guard = change(op.guard);
+  }
+};
+
+struct Code {
+  std::vector<Step> steps;          // the last one never falls through
+  std::vector<u8> register_planes;  // by register
+  std::vector<Loop> loops;          // in steps, until the function joins its program
+};
+
+struct BasicBlock {
+  u32 begin = 0;
+  u32 end = 0;
+  std::vector<u32> successors{};  // the branch's target first
+};
+std::vector<BasicBlock> basic_blocks(const Code& code);
+
+// Reads a parameter, a literal or an index where it lies, and drops the copy to a register. What is
+// computed from those alone joins the program's Invariants.
+void hoist_invariants(Code& code, Program& program);
+
+// Makes one step of an addition and the step that computes a term of it, as in base + 4 * index.
+void fuse_sums(Code& code);
+
+// Orders the steps so that only loops branch backwards and each loop is contiguous. Running the
+// lanes with the lowest program counter then rejoins a warp at its post-dominators, or sooner.
+void lay_out(Code& code);
+
+// Fills in what sites and loops do with their values: SiteFacts::polled, Loop::polls and the like.
+void classify_values(Code& code, const std::vector<Site>& sites, std::vector<SiteFacts>& facts);
+
+// Gives registers their planes, reusing them so that a warp's frame stays in the CPU's cache.
+void assign_planes(Code& code, Routine& routine);
+
+}  // namespace gridlock::isa

@@ -1,0 +1,124 @@
+#include "isa/decode/compile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/unsupported.h"
+#include "isa/decode/lowering.h"
+
+namespace gridlock::isa {
+namespace {
+
+constexpr u32 kMaxFramePlanes = 1U << 16;
+
+// Appends a function, and notes where each operation's operands start.
+void append(Program& program, const Code& code, std::vector<std::size_t>& first_operands) {
+  const auto entry = static_cast<u32>(program.ops.size());
+  const u64 first_loop = program.loops.size();
+  for (const Step& step : code.steps) {
+    Op& op = program.ops.emplace_back(step.op);
+    if (step.jumps()) op.immediate += (first_loop << 32) + entry + step.target;
+    first_operands.push_back(program.operands.size());
+    program.operands.insert(program.operands.end(), step.operands.begin(), step.operands.end());
+    program.operand_planes.insert(program.operand_planes.end(), step.planes.begin(),
+                                  step.planes.end());
+  }
+  for (Loop loop : code.loops) {
+    loop.begin += entry;
+    loop.end += entry;
+    program.loops.push_back(std::move(loop));
+  }
+}
+
+// A loop whose exit depends on a call polls only if some function can.
+void resolve_polls_in_calls(Program& program, const ptx::Body* kernel) {
+  const auto is_indirect = [&](const Loop& loop) {
+    return loop.polls && !program.facts[loop.site].polled;
+  };
+  if (std::ranges::none_of(program.loops, is_indirect)) return;
+  bool any = false;
+  for (std::size_t index = 0; index < program.sites.size(); ++index) {
+    const Site& site = program.sites[index];
+    if (site.body == kernel || (!site.reads_strongly() && site.kind != Site::Kind::kClock))
+      continue;
+    any = program.facts[index].polled = true;
+  }
+  for (Loop& loop : program.loops) {
+    if (is_indirect(loop)) loop.polls = any;
+  }
+}
+
+// Warps switch before a strong access so that they can see each other's order. Where nothing looks,
+// as in a histogram, a turn may as well go on.
+void skip_needless_switches(Program& program) {
+  const auto may_see_order = [&](const Op& op) {
+    return op.control == Control::kStrong && !program.sites[op.site].commutes();
+  };
+  if (std::ranges::any_of(program.ops, may_see_order)) return;
+  for (Op& op : program.ops) {
+    if (op.control == Control::kStrong)
+      op.control = op.guarded ? Control::kGuarded : Control::kNone;
+  }
+}
+
+void amend(Site& site, const Amendments& amendments) {
+  if (!site.strong()) return;
+  const Amendments::Change widen{Amendments::Change::Kind::kWiderScope, site.instruction};
+  if (amendments.wider_scopes || std::ranges::count(amendments.changes, widen) != 0) {
+    site.scope = std::max(site.scope, Scope::kGpu);
+  }
+  // Volatile data would order itself, and so hide its own race.
+  const bool acquire = site.acquires() || (amendments.reads_acquire && site.reads_strongly() &&
+                                           (!site.is_volatile || site.facts->polled));
+  const bool release = site.releases() || (amendments.writes_release && site.writes_strongly());
+  if (acquire) site.order = release ? Order::kAcqRel : Order::kAcquire;
+  if (release && !acquire) site.order = Order::kRelease;
+}
+
+}  // namespace
+
+std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& amendments) {
+  auto program = std::make_shared<Program>();
+  ProgramBuilder builder(kernel, *program);
+  const Symbol& entry =
+      *std::ranges::find(builder.linked().symbols, kernel.declaration, &Symbol::function);
+  builder.need(entry);
+  std::vector<std::size_t> first_operands;
+  for (std::size_t next = 0; next < builder.needed().size(); ++next) {
+    const Symbol& function = *builder.needed()[next];
+    Routine routine{function.function, function.address, static_cast<u32>(program->ops.size())};
+    Code code = Lowering(builder, function, routine).lower_body(amendments);
+    hoist_invariants(code, *program);
+    fuse_sums(code);
+    lay_out(code);
+    classify_values(code, program->sites, program->facts);
+    assign_planes(code, routine);
+    if (routine.frame_planes > kMaxFramePlanes) {
+      throw Unsupported(fmt::format("{} needs more than the limit of {} registers at once",
+                                    function.function->name, kMaxFramePlanes));
+    }
+    append(*program, code, first_operands);
+    program->routines.push_back(std::move(routine));
+  }
+  for (std::size_t pc = 0; pc < program->ops.size(); ++pc) {
+    program->ops[pc].operands = program->operands.data() + first_operands[pc];
+  }
+  for (std::size_t site = 0; site < program->sites.size(); ++site) {
+    program->sites[site].facts = &program->facts[site];
+  }
+  resolve_polls_in_calls(*program, &entry.part->body(*entry.function));
+  skip_needless_switches(*program);
+  for (Site& site : program->sites) {
+    amend(site, amendments);
+    program->releases |= site.releases();
+    program->acquires |= site.acquires();
+    program->acquires_narrowly |= site.acquires() && site.scope < Scope::kGpu;
+    program->fences_sequentially |= site.sequential && site.scope >= Scope::kGpu;
+    program->meets |= site.kind == Site::Kind::kBarrier || site.kind == Site::Kind::kWarpSync ||
+                      site.kind == Site::Kind::kArrive;
+  }
+  return program;
+}
+
+}  // namespace gridlock::isa

@@ -1,0 +1,146 @@
+// A kernel and the functions that it calls, decoded to flat operations.
+#pragma once
+
+#include <compare>
+#include <string>
+#include <vector>
+
+#include "isa/op.h"
+#include "isa/site.h"
+
+namespace gridlock::isa {
+
+// The first planes of Bank::kBlock and Bank::kWarp. An index has three, for x, y and z.
+enum BlockPlane : u32 {
+  kCtaid = 0,
+  kClusterId = 3,
+  kClusterCtaid = 6,
+  kClusterRank = 9,
+  kSmId,
+  kBlockPlanes,
+};
+enum WarpPlane : u32 {
+  kTid = 0,
+  kLaneId = 3,
+  kWarpId,
+  kLanemaskEq,
+  kLanemaskLt,
+  kLanemaskLe,
+  kLanemaskGt,
+  kLanemaskGe,
+  kWarpPlanes,
+};
+
+// One plane of Bank::kLaunch: the same in every lane for a whole launch.
+struct Constant {
+  enum class Kind : u8 {
+    kLiteral,
+    kArgument,     // `bytes` at the offset `index`, sign-extended if `value` is 1
+    kSharedArray,  // the address of the array `index`, plus `value`
+    kBlockSize,    // this and the next three: along the axis `index`
+    kGridSize,
+    kClusterSize,
+    kClusterCount,
+    kClusterBlocks,
+    kExplicitCluster,
+    kSms,
+    kEnvironment,
+    kDynamicSharedBytes,
+    kTotalSharedBytes,
+  };
+  Kind kind = Kind::kLiteral;
+  u32 value = 0;
+  u32 index = 0;
+  u32 bytes = 4;
+  auto operator<=>(const Constant&) const = default;
+};
+
+struct SharedArray {
+  enum class Kind : u8 { kStatic, kDynamic, kReserved };
+  Kind kind = Kind::kStatic;
+  std::string name{};
+  u32 size = 0;
+  u32 element_size = 0;
+};
+
+// A parameter or result, in the local memory of a call.
+struct LocalRange {
+  u32 offset = 0;
+  u32 size = 0;
+};
+
+struct Routine {
+  const ptx::Function* function = nullptr;
+  u64 address = 0;
+  u32 entry = 0;
+  u32 frame_planes = 0;
+  u32 unset_planes = 0;  // the first planes hold what may be read before it is written
+  u32 local_bytes = 0;
+  std::vector<LocalRange> results{};
+  std::vector<LocalRange> parameters{};
+};
+
+struct Call {
+  std::vector<LocalRange> results{};
+  std::vector<LocalRange> arguments{};
+};
+
+struct Loop {
+  u32 begin = 0;  // its operations are contiguous
+  u32 end = 0;
+  u32 site = 0;                // what it polls, or else its branch
+  bool polls = false;          // its exit depends on a strong or repeated read, or a clock
+  bool endless = false;        // nothing in it can change whether it ends
+  bool counted = false;        // its exit depends on a counter too
+  std::vector<u32> carried{};  // the frame's planes that one iteration hands to the next
+};
+
+// What is the same for a whole launch, for a block, or for the same warp of every block. It is
+// computed once, into planes at the end of that bank.
+struct Invariants {
+  u32 planes = 0;  // of the whole bank
+  std::vector<std::pair<Op, std::vector<Slot>>> steps{};
+
+  void compute(Plane* bank, const Plane* constants) const;
+};
+
+struct Program {
+  Program() = default;
+  Program(const Program&) = delete;  // operations point into `operands`
+  Program& operator=(const Program&) = delete;
+
+  std::vector<Op> ops;
+  std::vector<Slot> operands;
+  std::vector<u8> operand_planes;  // beside `operands`
+  std::vector<Site> sites;
+  std::vector<SiteFacts> facts;   // beside `sites`
+  std::vector<Routine> routines;  // the kernel first
+  std::vector<Call> calls;
+  std::vector<Loop> loops;
+  std::vector<Constant> constants;
+  Invariants per_launch;
+  Invariants per_block{kBlockPlanes};
+  Invariants per_warp{kWarpPlanes};
+  std::vector<SharedArray> shared_arrays;
+  std::vector<std::string> refusals;  // why an operation stops the check
+
+  // What the sites hold, so that a check can skip what no thread will ask for.
+  bool releases = false;
+  bool acquires = false;
+  bool acquires_narrowly = false;    // at the scope of a block or a cluster
+  bool fences_sequentially = false;  // at the scope of the GPU
+  bool meets = false;                // at barriers or warp syncs
+
+  u32 planes_of(const Op& op, u32 operand) const {
+    return operand_planes[op.operands - operands.data() + operand];
+  }
+};
+
+// A branch keeps its target in the low half of its immediate, and a loop its index in the high.
+constexpr u32 target_of(const Op& op) { return static_cast<u32>(op.immediate); }
+constexpr u32 loop_of(const Op& op) { return static_cast<u32>(op.immediate >> 32); }
+
+// Whether some path of one function leads from the operation `from` to `to`.
+bool leads_to(const Program& program, u32 from, u32 to);
+
+}  // namespace gridlock::isa

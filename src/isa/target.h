@@ -1,0 +1,27 @@
+// The versions of the instruction set, with the limits that come with each.
+#pragma once
+
+#include <string_view>
+
+#include "base/integers.h"
+
+namespace gridlock::isa {
+
+struct Target {
+  std::string_view name;
+  u32 major;  // of the compute capability
+  u32 minor;
+  u32 max_threads_per_block;
+  u32 max_cluster_blocks;  // portable ones; a kernel may opt in to twice as many
+  u32 shared_bytes_per_sm;
+  u32 shared_bytes_reserved_per_block;
+
+  constexpr u32 number() const { return 10 * major + minor; }
+  constexpr u32 max_shared_bytes_per_block() const {
+    return shared_bytes_per_sm - shared_bytes_reserved_per_block;
+  }
+};
+
+inline constexpr Target kSm90{"sm_90", 9, 0, 1024, 8, 228 * 1024, 1024};
+
+}  // namespace gridlock::isa

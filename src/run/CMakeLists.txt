@@ -1,0 +1,1 @@
+gridlock_folder(run USES gridlock_check)

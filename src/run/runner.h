@@ -1,0 +1,41 @@
+// Runs a request's launches as often as asked, each time from the same memory.
+#pragma once
+
+#include <memory>
+
+#include "memory/address_space.h"
+#include "run/strategy.h"
+#include "run/trial.h"
+
+namespace gridlock::run {
+
+// One for a device; for one thread at a time. After begin() come any number of attempts, and then
+// commit() or abandon(). Attempts throw Unsupported, and nothing else but std::bad_alloc.
+class Runner {
+ public:
+  Runner(memory::AddressSpace& memory, const Settings& settings);
+  ~Runner();
+
+  const Settings& settings() const;
+  void set_heap_limit(u64 bytes);
+
+  void begin(const Request& request);
+  // Tries the strategies from the quickest on, until one can judge the launches. The result does
+  // not depend on the threads used.
+  Trial first_pass(u64 seed);
+  Trial attempt(Strategy strategy, u64 seed);
+  Trial attempt(const Plan& plan);
+  // False once the host may have seen a write. That attempt then stands, and no other is made.
+  bool can_replay() const;
+
+  // Keeps what the last attempt did.
+  Effects commit(const Trial& last);
+  // Leaves memory as begin() found it.
+  void abandon();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gridlock::run

@@ -1,0 +1,30 @@
+// The ways to run a launch, from the quickest to the most faithful.
+#pragma once
+
+#include "isa/decode/compile.h"
+#include "machine/observer.h"
+#include "machine/stage.h"
+#include "run/request.h"
+
+namespace gridlock::run {
+
+enum class Strategy : u8 {
+  kParallel,     // each cluster runs to its end alone, on any of the host's threads
+  kIsolated,     // likewise, on one thread, so that findings come in the order of the blocks
+  kInterleaved,  // a few clusters are resident and take turns, and more start when those wait
+  kFullGpu,      // as many are resident as the GPU holds, and each SM has its L1
+};
+
+// All that decides one attempt.
+struct Plan {
+  machine::Schedule schedule;
+  isa::Amendments amendments{};
+  unsigned threads = 1;
+  bool may_stand = true;  // false if it is sure to be undone
+  machine::Observer* tracer = nullptr;
+  u64 idle_turns = machine::kIdleTurnBudget;
+};
+
+Plan plan_for(Strategy strategy, u64 seed, const Request& request, const Settings& settings);
+
+}  // namespace gridlock::run
