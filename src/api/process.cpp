@@ -10,9 +10,10 @@
 #include <utility>
 
 #include "api/ignored_errors.h"
-#include "api/signals.h"
-#include "device/host_code.h"
-#include "device/host_line.h"
+#include "host/guard_listener.h"
+#include "host/machine_code.h"
+#include "host/signals.h"
+#include "host/stack.h"
 #include "report/records.h"
 #include "report/settings.h"
 
@@ -36,12 +37,21 @@ report::Settings required_settings() {
   give_up("this stand-in library works only under `gridlock check`");
 }
 
-struct Process {
+struct Process final : host::GuardListener {
   Process();
+
+  bool on_page_fault(memory::Address address, void* context) override {
+    return device.handle_page_fault(address, context);
+  }
+  bool on_single_step(void* context) override { return device.handle_step(context); }
+  bool before_system_call(memory::Address address, std::uint64_t size, bool writes) override {
+    return device.expose(address, size, writes);
+  }
+  void after_system_call() override { device.conceal(); }
 
   report::Settings settings = required_settings();
   report::Recorder recorder{settings};
-  device::Device device{settings, recorder, catch_guard_signals};
+  device::Device device{settings, recorder, host::catch_guard_signals};
   IgnoredErrors ignored_errors;
 };
 
@@ -59,15 +69,19 @@ std::atomic<bool> was_forked = false;
   process->recorder.end();
 }
 
-void explain_crash(const device::HostAccess& access) {
+void explain_crash(const host::Access& access) {
   if (device::Device* const device = device_if_made()) device->report_stray_access(access);
   finish();
 }
 
 Process::Process() {
   made = this;
-  pthread_atfork(nullptr, nullptr, [] { was_forked = true; });
-  on_crash(explain_crash);
+  host::set_guard_listener(this);
+  pthread_atfork(nullptr, nullptr, [] {
+    was_forked = true;
+    host::set_guard_listener(nullptr);
+  });
+  host::on_crash(explain_crash);
 }
 
 Process& process() {
@@ -98,7 +112,7 @@ void note(const std::string& text) { process().recorder.note(text); }
 
 void stop(const Unsupported& reason) {
   const Location line =
-      reason.location().file.empty() ? device::HostStack::capture().resolve() : reason.location();
+      reason.location().file.empty() ? host::Stack::capture().resolve() : reason.location();
   // The launches before this call may still have something to say.
   if (!was_forked) process().device.finish();
   process().recorder.unsupported(reason.what(), line);
@@ -109,8 +123,8 @@ void refuse(std::string_view call) {
 }
 
 void call_failed(std::string_view call, std::string_view error, std::string reason) {
-  const auto stack = device::HostStack::capture();
-  if (!device::result_is_dropped(stack.callers())) return;
+  const auto stack = host::Stack::capture();
+  if (!host::result_is_dropped(stack.callers())) return;
   statement_failed(call, error, std::move(reason), [stack] { return stack.resolve(); });
 }
 

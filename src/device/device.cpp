@@ -67,7 +67,7 @@ struct Device::State {
     scheduler.run_until(frees, Mode::kTry);
   }
 
-  void observe(const HostAccess& access, bool can_step) {
+  void observe(const host::Access& access, bool can_step) {
     if (watch.observe(access) || !can_step) scheduler.run_in_background();
   }
 
@@ -276,18 +276,18 @@ bool Device::handle_page_fault(Address address, void* context) {
   // Another thread may have lifted the protection while this one waited for the lock.
   if (!state_->watch.guard().guards(address, address + 1)) return true;
 
-  const bool can_step = step.count < step.pages.size() && set_single_step(context, true);
+  const bool can_step = step.count < step.pages.size() && host::set_single_step(context, true);
   if (!is_own_access && step.count == 0) {
-    state_->observe(faulting_access(address, context), can_step);
+    state_->observe(host::faulting_access(address, context), can_step);
   }
   if (can_step) step.pages[step.count++] = address;
-  PageGuard::open(address, address + 1);
+  host::PageGuard::open(address, address + 1);
   return true;
 }
 
 bool Device::handle_step(void* context) {
   if (step.count == 0) return false;
-  set_single_step(context, false);
+  host::set_single_step(context, false);
   std::unique_lock lock(state_->mutex, std::defer_lock);
   if (!state_->mutex.is_held_by_this_thread()) lock.lock();
   for (; step.count > 0; --step.count) {
@@ -297,14 +297,14 @@ bool Device::handle_step(void* context) {
   return true;
 }
 
-void Device::report_stray_access(const HostAccess& access) {
+void Device::report_stray_access(const host::Access& access) {
   if (state_->mutex.is_held_by_this_thread()) return;
   const std::lock_guard lock(state_->mutex);
   const Allocation* const allocation = state_->memory.space().find(access.address);
   if (allocation == nullptr || allocation->host_visible()) return;
-  state_->recorder.finding(stray_host_access(*allocation,
-                                             HostStack::capture_from(access.instruction).resolve(),
-                                             access.writes, access.address - allocation->address));
+  state_->recorder.finding(
+      stray_host_access(*allocation, host::Stack::capture_from(access.instruction).resolve(),
+                        access.writes, access.address - allocation->address));
 }
 
 bool Device::expose(Address address, std::uint64_t size, bool writes) {

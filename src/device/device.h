@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "device/command.h"
-#include "device/host_code.h"
 #include "device/stream.h"
+#include "host/machine_code.h"
 #include "isa/link/module.h"
 #include "machine/gpu.h"
 #include "ptx/module.h"
@@ -92,7 +92,7 @@ class Device {
   bool handle_page_fault(Address address, void* context);
   bool handle_step(void* context);
   // The host crashed on this access. If the memory is the device's, that is a finding.
-  void report_stray_access(const HostAccess& access);
+  void report_stray_access(const host::Access& access);
   // A system call is about to use these bytes, which counts as an access by the host. If it
   // returns true, call conceal() afterwards.
   bool expose(Address address, std::uint64_t size, bool writes);

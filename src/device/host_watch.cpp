@@ -30,7 +30,7 @@ struct Conflict {
 };
 
 // A strong touch is preferred, since it may be a flag.
-std::optional<Conflict> find_conflict(const Work& work, const HostAccess& access) {
+std::optional<Conflict> find_conflict(const Work& work, const host::Access& access) {
   std::optional<Conflict> found;
   for (const Touch& touch : work.footprint) {
     const Address base = touch.allocation->address, end = access.address + access.size;
@@ -59,7 +59,7 @@ void HostWatch::forbid(const memory::Allocation& allocation, Range range, bool r
   Address begin = allocation.address + range.begin, end = allocation.address + range.end;
   if (!memory_.is_in_arena(begin)) {
     // The program's own memory shares its outer pages with whatever lies beside it.
-    const std::uint64_t page = PageGuard::page_size();
+    const std::uint64_t page = host::PageGuard::page_size();
     begin = std::max(begin, (allocation.address + page - 1) / page * page);
     end = std::min(end, (allocation.address + allocation.size) / page * page);
     if (begin >= end) return;
@@ -144,7 +144,7 @@ void HostWatch::trust_flags() {
 }
 
 // True if less needs watching now.
-bool HostWatch::check_against_ended_work(const HostAccess& access) {
+bool HostWatch::check_against_ended_work(const host::Access& access) {
   Clock synchronized;
   bool raced = false;
   for (Work* work : queue_.in_flight()) {
@@ -159,14 +159,14 @@ bool HostWatch::check_against_ended_work(const HostAccess& access) {
     work->unwatched = true;
     if (std::exchange(raced, true)) continue;
     recorder_.finding(host_race({*work, *conflict->touch},
-                                HostStack::capture_from(access.instruction).resolve(),
+                                host::Stack::capture_from(access.instruction).resolve(),
                                 access.writes, conflict->offset));
   }
   queue_.learn(synchronized);
   return raced || !synchronized.entries().empty();
 }
 
-bool HostWatch::observe(const HostAccess& access) {
+bool HostWatch::observe(const host::Access& access) {
   if (++steps_ > kMostSteps) {
     recorder_.note(
         "the host used pages that it shares with running work too often to follow; some of its "
@@ -183,7 +183,7 @@ bool HostWatch::observe(const HostAccess& access) {
   });
   if (same != log_.end()) return ++same->repeats >= kPollRepeats;
   if (log_.size() < kMostLogged) {
-    log_.push_back({access, HostStack::capture_from(access.instruction), queue_.next_serial()});
+    log_.push_back({access, host::Stack::capture_from(access.instruction), queue_.next_serial()});
   }
   return log_.size() >= kAccessesBeforeRunning;
 }

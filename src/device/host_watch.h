@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "device/device_memory.h"
-#include "device/host_code.h"
-#include "device/host_line.h"
-#include "device/page_guard.h"
 #include "device/work_queue.h"
+#include "host/machine_code.h"
+#include "host/page_guard.h"
+#include "host/stack.h"
 #include "report/records.h"
 
 namespace gridlock::device {
@@ -33,13 +33,13 @@ class HostWatch {
   // Lifts all protection until the matching resume(), for those that use the program's view.
   void suspend();
   void resume();
-  PageGuard& guard() { return guard_; }
+  host::PageGuard& guard() { return guard_; }
   // Needs no lock. False until the first page is protected.
   bool may_guard() const { return may_guard_; }
 
   // Takes an access by the host. True if the pending work should now run: the host is polling,
   // or has made as many accesses as are worth keeping.
-  bool observe(const HostAccess& access);
+  bool observe(const host::Access& access);
   // Whether the host has made accesses since the pending work was submitted.
   bool has_accesses_after(const Work& work) const;
   // Compares them with work that has just ended.
@@ -49,8 +49,8 @@ class HostWatch {
 
  private:
   struct Logged {
-    HostAccess access;
-    HostStack stack;
+    host::Access access;
+    host::Stack stack;
     std::uint64_t next_serial;
     unsigned repeats = 0;
   };
@@ -59,14 +59,14 @@ class HostWatch {
   void forbid(const memory::Allocation& allocation, memory::Range range, bool reads_too);
   void watch_footprint(const memory::Footprint& footprint);
   void watch_launch(const machine::Launch& launch);
-  bool check_against_ended_work(const HostAccess& access);
+  bool check_against_ended_work(const host::Access& access);
   void unwatch_all();
 
   DeviceMemory& memory_;
   WorkQueue& queue_;
   report::Recorder& recorder_;
   std::function<void()> arm_;
-  PageGuard guard_;
+  host::PageGuard guard_;
   std::vector<Logged> log_;
   unsigned suspensions_ = 0;
   unsigned steps_ = 0;

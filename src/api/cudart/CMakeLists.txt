@@ -6,9 +6,9 @@ add_library(gridlock_cuda SHARED
 target_link_libraries(gridlock_cuda PUBLIC gridlock_core gridlock_cuda_headers)
 target_link_options(gridlock_cuda PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 
-gridlock_stand_in(cudart VERSIONS 13 12 USES gridlock_cuda
+gridlock_stand_in(cudart VERSIONS 13 12 USES gridlock_cuda gridlock_libc_wrappers
   SOURCES add_node_calls.cpp copy_calls.cpp device_calls.cpp graph_calls.cpp launch_calls.cpp
-          memory_calls.cpp node_calls.cpp stream_calls.cpp system_calls.cpp
+          memory_calls.cpp node_calls.cpp stream_calls.cpp
   REFUSES cudaLaunchCooperativeKernelMultiDevice cudaSetDoubleForDevice cudaSetDoubleForHost
           cudaSignalExternalSemaphoresAsync_v2 cudaThreadGetCacheConfig cudaThreadGetLimit
           cudaThreadSetCacheConfig cudaThreadSetLimit cudaWaitExternalSemaphoresAsync_v2)

@@ -10,7 +10,7 @@
 #include "api/cudart/state/launches.h"
 #include "api/cudart/state/properties.h"
 #include "api/cudart/state/streams.h"
-#include "device/host_line.h"
+#include "host/stack.h"
 
 namespace gridlock::cudart {
 namespace {
@@ -128,7 +128,7 @@ char __cudaInitModule(void** handle) {
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, std::size_t shared_bytes,
                                      cudaStream_t stream) {
   thread_launches().pushed.push_back(
-      {{grid, block, shared_bytes, stream, nullptr, 0}, device::capture_host_line()});
+      {{grid, block, shared_bytes, stream, nullptr, 0}, host::capture_line()});
   return 0;
 }
 

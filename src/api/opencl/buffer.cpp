@@ -5,7 +5,7 @@
 #include "api/opencl/entry.h"
 #include "api/opencl/platform.h"
 #include "api/process.h"
-#include "device/host_line.h"
+#include "host/stack.h"
 
 namespace gridlock::opencl {
 namespace {
@@ -37,7 +37,7 @@ std::shared_ptr<Storage> make_storage(cl_mem_flags flags, size_t size, void* hos
     }
   }
   storage->allocation =
-      api::device().allocate(size, memory::Allocation::Kind::kDevice, device::capture_host_line());
+      api::device().allocate(size, memory::Allocation::Kind::kDevice, host::capture_line());
   require(storage->allocation != nullptr, CL_MEM_OBJECT_ALLOCATION_FAILURE,
           "the device has no memory left");
   storage->address = storage->allocation->address;
@@ -145,7 +145,7 @@ void set_destructor_callback(cl_mem handle, void (*notify)(cl_mem, void*), void*
 }  // namespace
 
 Storage::~Storage() {
-  if (allocation != nullptr) api::device().release(*allocation, device::capture_host_line());
+  if (allocation != nullptr) api::device().release(*allocation, host::capture_line());
 }
 
 Buffer::~Buffer() {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "api/process.h"
-#include "device/host_line.h"
+#include "host/stack.h"
 #include "toolchain/cache.h"
 
 namespace gridlock::opencl {
@@ -58,7 +58,7 @@ void record_race(const Loan& source) {
 
 void lend_as_source(std::string_view memory, const device::Event& transfer) {
   loans().sources.push_back(
-      {memory, transfer, toolchain::content_hash(memory), device::capture_host_line()});
+      {memory, transfer, toolchain::content_hash(memory), host::capture_line()});
 }
 
 void lend_as_target(std::string_view memory, const device::Event& transfer) {

@@ -4,7 +4,7 @@
 #include "api/opencl/event.h"
 #include "api/opencl/platform.h"
 #include "api/process.h"
-#include "device/host_line.h"
+#include "host/stack.h"
 
 namespace gridlock::opencl {
 namespace {
@@ -129,7 +129,7 @@ device::Event Submission::submit(cl_command_type type, Action action) {
   if (queue_->barrier) after_.push_back(queue_->barrier);
   work_ = device.submit(
       queue_->stream ? *queue_->stream : device.create_stream(),
-      {std::move(action), Call::current(), device::capture_host_line(), report::Language::kOpenCl},
+      {std::move(action), Call::current(), host::capture_line(), report::Language::kOpenCl},
       after_);
   if (queue_->stream) {
     queue_->tips.clear();

@@ -8,7 +8,7 @@
 #include "api/opencl/platform.h"
 #include "api/opencl/transfers.h"
 #include "api/process.h"
-#include "device/host_line.h"
+#include "host/stack.h"
 
 namespace gridlock::opencl {
 namespace {
@@ -31,7 +31,7 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint 
   require(std::popcount(alignment) <= 1 && alignment <= kLargestTypeBytes, CL_INVALID_VALUE,
           "the device does not offer this alignment");
   const memory::Allocation* allocation =
-      api::device().allocate(size, memory::Allocation::Kind::kManaged, device::capture_host_line());
+      api::device().allocate(size, memory::Allocation::Kind::kManaged, host::capture_line());
   return allocation != nullptr ? reinterpret_cast<void*>(allocation->address) : nullptr;
 }
 
@@ -44,7 +44,7 @@ void release_shared(void* pointer, memory::HostLine at) {
 
 void free_now(cl_context context, void* pointer) {
   get<Context>(context);
-  release_shared(pointer, device::capture_host_line());
+  release_shared(pointer, host::capture_line());
 }
 
 void enqueue_free(cl_command_queue queue, cl_uint pointer_count, void** pointers,
@@ -53,7 +53,7 @@ void enqueue_free(cl_command_queue queue, cl_uint pointer_count, void** pointers
   Submission submission(queue, count, list, event);
   require_list(pointer_count, pointers, CL_INVALID_VALUE);
   auto function = [=, kept = std::vector(pointers, pointers + pointer_count),
-                   at = device::capture_host_line()]() mutable {
+                   at = host::capture_line()]() mutable {
     if (free_all != nullptr) return free_all(queue, pointer_count, kept.data(), user_data);
     for (void* pointer : kept) release_shared(pointer, at);
   };

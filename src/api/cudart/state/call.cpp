@@ -4,7 +4,7 @@
 #include <new>
 #include <utility>
 
-#include "device/host_line.h"
+#include "host/stack.h"
 
 namespace gridlock::cudart {
 namespace {
@@ -80,7 +80,7 @@ void unlocked(Body wait) {
 }
 
 memory::HostLine current_line() {
-  return current.line != nullptr ? *current.line : device::capture_host_line();
+  return current.line != nullptr ? *current.line : host::capture_line();
 }
 
 device::Command command(decltype(device::Command::action) action) {

@@ -5,7 +5,7 @@
 
 #include "memory/allocation.h"
 
-namespace gridlock::device {
+namespace gridlock::host {
 
 // Page protection, with a record of what it is meant to be. All pages given to it must otherwise
 // be readable and writable.
@@ -31,4 +31,4 @@ class PageGuard {
   Intervals unreadable_;  // a part of the above
 };
 
-}  // namespace gridlock::device
+}  // namespace gridlock::host

@@ -1,4 +1,4 @@
-#include "device/page_guard.h"
+#include "host/page_guard.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <iterator>
 
-namespace gridlock::device {
+namespace gridlock::host {
 namespace {
 
 using memory::Address;
@@ -79,4 +79,4 @@ void PageGuard::close(Address begin, Address end) const {
   protect_within(unreadable_, round_down(begin), round_up(end), PROT_NONE);
 }
 
-}  // namespace gridlock::device
+}  // namespace gridlock::host

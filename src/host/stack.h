@@ -8,13 +8,13 @@
 #include "memory/allocation.h"
 #include "report/finding.h"
 
-namespace gridlock::device {
+namespace gridlock::host {
 
-class HostStack {
+class Stack {
  public:
-  static HostStack capture();
+  static Stack capture();
   // In a signal handler: the stack of the interrupted instruction.
-  static HostStack capture_from(std::uintptr_t instruction);
+  static Stack capture_from(std::uintptr_t instruction);
 
   // The return addresses outside gridlock's own libraries, innermost first.
   std::span<const std::uintptr_t> callers() const;
@@ -27,6 +27,6 @@ class HostStack {
 };
 
 // The line of the program that called into gridlock.
-memory::HostLine capture_host_line();
+memory::HostLine capture_line();
 
-}  // namespace gridlock::device
+}  // namespace gridlock::host

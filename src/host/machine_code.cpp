@@ -1,4 +1,4 @@
-#include "device/host_code.h"
+#include "host/machine_code.h"
 
 #if defined(__x86_64__)
 
@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-namespace gridlock::device {
+namespace gridlock::host {
 namespace {
 
 constexpr greg_t kTrapFlag = 0x100;
@@ -122,12 +122,12 @@ bool follow(const Instruction& instruction, std::size_t frame,
 
 }  // namespace
 
-HostAccess faulting_access(memory::Address fault, const void* context) {
+Access faulting_access(memory::Address fault, const void* context) {
   const mcontext_t& machine = static_cast<const ucontext_t*>(context)->uc_mcontext;
-  HostAccess access{.address = fault,
-                    .size = 1,
-                    .writes = (machine.gregs[REG_ERR] & kFaultWasWrite) != 0,
-                    .instruction = static_cast<std::uintptr_t>(machine.gregs[REG_RIP])};
+  Access access{.address = fault,
+                .size = 1,
+                .writes = (machine.gregs[REG_ERR] & kFaultWasWrite) != 0,
+                .instruction = static_cast<std::uintptr_t>(machine.gregs[REG_RIP])};
   if (fault == access.instruction) return access;
   const std::optional<Instruction> instruction = decode(access.instruction);
   if (!instruction || is_masked(*instruction)) return access;
@@ -168,16 +168,16 @@ bool result_is_dropped(std::span<const std::uintptr_t> return_addresses) {
   return true;
 }
 
-}  // namespace gridlock::device
+}  // namespace gridlock::host
 
 #else
 
-namespace gridlock::device {
+namespace gridlock::host {
 
-HostAccess faulting_access(memory::Address fault, const void*) { return {fault, 1}; }
+Access faulting_access(memory::Address fault, const void*) { return {fault, 1}; }
 bool set_single_step(void*, bool) { return false; }
 bool result_is_dropped(std::span<const std::uintptr_t>) { return false; }
 
-}  // namespace gridlock::device
+}  // namespace gridlock::host
 
 #endif

@@ -7,27 +7,30 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "api/process.h"
+#include "host/guard_listener.h"
 
 namespace {
 
-class Exposed {
+// Keeps the guards off a buffer for as long as it lives.
+class Unguarded {
  public:
-  Exposed(const void* buffer, std::size_t bytes, bool is_written) {
-    gridlock::device::Device* const device = gridlock::api::device_if_made();
+  Unguarded(const void* buffer, std::size_t bytes, bool is_written) {
+    gridlock::host::GuardListener* const listener = gridlock::host::guard_listener();
     const auto address = reinterpret_cast<gridlock::memory::Address>(buffer);
-    if (device != nullptr && device->expose(address, bytes, is_written)) device_ = device;
+    if (listener != nullptr && listener->before_system_call(address, bytes, is_written)) {
+      listener_ = listener;
+    }
   }
-  Exposed(const Exposed&) = delete;
-  Exposed& operator=(const Exposed&) = delete;
-  ~Exposed() {
+  Unguarded(const Unguarded&) = delete;
+  Unguarded& operator=(const Unguarded&) = delete;
+  ~Unguarded() {
     const int error = errno;
-    if (device_ != nullptr) device_->conceal();
+    if (listener_ != nullptr) listener_->after_system_call();
     errno = error;
   }
 
  private:
-  gridlock::device::Device* device_ = nullptr;
+  gridlock::host::GuardListener* listener_ = nullptr;
 };
 
 // The C library's own definition.
@@ -42,32 +45,32 @@ auto original(const char* name) {
 extern "C" {
 
 ssize_t read(int file, void* buffer, std::size_t bytes) {
-  const Exposed exposed(buffer, bytes, true);
+  const Unguarded unguarded(buffer, bytes, true);
   return original<read>(__func__)(file, buffer, bytes);
 }
 
 ssize_t pread(int file, void* buffer, std::size_t bytes, off_t offset) {
-  const Exposed exposed(buffer, bytes, true);
+  const Unguarded unguarded(buffer, bytes, true);
   return original<pread>(__func__)(file, buffer, bytes, offset);
 }
 
 std::size_t fread(void* buffer, std::size_t size, std::size_t count, std::FILE* file) {
-  const Exposed exposed(buffer, size * count, true);
+  const Unguarded unguarded(buffer, size * count, true);
   return original<fread>(__func__)(buffer, size, count, file);
 }
 
 ssize_t write(int file, const void* buffer, std::size_t bytes) {
-  const Exposed exposed(buffer, bytes, false);
+  const Unguarded unguarded(buffer, bytes, false);
   return original<write>(__func__)(file, buffer, bytes);
 }
 
 ssize_t pwrite(int file, const void* buffer, std::size_t bytes, off_t offset) {
-  const Exposed exposed(buffer, bytes, false);
+  const Unguarded unguarded(buffer, bytes, false);
   return original<pwrite>(__func__)(file, buffer, bytes, offset);
 }
 
 std::size_t fwrite(const void* buffer, std::size_t size, std::size_t count, std::FILE* file) {
-  const Exposed exposed(buffer, size * count, false);
+  const Unguarded unguarded(buffer, size * count, false);
   return original<fwrite>(__func__)(buffer, size, count, file);
 }
 

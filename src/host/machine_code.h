@@ -7,9 +7,9 @@
 
 #include "memory/allocation.h"
 
-namespace gridlock::device {
+namespace gridlock::host {
 
-struct HostAccess {
+struct Access {
   memory::Address address = 0;
   std::uint64_t size = 0;  // 0 if the instruction looks at more bytes than the program asked for
   bool writes = false;
@@ -17,7 +17,7 @@ struct HostAccess {
 };
 
 // `context` is the ucontext_t of a signal handler.
-HostAccess faulting_access(memory::Address fault, const void* context);
+Access faulting_access(memory::Address fault, const void* context);
 
 // Asks for a SIGTRAP after the interrupted thread's next instruction, or no longer.
 // False if the processor can't.
@@ -27,4 +27,4 @@ bool set_single_step(void* context, bool enabled);
 // Where a path returns it instead, the next address is followed.
 bool result_is_dropped(std::span<const std::uintptr_t> return_addresses);
 
-}  // namespace gridlock::device
+}  // namespace gridlock::host

@@ -1,4 +1,4 @@
-#include "api/signals.h"
+#include "host/signals.h"
 
 #include <unistd.h>
 
@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <csignal>
 
-#include "api/process.h"
+#include "host/guard_listener.h"
 
-namespace gridlock::api {
+namespace gridlock::host {
 namespace {
 
 // A crash may leave a lock of the allocator taken, on which the last words would wait for ever.
@@ -18,13 +18,13 @@ constexpr unsigned kSecondsForLastWords = 30;
 std::array<struct sigaction, NSIG> displaced;
 std::atomic<LastWords> crash_function = nullptr;
 
-bool is_for_device(int signal, const siginfo_t& info, void* context) {
-  device::Device* const device = device_if_made();
+bool is_for_guard(int signal, const siginfo_t& info, void* context) {
+  GuardListener* const listener = guard_listener();
   const auto address = reinterpret_cast<memory::Address>(info.si_addr);
-  if (device == nullptr) return false;
-  if (signal == SIGTRAP) return device->handle_step(context);
+  if (listener == nullptr) return false;
+  if (signal == SIGTRAP) return listener->on_single_step(context);
   return signal == SIGSEGV && info.si_code == SEGV_ACCERR &&
-         device->handle_page_fault(address, context);
+         listener->on_page_fault(address, context);
 }
 
 // A handler that the program put over ours may put ours back and raise the signal again.
@@ -32,7 +32,7 @@ thread_local unsigned depth = 0;
 
 void handle(int signal, siginfo_t* info, void* context) {
   const int saved_errno = errno;
-  const bool handled = is_for_device(signal, *info, context);
+  const bool handled = is_for_guard(signal, *info, context);
   errno = saved_errno;
   if (handled) return;
 
@@ -51,7 +51,7 @@ void handle(int signal, siginfo_t* info, void* context) {
     alarm(kSecondsForLastWords);
     const auto address = reinterpret_cast<memory::Address>(info->si_addr);
     const bool is_protected = signal == SIGSEGV && info->si_code == SEGV_ACCERR;
-    last_words(is_protected ? device::faulting_access(address, context) : device::HostAccess{});
+    last_words(is_protected ? faulting_access(address, context) : Access{});
   }
   std::signal(signal, SIG_DFL);
   std::raise(signal);
@@ -82,4 +82,4 @@ void on_crash(LastWords last_words) {
   }
 }
 
-}  // namespace gridlock::api
+}  // namespace gridlock::host

@@ -1,4 +1,4 @@
-#include "device/host_line.h"
+#include "host/stack.h"
 
 #include <dlfcn.h>
 #include <dwarf.h>
@@ -17,7 +17,7 @@
 
 #include "report/frames.h"
 
-namespace gridlock::device {
+namespace gridlock::host {
 namespace {
 
 // Only what is in the file itself: the default would ask a debuginfod server.
@@ -138,20 +138,20 @@ bool is_own_code(std::uintptr_t address) {
 }  // namespace
 
 // Not with backtrace(), to which a sanitizer in the program would add a frame of its own.
-HostStack HostStack::capture() {
+Stack Stack::capture() {
   const auto add_frame = [](_Unwind_Context* frame, void* to) {
-    HostStack& stack = *static_cast<HostStack*>(to);
+    Stack& stack = *static_cast<Stack*>(to);
     const std::uintptr_t address = _Unwind_GetIP(frame);
     if (address != 0) stack.addresses_[stack.size_++] = address;
     return stack.size_ < stack.addresses_.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
-  HostStack stack;
+  Stack stack;
   _Unwind_Backtrace(add_frame, &stack);
   return stack;
 }
 
-HostStack HostStack::capture_from(std::uintptr_t instruction) {
-  HostStack stack = capture();
+Stack Stack::capture_from(std::uintptr_t instruction) {
+  Stack stack = capture();
   const auto begin = stack.addresses_.begin(), end = begin + stack.size_;
   const auto interrupted = std::find(begin, end, instruction);
   if (interrupted == end) return stack;
@@ -160,12 +160,12 @@ HostStack HostStack::capture_from(std::uintptr_t instruction) {
   return stack;
 }
 
-std::span<const std::uintptr_t> HostStack::callers() const {
+std::span<const std::uintptr_t> Stack::callers() const {
   const std::span all(addresses_.data(), size_);
   return {std::find_if_not(all.begin(), all.end(), is_own_code), all.end()};
 }
 
-Location HostStack::resolve() const {
+Location Stack::resolve() const {
   static Symbolizer symbolizer;
   std::vector<Frame> frames;
   for (const std::uintptr_t return_address : callers()) {
@@ -176,9 +176,9 @@ Location HostStack::resolve() const {
   return report::user_location(frames);
 }
 
-memory::HostLine capture_host_line() {
+memory::HostLine capture_line() {
   struct Line {
-    HostStack stack = HostStack::capture();
+    Stack stack = Stack::capture();
     std::once_flag resolved;
     Location location;
   };
@@ -188,4 +188,4 @@ memory::HostLine capture_host_line() {
   };
 }
 
-}  // namespace gridlock::device
+}  // namespace gridlock::host
