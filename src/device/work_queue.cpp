@@ -23,14 +23,14 @@ Event WorkQueue::push(const Stream& stream, Command command, const Clock& after)
   join(work->clock, after);
   work->clock.raise(stream.id, work->serial);
 
-  Lane& lane = lanes_[stream.id];
-  lane.kind = stream.kind;
+  StreamQueue& queued = streams_[stream.id];
+  queued.kind = stream.kind;
   const auto* const launch = work->as<KernelLaunch>();
-  const auto* const before = lane.work.empty() ? nullptr : lane.work.back()->as<KernelLaunch>();
+  const auto* const before = queued.work.empty() ? nullptr : queued.work.back()->as<KernelLaunch>();
   if (launch != nullptr && launch->starts_early && before != nullptr && before->signals_next) {
-    work->overlapped_serial = lane.work.back()->serial;
+    work->overlapped_serial = queued.work.back()->serial;
   }
-  lane.work.push_back(work);
+  queued.work.push_back(work);
   pending_.push_back(work);
   ++in_flight_count_;
   return work;
@@ -38,7 +38,7 @@ Event WorkQueue::push(const Stream& stream, Command command, const Clock& after)
 
 void WorkQueue::mark_ended(Work& work) {
   work.status.has_ended = true;
-  ++lanes_.at(work.stream).ended;
+  ++streams_.at(work.stream).ended;
   while (!pending_.empty() && pending_.front()->status.has_ended) pending_.pop_front();
 }
 
@@ -51,22 +51,22 @@ void WorkQueue::release_after(const Work& user_event) {
 
 void WorkQueue::learn(const Clock& clock) {
   for (const Clock::Entry& entry : clock.entries()) {
-    const auto found = lanes_.find(entry.stream);
-    if (found == lanes_.end()) continue;
-    Lane& lane = found->second;
-    for (; lane.ended > 0 && lane.work.front()->serial <= entry.serial; --lane.ended) {
-      lane.work.front()->known_from = next_serial_;
-      lane.work.pop_front();
+    const auto found = streams_.find(entry.stream);
+    if (found == streams_.end()) continue;
+    StreamQueue& queued = found->second;
+    for (; queued.ended > 0 && queued.work.front()->serial <= entry.serial; --queued.ended) {
+      queued.work.front()->known_from = next_serial_;
+      queued.work.pop_front();
       --in_flight_count_;
     }
-    if (lane.work.empty()) lanes_.erase(found);
+    if (queued.work.empty()) streams_.erase(found);
   }
 }
 
 void WorkQueue::join(Clock& clock, const Clock& other) const {
   for (const Clock::Entry& entry : other.entries()) {
-    const auto lane = lanes_.find(entry.stream);
-    if (lane != lanes_.end() && lane->second.work.front()->serial <= entry.serial) {
+    const auto queued = streams_.find(entry.stream);
+    if (queued != streams_.end() && queued->second.work.front()->serial <= entry.serial) {
       clock.raise(entry.stream, entry.serial);
     }
   }
@@ -75,13 +75,13 @@ void WorkQueue::join(Clock& clock, const Clock& other) const {
 Clock WorkQueue::horizon(const Stream& stream) const {
   Clock clock;
   if (stream.kind == Stream::Kind::kIndependent) {
-    const auto lane = lanes_.find(stream.id);
-    if (lane != lanes_.end()) join(clock, lane->second.work.back()->clock);
+    const auto queued = streams_.find(stream.id);
+    if (queued != streams_.end()) join(clock, queued->second.work.back()->clock);
     return clock;
   }
-  for (const auto& [id, lane] : lanes_) {
-    if (id == stream.id || wait_for_each_other(stream.kind, lane.kind)) {
-      join(clock, lane.work.back()->clock);
+  for (const auto& [id, queued] : streams_) {
+    if (id == stream.id || wait_for_each_other(stream.kind, queued.kind)) {
+      join(clock, queued.work.back()->clock);
     }
   }
   return clock;
@@ -89,7 +89,7 @@ Clock WorkQueue::horizon(const Stream& stream) const {
 
 Clock WorkQueue::everything() const {
   Clock clock;
-  for (const auto& [id, lane] : lanes_) clock.raise(id, lane.work.back()->serial);
+  for (const auto& [id, queued] : streams_) clock.raise(id, queued.work.back()->serial);
   return clock;
 }
 
@@ -103,10 +103,10 @@ Clock WorkQueue::oldest(std::size_t count) const {
 }
 
 bool WorkQueue::has_ended(const Clock::Entry& entry) const {
-  const auto found = lanes_.find(entry.stream);
-  if (found == lanes_.end()) return true;
-  const Lane& lane = found->second;
-  return lane.ended == lane.work.size() || lane.work[lane.ended]->serial > entry.serial;
+  const auto found = streams_.find(entry.stream);
+  if (found == streams_.end()) return true;
+  const StreamQueue& queued = found->second;
+  return queued.ended == queued.work.size() || queued.work[queued.ended]->serial > entry.serial;
 }
 
 bool WorkQueue::has_ended(const Clock& clock) const {
@@ -125,11 +125,11 @@ bool WorkQueue::is_ready(const Work& work) const {
 // What follows a command on its stream is ordered after all that it is, so the first one decides.
 template <class Counts>
 bool WorkQueue::has_pending_beside(const Work& work, Counts counts) const {
-  return std::any_of(lanes_.begin(), lanes_.end(), [&](const auto& entry) {
-    const auto& [id, lane] = entry;
+  return std::any_of(streams_.begin(), streams_.end(), [&](const auto& entry) {
+    const auto& [id, queued] = entry;
     if (id == work.stream) return false;
-    const auto first = std::find_if(lane.work.begin() + lane.ended, lane.work.end(), counts);
-    return first != lane.work.end() && !work.precedes(**first);
+    const auto first = std::find_if(queued.work.begin() + queued.ended, queued.work.end(), counts);
+    return first != queued.work.end() && !work.precedes(**first);
   });
 }
 
@@ -143,16 +143,16 @@ bool WorkQueue::has_pending_work_beside(const Work& work) const {
 }
 
 bool WorkQueue::is_overlapped(const Work& work) const {
-  const Lane& lane = lanes_.at(work.stream);
-  return lane.ended + 1 < lane.work.size() &&
-         lane.work[lane.ended + 1]->overlapped_serial == work.serial;
+  const StreamQueue& queued = streams_.at(work.stream);
+  return queued.ended + 1 < queued.work.size() &&
+         queued.work[queued.ended + 1]->overlapped_serial == work.serial;
 }
 
 std::vector<Event> WorkQueue::ready_work() const {
   std::vector<Event> ready;
-  for (const auto& [id, lane] : lanes_) {
-    if (lane.ended < lane.work.size() && is_ready(*lane.work[lane.ended])) {
-      ready.push_back(lane.work[lane.ended]);
+  for (const auto& [id, queued] : streams_) {
+    if (queued.ended < queued.work.size() && is_ready(*queued.work[queued.ended])) {
+      ready.push_back(queued.work[queued.ended]);
     }
   }
   std::sort(ready.begin(), ready.end(),
@@ -162,8 +162,8 @@ std::vector<Event> WorkQueue::ready_work() const {
 
 std::vector<Work*> WorkQueue::in_flight() const {
   std::vector<Work*> all;
-  for (const auto& [id, lane] : lanes_) {
-    for (const Event& work : lane.work) all.push_back(work.get());
+  for (const auto& [id, queued] : streams_) {
+    for (const Event& work : queued.work) all.push_back(work.get());
   }
   return all;
 }

@@ -44,7 +44,8 @@ class WorkQueue {
   std::uint64_t next_serial() const { return next_serial_; }
 
  private:
-  struct Lane {
+  // One stream's part of the work in flight.
+  struct StreamQueue {
     Stream::Kind kind = Stream::Kind::kIndependent;
     std::deque<Event> work;  // in flight; never empty
     std::size_t ended = 0;   // how many of them
@@ -54,7 +55,7 @@ class WorkQueue {
   template <class Counts>
   bool has_pending_beside(const Work& work, Counts counts) const;
 
-  std::map<std::uint64_t, Lane> lanes_;
+  std::map<std::uint64_t, StreamQueue> streams_;
   std::deque<Event> pending_;
   std::size_t in_flight_count_ = 0;
   std::uint64_t next_serial_ = 1;

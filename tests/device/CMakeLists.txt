@@ -1,0 +1,1 @@
+gridlock_test(device TIER unit SOURCES bookkeeping_test.cpp dispatcher_test.cpp USES gridlock_device)
