@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/paged_map.h"
-#include "check/races/knowledge.h"
+#include "check/races/order/clock_graph.h"
 #include "memory/heap.h"
 #include "memory/undo_log.h"
 
@@ -170,7 +170,6 @@ TEST_F(Structures, TheHeapKeepsItsLimitAndUndoesItsCalls) {
   }
 }
 
-// Threads release to locations and acquire from them, and each keeps a plain set of facts too.
 TEST(PagedMap, HoldsWhatAMapDoes) {
   std::mt19937_64 random(1);
   PagedMap<u64> paged;
@@ -185,16 +184,17 @@ TEST(PagedMap, HoldsWhatAMapDoes) {
   }
 }
 
-TEST_F(Structures, KnowledgeCoversWhatASetOfFactsDoes) {
+// Threads release to locations and acquire from them, and each keeps a plain set of entries too.
+TEST_F(Structures, AVectorClockCoversWhatASetOfEntriesDoes) {
   constexpr u32 kBlocks = 4, kThreads = 12, kLocations = 3;
   struct Holder {
-    check::Knowledge::Node node = 0;
-    std::set<u32> facts;
+    check::VectorClock clock = 0;
+    std::set<u32> entries;
   };
-  check::Knowledge knowledge;
+  check::ClockGraph graph;
   for (int round = 0; round < 100; ++round) {
-    knowledge.clear();
-    std::vector<check::Fact> facts;
+    graph.clear();
+    std::vector<check::ClockEntry> entries;
     std::array<Holder, kThreads> threads;
     std::array<Holder, kLocations> locations;
     std::array<u32, kBlocks> clocks{1, 1, 1, 1};
@@ -202,24 +202,25 @@ TEST_F(Structures, KnowledgeCoversWhatASetOfFactsDoes) {
       const u32 id = below(kThreads), block = id % kBlocks, operation = below(8);
       Holder &thread = threads[id], &location = locations[below(kLocations)];
       if (operation < 3) {
-        if (operation == 0) location = {};  // a store starts a new chain
+        if (operation == 0) location = {};  // a store starts a new release sequence
         const u32 now = ++clocks[block];
-        facts.push_back({block, id / kBlocks % 2, 1U << id / kBlocks, now, below(now), below(now)});
-        location.node = knowledge.publish(location.node, facts.back(), thread.node, now);
-        location.facts.insert(thread.facts.begin(), thread.facts.end());
-        location.facts.insert(facts.size() - 1);
+        entries.push_back(
+            {block, id / kBlocks % 2, 1U << id / kBlocks, now, below(now), below(now)});
+        location.clock = graph.release(location.clock, entries.back(), thread.clock, now);
+        location.entries.insert(thread.entries.begin(), thread.entries.end());
+        location.entries.insert(entries.size() - 1);
       } else {
         const Holder source = operation < 7 ? location : threads[below(kThreads)];
-        thread.node = knowledge.join(thread.node, source.node);
-        thread.facts.insert(source.facts.begin(), source.facts.end());
+        thread.clock = graph.join(thread.clock, source.clock);
+        thread.entries.insert(source.entries.begin(), source.entries.end());
       }
       for (int question = 0; question < 8; ++question) {
         const u32 asked = below(kBlocks);
-        const check::Stamp stamp{asked, below(2), 1 + below(7), 1 + below(clocks[asked])};
-        const bool covered = std::ranges::any_of(thread.facts, [&](u32 fact) {
-          return facts[fact].block == asked && facts[fact].covers(stamp);
+        const check::Epoch epoch{asked, below(2), 1 + below(7), 1 + below(clocks[asked])};
+        const bool covered = std::ranges::any_of(thread.entries, [&](u32 entry) {
+          return entries[entry].block == asked && entries[entry].covers(epoch);
         });
-        ASSERT_EQ(knowledge.covers(thread.node, stamp), covered) << round << ", step " << step;
+        ASSERT_EQ(graph.covers(thread.clock, epoch), covered) << round << ", step " << step;
       }
     }
   }

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "check/races/knowledge.h"
+#include "check/races/order/clock_graph.h"
 #include "supported/one_warp.h"
 
 namespace gridlock::test {
@@ -38,14 +38,14 @@ TEST(Limits, OnLocalMemory) {
 TEST(Limits, OnReleasesAndAcquires) {
   const auto is_refused =
       testing::ThrowsMessage<Unsupported>(HasSubstr("the limit of 2 releases and acquires"));
-  check::Knowledge knowledge(2);
+  check::ClockGraph graph(2);
   const auto release = [&](std::uint32_t block) {
-    return knowledge.publish(0, {.block = block, .block_before = 1}, 0, 1);
+    return graph.release(0, {.block = block, .block_before = 1}, 0, 1);
   };
-  const check::Knowledge::Node first = release(0), second = release(1);
+  const check::VectorClock first = release(0), second = release(1);
   EXPECT_THAT([&] { release(2); }, is_refused);
-  EXPECT_THAT([&] { knowledge.join(first, second); }, is_refused);
-  knowledge.clear();
+  EXPECT_THAT([&] { graph.join(first, second); }, is_refused);
+  graph.clear();
   EXPECT_EQ(release(2), first);
 }
 

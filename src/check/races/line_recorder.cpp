@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "machine/simd.h"
+#include "base/invariant.h"
 
 namespace gridlock::check {
 namespace {
@@ -10,48 +10,69 @@ namespace {
 using isa::first_lane;
 using isa::lanes_of;
 
+// With more stretches of bytes than this, a warp's access counts as scattered.
 constexpr int kFewRanges = 4;
+
+LaneMask lanes_with(const isa::Plane& plane, u32 value) {
+  // With the bits in a table, the compiler makes vectors of the loop.
+  static constexpr isa::Plane kBits = [] {
+    isa::Plane bits{};
+    for (u32 lane = 0; lane < isa::kWarpSize; ++lane) bits.lane[lane] = isa::lane_bit(lane);
+    return bits;
+  }();
+  LaneMask lanes = 0;
+  for (u32 lane = 0; lane < isa::kWarpSize; ++lane) {
+    lanes |= kBits[lane] & -static_cast<u32>(plane[lane] == value);
+  }
+  return lanes;
+}
 
 // Of lanes that read the same bytes, the first and the last stand for all.
 LaneMask without_repeats(LaneMask lanes, LaneMask repeats) {
   return lanes & ~(repeats & repeats >> 1);
 }
 
+// The largest cell, up to a word, that the bytes [begin, end) fill whole.
 u32 cell_shift_for(u32 begin, u32 end) { return std::countr_zero(begin | end | 4); }
 
 // Whether no byte is in two of the spans, or read by two lanes.
-bool each_byte_touched_once(const Line& line) {
-  for (auto span = line.spans.begin(); span != line.spans.end() && span->lanes != 0; ++span) {
-    const auto overlaps = [&](const Span& old) {
-      return old.begin < span->end && span->begin < old.end;
-    };
-    if ((span->shift == Span::kEachLaneAll && !std::has_single_bit(span->lanes)) ||
-        std::any_of(line.spans.begin(), span, overlaps)) {
-      return false;
+bool each_byte_touched_once(const Line::Spans& spans) {
+  for (auto span = spans.begin(); span != spans.end() && span->lanes != 0; ++span) {
+    const auto overlaps = [&](const Span& old) { return old.overlaps(*span); };
+    if (span->is_broadcast() || std::any_of(spans.begin(), span, overlaps)) return false;
+  }
+  return true;
+}
+
+// Whether holds(earlier, later) for every two threads of the spans that touch the same byte.
+template <class Holds>
+bool holds_on_each_byte(const Span& old, const Span& span, Holds holds) {
+  for (u32 at = std::max(old.begin, span.begin); at < std::min(old.end, span.end); ++at) {
+    for (const u32 earlier : lanes_of(old.lanes_over(at, at + 1))) {
+      for (const u32 later : lanes_of(span.lanes_over(at, at + 1))) {
+        if (!holds(old.record.in_lane(earlier), span.record.in_lane(later))) return false;
+      }
     }
   }
   return true;
 }
 
-// Tells by a few bits that an earlier access is of the same thread, or comes before a barrier or a
-// whole warp's sync. Then a plain access takes its place in a cell, with no need of the full rule.
+// Lets a plain access take the place of those in a cell, where a few bits tell that each of them is
+// of the same thread, or comes before a barrier or a whole warp's sync. Then there is no race, and
+// no need of the full rule. replace() is false, with the cell unchanged, if they don't tell.
 class Successor {
  public:
-  Successor(const RecordLayout& layout, const HappensBefore::Viewer& viewer)
-      : block_(layout.block_bits()),
-        barrier_(layout.first_at(viewer.barrier)),
-        warp_sync_(layout.first_at(viewer.state->synced)) {}
-
-  bool follows(Record record, Record old) const {
-    const Record differing(record.bits() ^ old.bits());
-    if (old.empty()) return true;
-    if ((differing.bits() & (block_ | Record::kAsync)) != 0) return false;
-    return old.bits() < barrier_ || differing.thread() == 0 ||
-           (differing.warp() == 0 && old.bits() < warp_sync_);
-  }
+  Successor(const RecordLayout& layout, const RaceRules& rules, const WarpView& view)
+      : layout_(layout),
+        rules_(rules),
+        view_(view),
+        block_(layout.block_bits()),
+        barrier_(layout.first_at(view.barrier)),
+        warp_sync_(layout.first_at(view.clocks->synced)) {}
 
   bool replace(Record& thin, Record record) const {
     if ((thin.wrote() && !record.wrote()) || !follows(record, thin)) return false;
+    GRIDLOCK_INVARIANT(rules_.supersedes(record, thin, &view_));
     thin = record;
     return true;
   }
@@ -62,17 +83,42 @@ class Successor {
       return false;
     }
     if (record.wrote()) {
+      GRIDLOCK_INVARIANT(remembered(cell, record) == Cell::of(record));
       cell = Cell::of(record);
-    } else if (!first.wrote()) {
-      first = record;
+      return true;
     }
-    return record.wrote() || first == record;
+    if (first.wrote()) return false;
+    GRIDLOCK_INVARIANT(remembered(cell, record) == Cell{cell.write, {record, second}});
+    first = record;
+    return true;
   }
 
  private:
-  u64 block_;
-  u64 barrier_;
-  u64 warp_sync_;
+  bool follows(Record record, Record old) const {
+    if (old.empty()) return true;
+    const Record differing(record.bits() ^ old.bits());
+    if ((differing.bits() & (block_ | Record::kAsync)) != 0) return false;
+    const bool synced = old.bits() < barrier_ || differing.thread() == 0 ||
+                        (differing.warp() == 0 && old.bits() < warp_sync_);
+    // The bits know nothing of syncs of a part of the warp, and all else that the plain rule does.
+    GRIDLOCK_INVARIANT(synced == view_.synced_with_lane(layout_.epoch(old), record.lane()) ||
+                       (!synced && !view_.clocks->lane_syncs.empty()));
+    return synced;
+  }
+
+  Cell remembered(Cell cell, Record record) const {
+    rules_.remember(cell, record, &view_);
+    return cell;
+  }
+
+  // Only the invariants use these three.
+  const RecordLayout& layout_;
+  const RaceRules& rules_;
+  const WarpView& view_;
+
+  u64 block_;      // the bits of a record that name its block
+  u64 barrier_;    // records below this come before the block's last barrier
+  u64 warp_sync_;  // likewise, before the warp's last sync
 };
 
 }  // namespace
@@ -83,6 +129,13 @@ Line& LineRecorder::line_at(const Target& target, u64 position) {
 }
 
 void LineRecorder::record_plain(const Target& target, const Pattern& pattern) {
+  GRIDLOCK_INVARIANT(!pattern.record.strong() && !pattern.record.async());
+  if (!shortcuts_) [[unlikely]] {
+    for (const u32 lane : lanes_of(pattern.lanes)) {
+      record_lane(target, pattern.offsets, pattern.size, lane, pattern.record.in_lane(lane));
+    }
+    return;
+  }
   if (std::popcount(pattern.lanes & ~pattern.follows & ~pattern.repeats) > kFewRanges) {
     return record_scattered(target, pattern);
   }
@@ -112,7 +165,7 @@ void LineRecorder::record_scattered(const Target& target, const Pattern& pattern
   for (LaneMask rest = pattern.lanes; rest != 0; rest &= ~end++->lanes) {
     const u32 lane = first_lane(rest);
     *end = {&line_at(target, target.base + pattern.offsets[lane]),
-            rest & machine::simd::lanes_holding(numbers, numbers[lane])};
+            rest & lanes_with(numbers, numbers[lane])};
     __builtin_prefetch(end->line);
   }
   const std::span parts(storage.data(), end);
@@ -140,13 +193,13 @@ void LineRecorder::record_in_cells(const Target& target, const Pattern& pattern,
   const u32 size = pattern.size, first = begin_of(first_lane(lanes));
   const u32 needed = cell_shift_for(first, first + size);
   if (!line.has_cells()) {
-    const bool thin = target.shared_lines == nullptr && each_byte_touched_once(line);
+    const bool thin = target.shared_lines == nullptr && each_byte_touched_once(line.spans());
     use_cells(line, needed, thin, target.arena);
   } else if (line.cell_shift() > needed) {
     use_cells(line, needed, line.is_thin(), target.arena);
   }
   if (!pattern.record.wrote()) lanes = without_repeats(lanes, pattern.repeats & lanes & lanes << 1);
-  const Successor successor(layout_, target.viewer);
+  const Successor successor(layout_, rules_, target.viewer);
   const bool read_only = target.access != nullptr && target.access->site->read_only;
   const u32 shift = line.cell_shift(), count = size >> shift;
   for (const u32 lane : lanes_of(lanes)) {
@@ -168,45 +221,51 @@ void LineRecorder::record_in_cells(const Target& target, const Pattern& pattern,
 
 // False, with the line unchanged, unless the span plainly races with nothing and there is room.
 bool LineRecorder::add_span(Line& line, const Span& span, const Target& target) {
-  const bool lanes_collide =
-      span.shift == Span::kEachLaneAll && span.record.wrote() && !std::has_single_bit(span.lanes);
-  if (lanes_collide) return false;
+  if (span.record.wrote() && span.is_broadcast()) return false;
+  Line::Spans& spans = line.spans();
   // Mostly it is the first in the line, or lies beside those before it.
-  for (Span& old : line.spans) {
+  for (Span& old : spans) {
     if (old.lanes == 0) {
       old = span;
       return true;
     }
-    if ((old.begin < span.end && span.begin < old.end) || old.record == span.record) break;
+    if (old.overlaps(span) || old.record == span.record) break;
   }
-  const HappensBefore::Viewer& viewer = target.viewer;
+  const WarpView& view = target.viewer;
   const bool read_only = target.access != nullptr && target.access->site->read_only;
-  std::array<Span, std::tuple_size_v<decltype(line.spans)> + 1> kept{};
+  std::array<Span, std::tuple_size_v<Line::Spans> + 1> kept{};
   u32 count = 0, other_readers = 0;
-  for (const Span& old : line.spans) {
+  for (const Span& old : spans) {
     if (old.lanes == 0) break;
     const u32 from = std::max(old.begin, span.begin), to = std::min(old.end, span.end);
-    const Stamp stamp = layout_.stamp(old.record, old.lanes);
+    const Epoch epoch = layout_.epoch(old.record, old.lanes);
     if (from >= to) {
       kept[count++] = old;
       continue;
     }
     const LaneMask lanes = old.lanes_over(from, to);
-    const bool same_threads = stamp.block == viewer.block->id && stamp.warp == viewer.warp &&
+    // Each byte is touched by one thread, and by the same one both times.
+    const bool same_threads = epoch.block == view.block->id && epoch.warp == view.warp &&
                               lanes == span.lanes_over(from, to) &&
                               (std::has_single_bit(lanes) ||
                                (old.shift == span.shift && old.shift != Span::kEachLaneAll));
     const bool conflicts = old.record.wrote() || span.record.wrote();
-    const bool ordered = same_threads || HappensBefore::before_warp(stamp, viewer) ||
-                         (conflicts && order_.block_acquired(stamp, viewer));
+    const bool ordered = same_threads || view.synced_with_warp(epoch) ||
+                         (conflicts && order_.block_acquired(epoch, view));
+    GRIDLOCK_INVARIANT(!ordered || precedes_thread_by_thread(old, span, view));
     if (conflicts && (!ordered || read_only)) return false;
     const bool covered = span.begin <= old.begin && old.end <= span.end;
-    if (covered && ordered && (span.record.wrote() || !conflicts)) continue;
+    if (covered && ordered && (span.record.wrote() || !conflicts)) {
+      // A cell drops all that a plain write follows, however it is ordered.
+      GRIDLOCK_INVARIANT(span.record.wrote() || supersedes_thread_by_thread(span, old, view));
+      continue;
+    }
     // A cell would keep no more than two readers either.
     const bool same_bytes = old.begin == span.begin && old.end == span.end;
     if (!conflicts && same_bytes && ++other_readers == 2) continue;
     kept[count++] = old;
   }
+  // A loop over bytes or words continues its last span.
   Span* const last = count > 0 ? &kept[count - 1] : nullptr;
   if (last != nullptr && last->record == span.record && last->lanes == span.lanes &&
       last->end == span.begin && last->shift == Span::kEachLaneAll && span.shift == last->shift) {
@@ -214,18 +273,36 @@ bool LineRecorder::add_span(Line& line, const Span& span, const Target& target) 
   } else {
     kept[count++] = span;
   }
-  if (count > line.spans.size()) return false;
-  std::copy_n(kept.begin(), line.spans.size(), line.spans.begin());
+  if (count > spans.size()) return false;
+  std::copy_n(kept.begin(), spans.size(), spans.begin());
   return true;
+}
+
+// The plain twins of add_span's two rules.
+bool LineRecorder::precedes_thread_by_thread(const Span& old, const Span& span,
+                                             const WarpView& view) const {
+  return holds_on_each_byte(old, span, [&](Record earlier, Record later) {
+    return order_.before(layout_.epoch(earlier), view, later.lane());
+  });
+}
+
+bool LineRecorder::supersedes_thread_by_thread(const Span& span, const Span& old,
+                                               const WarpView& view) const {
+  return holds_on_each_byte(old, span, [&](Record earlier, Record later) {
+    return rules_.supersedes(later, earlier, &view);
+  });
 }
 
 // Gives the line cells of at most 1 << shift bytes, which say what it said before.
 void LineRecorder::use_cells(Line& line, u32 shift, bool thin, Arena& arena) const {
   const Line old = line;
-  if (old.has_cells()) shift = std::min(shift, old.cell_shift());
-  for (const Span& span : old.spans) {
-    if (old.has_cells() || span.lanes == 0) break;
-    shift = std::min({shift, cell_shift_for(span.begin, span.end), u32{span.shift}});
+  if (old.has_cells()) {
+    shift = std::min(shift, old.cell_shift());
+  } else {
+    for (const Span& span : old.spans()) {
+      if (span.lanes == 0) break;
+      shift = std::min({shift, cell_shift_for(span.begin, span.end), u32{span.shift}});
+    }
   }
   Record* const thin_cells = thin ? line.use_cells<Record>(shift, arena) : nullptr;
   Cell* const cells = thin ? nullptr : line.use_cells<Cell>(shift, arena);
@@ -240,7 +317,7 @@ void LineRecorder::use_cells(Line& line, u32 shift, bool thin, Arena& arena) con
     }
     return;
   }
-  for (const Span& span : old.spans) {
+  for (const Span& span : old.spans()) {
     for (u32 at = span.begin; span.lanes != 0 && at < span.end; at += 1U << shift) {
       const LaneMask lanes = span.lanes_over(at, at + 1);
       for (const u32 lane : lanes_of(without_repeats(lanes, lanes & lanes << 1))) {
@@ -274,7 +351,7 @@ void LineRecorder::record_lane(const Target& target, const isa::Plane& offsets, 
   // The cells of a wide access mostly share one history, and then one verdict. Stores may differ
   // by value.
   const bool alike =
-      count > 1 && !record.strong() && (!record.wrote() || cell->write.empty()) &&
+      count > 1 && shortcuts_ && !record.strong() && (!record.wrote() || cell->write.empty()) &&
       std::all_of(cell + 1, cell + count, [&](const Cell& other) { return other == *cell; });
   visit(*cell, 0);
   for (u32 i = 1; i < count; ++i) {

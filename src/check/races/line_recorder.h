@@ -1,12 +1,14 @@
 // Checks a warp's access against the lines of the shadow, and adds it to them: as spans while it
-// can, which is one comparison for each line, and else cell by cell.
+// can, which is one comparison for each line, and else cell by cell. No shortcut reports a race: it
+// only settles accesses that plainly have none, and leaves the rest to RaceRules. Invariants hold
+// each to the plain rules, WarpView::synced_with_lane and RaceRules::supersedes.
 #pragma once
 
 #include "check/races/race_rules.h"
 
 namespace gridlock::check {
 
-// What the shadow needs of an access.
+// What the shadow needs of an access. The fields are as in Access; `record` is that of lane 0.
 struct Pattern {
   Pattern(const Access& access, Record lane_zero)
       : offsets(access.offsets),
@@ -22,13 +24,12 @@ struct Pattern {
     const u32 following = std::countr_one(u64{follows} >> (lane + 1));
     if (following == 0) {
       const u32 count = 1 + std::countr_one(u64{repeats} >> (lane + 1));
-      return {record, isa::lanes_from(lane, count), static_cast<u8>(begin),
-              static_cast<u8>(begin + size), Span::kEachLaneAll};
+      return Span::of(record, isa::lanes_from(lane, count), begin, begin + size,
+                      Span::kEachLaneAll);
     }
     const u8 shift = std::countr_zero(size);
     const u32 count = std::min(following + 1, (kLineBytes - begin) >> shift);
-    return {record, isa::lanes_from(lane, count), static_cast<u8>(begin),
-            static_cast<u8>(begin + count * size), shift};
+    return Span::of(record, isa::lanes_from(lane, count), begin, begin + count * size, shift);
   }
 
   isa::Plane offsets;
@@ -43,11 +44,11 @@ class LineRecorder {
  public:
   // Where an access goes, and on whose behalf.
   struct Target {
-    Line* shared_lines;
-    u32 allocation;
-    u64 base;
-    Arena& arena;
-    HappensBefore::Viewer viewer;
+    Line* shared_lines;  // of an array in shared memory; null for global memory
+    u32 allocation;      // in global memory
+    u64 base;            // what the offsets count from, in bytes from the first line
+    Arena& arena;        // for cells
+    WarpView viewer;
     const Access* access;  // null for one that was deferred, and so needs no check
   };
 
@@ -55,13 +56,22 @@ class LineRecorder {
                GlobalShadow& global)
       : layout_(layout), order_(order), rules_(rules), global_(global) {}
 
+  // Without shortcuts there are no spans and no thin cells, and every lane of every access goes
+  // through RaceRules, cell by cell. That is slow, and is there to test them. Counts then differ,
+  // and so may the choice of which two of a word's readers are remembered.
+  void set_shortcuts(bool enabled) { shortcuts_ = enabled; }
+
+  // An access that is neither strong nor asynchronous.
   void record_plain(const Target& target, const Pattern& pattern);
+  // One lane of any access, by the full rule. Unless it `remembers`, the access is only checked.
   void record_lane(const Target& target, const isa::Plane& offsets, u32 size, u32 piece,
                    Record record, bool remembers = true);
 
  private:
   Line& line_at(const Target& target, u64 position);
   bool add_span(Line& line, const Span& span, const Target& target);
+  bool precedes_thread_by_thread(const Span& old, const Span& span, const WarpView& view) const;
+  bool supersedes_thread_by_thread(const Span& span, const Span& old, const WarpView& view) const;
   void use_cells(Line& line, u32 shift, bool thin, Arena& arena) const;
   void record_scattered(const Target& target, const Pattern& pattern);
   void record_in_cells(const Target& target, const Pattern& pattern, Line& line, LaneMask lanes);
@@ -70,6 +80,7 @@ class LineRecorder {
   HappensBefore& order_;
   RaceRules& rules_;
   GlobalShadow& global_;
+  bool shortcuts_ = true;
 };
 
 }  // namespace gridlock::check

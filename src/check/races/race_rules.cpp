@@ -16,14 +16,22 @@ using Visit = RaceRules::Visit;
 // Proving that two accesses are unordered can take a long search, so a race that has been seen
 // this often is no longer counted.
 constexpr u32 kMaxOccurrences = 4096;
-constexpr std::size_t kMaxObservations = 4096;
 
-// A word of shared memory counts as one in all blocks.
-u64 flag_word(const Visit& visit) {
-  return (visit.access.allocation->address + visit.access.offset(visit.piece) + visit.at) / 4;
+// Of one word's observations: how many are kept, how many are searched for a repeat, and how many
+// make it worth dropping them all once the word has been written again.
+constexpr std::size_t kMaxObservations = 4096;
+constexpr std::size_t kRecentObservations = 32;
+constexpr std::size_t kManyObservations = 16;
+
+u64 address_of(const Visit& visit) {
+  return visit.access.allocation->address + visit.access.offset(visit.piece) + visit.at;
 }
 
-u64 exact_cell(const Visit& visit) {
+// A word of shared memory that one block polls is a flag in all of them.
+u64 flag_word(const Visit& visit) { return address_of(visit) / 4; }
+
+// Here each block's shared memory is its own.
+u64 exact_word(const Visit& visit) {
   const machine::Block* const owner = visit.access.owner;
   return flag_word(visit) | (owner != nullptr ? u64{1} << 63 | u64{owner->id} << 24 : 0);
 }
@@ -34,13 +42,11 @@ u32 indivisible_bytes(const Site& site) {
   return packed ? 2 : site.element_size;
 }
 
-// Compilers load a whole float4 for three of its fields. The first cell of a wide access may be
-// judged for all, so it always counts.
+// Compilers load a whole float4 for three of its fields. The first element is never padding, since
+// LineRecorder may judge a wide access by its first cell alone.
 bool is_padding_of(const Site& load, const Visit& visit) {
   if (load.facts->unused_elements == 0) return false;
-  const u64 address =
-      visit.access.allocation->address + visit.access.offset(visit.piece) + visit.at;
-  const u32 element = address % load.size / load.element_size;
+  const u32 element = address_of(visit) % load.size / load.element_size;
   return element != 0 && visit.size <= load.element_size &&
          (load.facts->unused_elements >> element & 1) != 0;
 }
@@ -49,12 +55,6 @@ bool is_padding_of(const Site& load, const Visit& visit) {
 bool emulates_narrower(const Site& wide, const Site& narrow) {
   return wide.strong() && narrow.element_size < std::min<u32>(wide.element_size, 4) &&
          (wide.kind == Site::Kind::kLoad || wide.atomic_op == isa::AtomicOp::kCas);
-}
-
-// Whether every race that `old` could still be in would also be one for `record`, given that `old`
-// happens before it.
-bool stands_for(Record record, Record old) {
-  return (record.wrote() || !old.wrote()) && (!record.strong() || old.strong()) && !old.async();
 }
 
 }  // namespace
@@ -128,24 +128,37 @@ std::optional<Race::Kind> RaceRules::conflict(Record earlier, const Visit& visit
 }
 
 // A strong write precedes whatever follows a read that observed it, directly or through a chain of
-// atomics (PTX ISA 8.9.5).
+// atomics (PTX ISA 8.9.5). That takes no release and no acquire.
 bool RaceRules::was_observed(Record write, const Cell& cell, const Visit& visit) {
   if (!write.wrote() || !write.strong()) return false;
-  const auto precedes = [&](Record read) {
-    return order_.before(layout_.stamp(read), visit.viewer, visit.record.lane());
-  };
-  const std::vector<Observation>* const all = observations_.find(exact_cell(visit));
-  if (write == cell.write) {
-    return all != nullptr && std::any_of(all->rbegin(), all->rend(), [&](const Observation& seen) {
-             return seen.write == write && precedes(seen.read);
-           });
-  }
-  if (site_of(cell.write).returns && precedes(cell.write)) return true;
-  if (all == nullptr && !site_of(write).facts->result_used) return false;
-  // Who observed an overwritten value is not kept. It counts only where the same instruction's
-  // latest write races too, and then it tells how far apart the racing threads can be.
-  return layout_.site(write) != layout_.site(cell.write) || !conflict(cell.write, visit) ||
-         precedes(cell.write) || was_observed(cell.write, cell, visit);
+  return write == cell.write ? latest_write_was_observed(cell, visit)
+                             : overwritten_write_may_have_been_observed(write, cell, visit);
+}
+
+bool RaceRules::latest_write_was_observed(const Cell& cell, const Visit& visit) {
+  const std::vector<Observation>* const all = observations_.find(exact_word(visit));
+  return all != nullptr && std::any_of(all->rbegin(), all->rend(), [&](const Observation& seen) {
+           return seen.write == cell.write && precedes(seen.read, visit);
+         });
+}
+
+// Who read an overwritten value is not kept, so in doubt the answer is yes.
+bool RaceRules::overwritten_write_may_have_been_observed(Record write, const Cell& cell,
+                                                         const Visit& visit) {
+  const Record latest = cell.write;
+  const bool follows_atomic_that_read_it = site_of(latest).returns && precedes(latest, visit);
+  if (follows_atomic_that_read_it) return true;
+
+  const bool no_read_of_word_was_used =
+      !observations_.contains(exact_word(visit)) && !site_of(write).facts->result_used;
+  if (no_read_of_word_was_used) return false;
+
+  // Then the two instructions are reported in any case, and the older write can only show that the
+  // racing threads may be further apart.
+  const bool same_instruction_races_anyway = layout_.site(latest) == layout_.site(write) &&
+                                             conflict(latest, visit) && !precedes(latest, visit) &&
+                                             !latest_write_was_observed(cell, visit);
+  return !same_instruction_races_anyway;
 }
 
 void RaceRules::note_strong_access(const Cell& cell, const Visit& visit) {
@@ -157,18 +170,19 @@ void RaceRules::note_strong_access(const Cell& cell, const Visit& visit) {
     return;
   }
   if (visit.record.wrote()) {
-    // An empty list says that the word was observed. A plain ticket counter needs none.
-    if (!site_of(cell.write).facts->result_used) observations_[exact_cell(visit)];
+    // An atomic is not listed, since it becomes the cell's write; only the word is marked as read.
+    // A write whose own result is used counts as read anyway, which spares a ticket counter its
+    // list.
+    if (!site_of(cell.write).facts->result_used) observations_[exact_word(visit)];
     return;
   }
-  std::vector<Observation>& all = observations_[exact_cell(visit)];
-  const auto same_thread = [&](const Observation& seen) {
-    return seen.write == cell.write && seen.read.thread() == visit.record.thread() &&
-           layout_.block(seen.read) == layout_.block(visit.record);
+  std::vector<Observation>& all = observations_[exact_word(visit)];
+  const auto is_repeat = [&](const Observation& seen) {
+    return seen.write == cell.write && layout_.same_thread(seen.read, visit.record);
   };
-  if (std::any_of(all.end() - std::min<std::size_t>(all.size(), 32), all.end(), same_thread))
-    return;
-  if (all.size() >= 16 && all.back().write != cell.write) all.clear();
+  const auto recent = all.end() - std::min(all.size(), kRecentObservations);
+  if (std::any_of(recent, all.end(), is_repeat)) return;
+  if (all.size() >= kManyObservations && all.back().write != cell.write) all.clear();
   if (all.size() == kMaxObservations) all.erase(all.begin(), all.begin() + kMaxObservations / 2);
   all.push_back({cell.write, visit.record});
 }
@@ -180,23 +194,23 @@ u64 RaceRules::key_of(Race::Kind kind, Record earlier, Record later) const {
 
 void RaceRules::judge(Record earlier, const Cell& cell, const Visit& visit) {
   const Site& own = *visit.access.site;
-  const Stamp stamp = layout_.stamp(earlier);
+  const Epoch epoch = layout_.epoch(earlier);
   const u32 lane = visit.record.lane();
   if (own.read_only) return report(Race::Kind::kReadOnlyLoad, earlier, visit);
-  if (earlier.async() && order_.ended_before(stamp, site_of(earlier).async, visit.viewer, lane)) {
+  if (earlier.async() && order_.ended_before(epoch, site_of(earlier).async, visit.view, lane)) {
     return;
   }
   const std::optional<Race::Kind> kind = conflict(earlier, visit);
   if (!kind) return;
   const u32* const seen = occurrences_.find(key_of(*kind, earlier, visit.record));
   if (seen != nullptr && *seen >= kMaxOccurrences && !earlier.async()) return;
-  if (!order_.before(stamp, visit.viewer, lane)) {
+  if (!precedes(earlier, visit)) {
     if (!was_observed(earlier, cell, visit)) report(*kind, earlier, visit);
   } else if (earlier.async()) {
     report(Race::Kind::kInFlight, earlier, visit);
   } else if (own.uses_async_proxy() && own.kind == Site::Kind::kLoad &&
-             visit.access.owner != nullptr && stamp.block == visit.viewer.block->id &&
-             stamp.clock >= visit.viewer.block->proxy_fence) {
+             visit.access.owner != nullptr && epoch.block == visit.view.block->id &&
+             epoch.clock >= visit.view.block->proxy_fence) {
     report(Race::Kind::kNoProxyFence, earlier, visit);
   }
 }
@@ -246,16 +260,8 @@ std::vector<Race> RaceRules::races() const {
   return all;
 }
 
-void RaceRules::remember(Cell& cell, Record record, const HappensBefore::Viewer* viewer) const {
-  const auto replaceable = [&](Record old) {
-    if (old.empty()) return true;
-    if (!stands_for(record, old)) return false;
-    const bool ordered =
-        viewer != nullptr
-            ? HappensBefore::before_lane(layout_.stamp(old), *viewer, record.lane())
-            : old.thread() == record.thread() && layout_.block(old) == layout_.block(record);
-    return ordered && (!record.strong() || site_of(record).scope <= site_of(old).scope);
-  };
+void RaceRules::remember(Cell& cell, Record record, const WarpView* view) const {
+  const auto replaceable = [&](Record old) { return supersedes(record, old, view); };
   auto& [first, second] = cell.others;
   Record kept = record;
   if (record.wrote()) {
@@ -273,6 +279,7 @@ void RaceRules::remember(Cell& cell, Record record, const HappensBefore::Viewer*
   } else if (replaceable(second)) {
     second = kept;
   } else if (first.strong() != second.strong()) {
+    // One of each kind is kept, since a strong access races only with the plain one.
     (first.strong() == kept.strong() ? first : second) = kept;
   } else {
     // Two that are far apart are the likeliest to hold one that a later write is unordered with.

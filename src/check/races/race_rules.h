@@ -2,13 +2,15 @@
 //
 // Two accesses race when they overlap, one writes, they are not morally strong, and neither happens
 // before the other (PTX ISA 8.7). A cell keeps the last write and two other accesses. Dropping one
-// may miss a race; it never invents one.
+// may miss a race; it never invents one. Nor is it kept who read a strong write that has since been
+// overwritten, so a race with such a write may be missed too.
 #pragma once
 
+#include <optional>
 #include <variant>
 #include <vector>
 
-#include "check/races/happens_before.h"
+#include "check/races/order/happens_before.h"
 #include "check/races/race.h"
 #include "check/races/shadow.h"
 
@@ -18,7 +20,7 @@ class RaceRules {
  public:
   // One thread's access to one cell.
   struct Visit {
-    const HappensBefore::Viewer& viewer;
+    const WarpView& view;
     const Access& access;
     Record record;
     u32 piece;  // its lane in `access`
@@ -37,7 +39,22 @@ class RaceRules {
     }
     if (visit.record.strong()) note_strong_access(cell, visit);
   }
-  void remember(Cell& cell, Record record, const HappensBefore::Viewer* viewer) const;
+  // Puts the access into the cell, which may have to drop another. With no view, which is for an
+  // access that was made some time ago, only program order is known.
+  void remember(Cell& cell, Record record, const WarpView* view) const;
+  // Whether a cell that holds `record` loses nothing by dropping `old`: that comes before it, and
+  // whatever could still race with `old` would race with `record` too. This is the rule's plain
+  // form; LineRecorder has faster twins.
+  bool supersedes(Record record, Record old, const WarpView* view) const {
+    if (old.empty()) return true;
+    const bool conflicts_as_much =
+        (record.wrote() || !old.wrote()) && (!record.strong() || old.strong());
+    if (!conflicts_as_much || old.async()) return false;  // a copy may outlast what follows it
+    const bool is_ordered = view != nullptr
+                                ? view->synced_with_lane(layout_.epoch(old), record.lane())
+                                : layout_.same_thread(old, record);
+    return is_ordered && (!record.strong() || site_of(record).scope <= site_of(old).scope);
+  }
 
   std::vector<Race> races() const;
 
@@ -47,15 +64,17 @@ class RaceRules {
     Record write;
     Record read;
   };
+  // A race between volatile accesses, which stands only if no thread ever polls its word.
   struct Candidate {
     Race race;
     u64 word;
   };
 
   void check_against(Record earlier, const Cell& cell, const Visit& visit) {
-    const bool special = earlier.async() || visit.record.async() || visit.access.site->read_only;
-    if (special ||
-        !HappensBefore::before_lane(layout_.stamp(earlier), visit.viewer, visit.record.lane())) {
+    const bool races_even_in_order =
+        earlier.async() || visit.record.async() || visit.access.site->read_only;
+    if (races_even_in_order ||
+        !visit.view.synced_with_lane(layout_.epoch(earlier), visit.record.lane())) {
       judge(earlier, cell, visit);
     }
   }
@@ -65,7 +84,12 @@ class RaceRules {
   bool morally_strong(Record a, Record b) const;
   bool in_each_others_scope(Record a, Record b) const;
   bool writes_same_value(Record earlier, const Visit& visit) const;
+  bool precedes(Record earlier, const Visit& visit) {
+    return order_.before(layout_.epoch(earlier), visit.view, visit.record.lane());
+  }
   bool was_observed(Record write, const Cell& cell, const Visit& visit);
+  bool latest_write_was_observed(const Cell& cell, const Visit& visit);
+  bool overwritten_write_may_have_been_observed(Record write, const Cell& cell, const Visit& visit);
   void note_strong_access(const Cell& cell, const Visit& visit);
   Race::Distance distance(Record a, Record b) const;
   u64 key_of(Race::Kind kind, Record earlier, Record later) const;
@@ -74,12 +98,12 @@ class RaceRules {
   HappensBefore& order_;
   const machine::Run* run_ = nullptr;
   RecordLayout layout_;
-  FlatMap<Race> races_;
-  PagedMap<std::vector<Observation>> observations_;  // by word
-  // A volatile race stands only if no thread ever polls its word.
-  FlatMap<Candidate> candidates_;
-  FlatMap<u32> occurrences_;
-  PagedMap<std::monostate> polled_;
+  FlatMap<Race> races_;            // by key_of()
+  FlatMap<u32> occurrences_;       // likewise
+  FlatMap<Candidate> candidates_;  // by that and the word
+  // By word. A word has a list, if only an empty one, once a thread has used a strong read of it.
+  PagedMap<std::vector<Observation>> observations_;
+  PagedMap<std::monostate> polled_;  // the words that some loop waits on
 };
 
 }  // namespace gridlock::check

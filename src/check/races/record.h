@@ -1,10 +1,10 @@
-// One access in 64 bits: its thread, site and time.
+// One access in 64 bits, like a shadow word of ThreadSanitizer: its epoch, its site and its kind.
 #pragma once
 
 #include <algorithm>
 #include <bit>
 
-#include "check/races/knowledge.h"
+#include "check/races/order/clock_graph.h"
 #include "machine/grid.h"
 #include "machine/outcome.h"
 
@@ -56,14 +56,17 @@ class RecordLayout {
   u32 site(Record record) const { return field(record, site_shift_, clock_shift_); }
   u32 clock(Record record) const { return record.bits() >> clock_shift_; }
 
-  // The bits that name a block, and the lowest record with a clock.
+  // The bits that name a block; and a bound that exactly the records of earlier clocks lie below.
   u64 block_bits() const { return (u64{1} << site_shift_) - (u64{1} << Record::kBlockShift); }
   u64 first_at(u32 clock) const { return u64{clock} << clock_shift_; }
 
-  Stamp stamp(Record record, LaneMask lanes) const {
+  Epoch epoch(Record record, LaneMask lanes) const {
     return {block(record), record.warp(), lanes, clock(record)};
   }
-  Stamp stamp(Record record) const { return stamp(record, isa::lane_bit(record.lane())); }
+  Epoch epoch(Record record) const { return epoch(record, isa::lane_bit(record.lane())); }
+  bool same_thread(Record a, Record b) const {
+    return a.thread() == b.thread() && block(a) == block(b);
+  }
   machine::Place place(Record record) const {
     return {site(record), block(record), record.thread()};
   }

@@ -13,7 +13,7 @@ void Line::add_bytes(Bytes& touched, Bytes& written) const {
     if (record.wrote()) written |= bytes;
   };
   if (!has_cells()) {
-    for (const Span& span : spans) {
+    for (const Span& span : spans()) {
       if (span.lanes != 0) add(span.record, span.begin, span.end);
     }
     return;

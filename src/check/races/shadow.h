@@ -4,27 +4,43 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <bitset>
+#include <cstddef>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "base/arena.h"
+#include "base/invariant.h"
 #include "check/races/record.h"
 
 namespace gridlock::check {
 
 constexpr u32 kLineBytes = 128;
 
+// How a line holds what it remembers. Memory that is all zero is a line with no spans.
+enum class LineForm : u8 { kSpans, kThinCells, kCells };
+
 // Plain accesses of one warp to the bytes [begin, end) of a line.
 struct Span {
   static constexpr u8 kEachLaneAll = 7;
 
-  Record record;
-  LaneMask lanes;  // 0 if the span is unused
+  LineForm form;  // always kSpans: see Line
   u8 begin;
   u8 end;
-  u8 shift;  // the lanes take 1 << shift bytes each, in order; or kEachLaneAll
+  u8 shift;        // the lanes take 1 << shift bytes each, in order; or kEachLaneAll
+  LaneMask lanes;  // 0 if the span is unused
+  Record record;   // but for its lane
 
+  static Span of(Record record, LaneMask lanes, u32 begin, u32 end, u8 shift) {
+    return {LineForm::kSpans, static_cast<u8>(begin), static_cast<u8>(end), shift, lanes, record};
+  }
+
+  bool overlaps(const Span& other) const { return begin < other.end && other.begin < end; }
+  // Whether several lanes touch the same bytes.
+  bool is_broadcast() const { return shift == kEachLaneAll && !std::has_single_bit(lanes); }
+  // The lanes that touch any of the bytes [from, to), which must lie in the span.
   LaneMask lanes_over(u32 from, u32 to) const {
     if (shift == kEachLaneAll) return lanes;
     const u32 first = (from - begin) >> shift, last = (to - 1 - begin) >> shift;
@@ -43,13 +59,34 @@ struct Cell {
 class alignas(64) Line {
  public:
   using Bytes = std::bitset<kLineBytes>;
+  using Spans = std::array<Span, 4>;  // oldest first
 
-  bool has_cells() const { return spans[0].shift == kCells; }
-  bool empty() const { return spans[0].lanes == 0 && !has_cells(); }
-  u32 cell_shift() const { return spans[0].begin; }
-  bool is_thin() const { return spans[0].end != 0; }  // if it has cells
-  Cell* cells() const { return reinterpret_cast<Cell*>(spans[0].record.bits()); }
-  Record* thin_cells() const { return reinterpret_cast<Record*>(spans[0].record.bits()); }
+  bool has_cells() const { return table_.form != LineForm::kSpans; }
+  bool is_thin() const { return table_.form == LineForm::kThinCells; }
+  bool empty() const { return !has_cells() && spans_[0].lanes == 0; }
+
+  const Spans& spans() const {
+    GRIDLOCK_INVARIANT(!has_cells());
+    return spans_;
+  }
+  Spans& spans() {
+    GRIDLOCK_INVARIANT(!has_cells());
+    return spans_;
+  }
+
+  // A cell stands for 1 << cell_shift() bytes.
+  u32 cell_shift() const {
+    GRIDLOCK_INVARIANT(has_cells());
+    return table_.shift;
+  }
+  Cell* cells() const {
+    GRIDLOCK_INVARIANT(table_.form == LineForm::kCells);
+    return static_cast<Cell*>(table_.cells);
+  }
+  Record* thin_cells() const {
+    GRIDLOCK_INVARIANT(is_thin());
+    return static_cast<Record*>(table_.cells);
+  }
   Cell cell(u32 index) const { return is_thin() ? Cell::of(thin_cells()[index]) : cells()[index]; }
 
   void prefetch_cell(u32 byte) const {
@@ -58,21 +95,31 @@ class alignas(64) Line {
     __builtin_prefetch(is_thin() ? static_cast<void*>(thin_cells() + index) : cells() + index);
   }
 
-  // T is Cell, or Record for thin ones. They start empty.
+  // Forgets what it held, and takes empty cells. T is Cell, or Record for thin ones.
   template <class T>
   T* use_cells(u8 shift, Arena& arena) {
     T* const cells = arena.take_zeroed<T>(kLineBytes >> shift);
-    spans[0] = {Record(reinterpret_cast<u64>(cells)), 0, shift, std::is_same_v<T, Record>, kCells};
+    table_ = {std::is_same_v<T, Record> ? LineForm::kThinCells : LineForm::kCells, shift, cells};
     return cells;
   }
 
   // Adds the bytes that anything touched, and those that were written.
   void add_bytes(Bytes& touched, Bytes& written) const;
 
-  std::array<Span, 4> spans;  // oldest first
-
  private:
-  static constexpr u8 kCells = 0xFF;
+  struct CellTable {
+    LineForm form;
+    u8 shift;
+    void* cells;
+  };
+
+  // Four spans fill a line of the CPU's cache, and leave no room for a tag beside them. So both
+  // members start with the form.
+  union {
+    Spans spans_;
+    CellTable table_;
+  };
+  static_assert(offsetof(Span, form) == offsetof(CellTable, form));
 };
 static_assert(sizeof(Line) == 64);
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "check/races/knowledge.h"
+#include "check/races/order/clock_graph.h"
 #include "machine/observer.h"
 
 namespace gridlock::check {

@@ -1,0 +1,227 @@
+// The state of happens-before: what one block owns, what the blocks of a run share, and the few
+// operations on it that every kind of synchronization is made of.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "base/paged_map.h"
+#include "check/races/order/clock_graph.h"
+#include "machine/observer.h"
+
+namespace gridlock::check {
+
+using isa::Async;
+using machine::Access;
+using machine::Actor;
+
+// A scope, as an index. The system's counts as the GPU's, since a run has only one.
+enum Level : u32 { kBlockLevel, kClusterLevel, kGpuLevel, kLevels };
+static_assert(kBlockLevel == static_cast<u32>(isa::Scope::kBlock) &&
+              kClusterLevel == static_cast<u32>(isa::Scope::kCluster) &&
+              kGpuLevel == static_cast<u32>(isa::Scope::kGpu));
+
+constexpr Level level_of(isa::Scope scope) {
+  return static_cast<Level>(std::min(scope, isa::Scope::kGpu));
+}
+
+template <class T>
+using ByLevel = std::array<T, kLevels>;
+
+// All that comes before some lanes at one moment, kept until a write releases it. Unlike a
+// VectorClock it takes no node of the graph, and most fences are followed by no such write.
+struct ReleaseClock {
+  u32 lanes_before = 0;  // the three are as in ClockEntry
+  u32 warp_before = 0;
+  u32 block_before = 0;
+  VectorClock acquired = 0;  // by the lanes or by their block
+
+  bool empty() const { return lanes_before == 0; }  // a block's clock starts at 1
+  bool operator==(const ReleaseClock&) const = default;
+};
+
+// What a strong read of one location takes from the release sequences that its value is part of.
+struct SyncVar {
+  // A sequence of releases at the scope of one block or cluster. Only its threads can acquire it.
+  struct Narrow {
+    Level level;
+    u32 first_block;
+    VectorClock sequence;
+  };
+
+  VectorClock wide = 0;  // the sequence of releases at the scope of the GPU
+  std::vector<Narrow> narrow{};
+};
+using SyncVars = PagedMap<SyncVar>;
+
+// What barriers hand from thread to thread for the sake of fence.sc: see sc_fences.h.
+struct ScClocks {
+  VectorClock fence_release = 0;  // what came before such fences; a strong write releases it
+  VectorClock fence_acquire = 0;  // what was read strongly; such a fence acquires it
+};
+
+// An mbarrier, a counted barrier or a cluster's barrier.
+struct BarrierClocks {
+  VectorClock arrived = 0;  // the release sequence of the arrivals so far
+  VectorClock ended = 0;    // what that was when the last phase ended; a wait acquires it
+  ScClocks sc_arrived{};    // the same two, for fence.sc
+  ScClocks sc_ended{};
+};
+
+struct ThreadClocks {
+  // What it has acquired since its block's last barrier.
+  VectorClock acquired = 0;
+  // What its relaxed reads have seen. Its next acquire fence of that scope acquires it.
+  ByLevel<VectorClock> fence_acquire{};
+  // The address of its last strong read, and what relaxed reads have seen there. An acquiring read
+  // of the same address acquires that too.
+  u64 read_address = 0;
+  ByLevel<VectorClock> read_acquire{};
+  // What came before its last release fence of each scope. Its strong writes release that.
+  ByLevel<ReleaseClock> fence_release{};
+  // Its last releasing write: where, at what scope, and what came before it. Its later strong
+  // writes to the same address release that again.
+  u64 write_address = 0;
+  Level write_level = kBlockLevel;
+  ReleaseClock write_release{};
+};
+
+// The join of two plain vector clocks over the lanes of a warp.
+inline void join_lanes(isa::Plane& clocks, const isa::Plane& other) {
+  for (u32 lane = 0; lane < isa::kWarpSize; ++lane)
+    clocks[lane] = std::max(clocks[lane], other[lane]);
+}
+
+struct WarpClocks {
+  // The block's clock at the last sync of the whole warp.
+  u32 synced = 0;
+  // [lane][other]: the other's accesses before this clock come before the lane. It is empty unless
+  // a part of the warp has synced since the whole did.
+  std::vector<isa::Plane> lane_syncs;
+  // By lane; empty until one of them needs it.
+  std::vector<ThreadClocks> threads;
+  // The lanes that may have an `acquired`, and those that may have something to release.
+  LaneMask acquirers = 0;
+  LaneMask releasers = 0;
+  // Of its own lanes since the block's last barrier, and what syncs have handed to all its lanes.
+  ScClocks sc_own;
+  ScClocks sc_received;
+
+  ThreadClocks& thread(u32 lane) {
+    if (threads.empty()) threads.resize(isa::kWarpSize);
+    return threads[lane];
+  }
+  VectorClock acquired_by(u32 lane) const {
+    return isa::has_lane(acquirers, lane) ? threads[lane].acquired : 0;
+  }
+};
+
+// What a block owns. It ends with the block, and only the block's cluster reads or changes it.
+struct BlockClocks {
+  u32 id = 0;
+  // Its barriers, warp syncs and releases advance this, and each access is recorded with it.
+  u32 clock = 1;
+  // The clock at its last barrier that orders shared memory, and global memory. They differ only
+  // where a barrier names one of the two, as OpenCL's may.
+  u32 shared_barrier = 0;
+  u32 global_barrier = 0;
+  // The clock at its last proxy fence.
+  u32 proxy_fence = 0;
+  // What any of its threads had acquired by its last barrier.
+  VectorClock acquired = 0;
+  std::vector<WarpClocks> warps;
+  // What its next barrier hands to all its warps.
+  ScClocks sc;
+  // The locations in its shared memory that hold a release.
+  SyncVars sync_vars;
+  // By their address.
+  FlatMap<BarrierClocks> barriers;
+
+  // Makes it that of a new block, and keeps its memory.
+  void reset(u32 block, std::size_t warp_count);
+};
+
+// What the blocks of a run share.
+struct RunClocks {
+  const machine::Run* run = nullptr;
+  // The largest clock that a Record can hold.
+  u32 last_clock = 0;
+  // What the kernels contain. State that no instruction could ask for is not kept.
+  bool has_release_and_acquire = false;
+  bool has_narrow_acquire = false;
+  bool has_sc_fence_and_barrier = false;
+  // Every VectorClock, a block's too, is a node of this.
+  ClockGraph graph;
+  // The locations in global memory that hold a release.
+  SyncVars sync_vars;
+};
+
+// What orders other accesses before a warp that is about to touch shared or global memory.
+struct WarpView {
+  const BlockClocks* block;
+  const WarpClocks* clocks;
+  u32 warp;
+  u32 barrier;  // the clock at the block's last barrier for that memory
+
+  // Whether a barrier or a whole warp's sync puts the accesses before every lane.
+  bool synced_with_warp(const Epoch& epoch) const {
+    return epoch.block == block->id &&
+           (epoch.clock < barrier || (epoch.warp == warp && epoch.clock < clocks->synced));
+  }
+  // Whether one thread's access comes before the lane with no release and acquire: by a barrier, a
+  // warp sync or program order. This is the rule's plain form; LineRecorder has faster twins.
+  bool synced_with_lane(const Epoch& epoch, u32 lane) const {
+    if (synced_with_warp(epoch)) return true;
+    if (epoch.block != block->id || epoch.warp != warp) return false;
+    const u32 other = isa::first_lane(epoch.lanes);
+    return other == lane ||
+           (!clocks->lane_syncs.empty() && epoch.clock < clocks->lane_syncs[lane][other]);
+  }
+};
+
+struct Clocks {
+  RunClocks common;
+  std::vector<std::unique_ptr<BlockClocks>> blocks;  // of the resident ones, by slot
+
+  BlockClocks& of(const machine::Block& block) const { return *blocks[block.slot]; }
+  BlockClocks& block_of(const Actor& actor) const { return of(*actor.warp->block); }
+  WarpClocks& warp_of(const Actor& actor) const { return block_of(actor).warps[actor.warp->index]; }
+  BarrierClocks& of(const machine::BarrierId& barrier) const {
+    return of(*barrier.owner).barriers[barrier.address];
+  }
+
+  VectorClock join(VectorClock a, VectorClock b) { return common.graph.join(a, b); }
+
+  // Advances the block's clock, and returns it.
+  u32 tick(BlockClocks& block) const {
+    if (block.clock == common.last_clock) refuse_to_tick();
+    return ++block.clock;
+  }
+  // From now on all that `clock` covers comes before the lane.
+  void acquire(WarpClocks& warp, u32 lane, VectorClock clock) {
+    if (clock == 0) return;
+    VectorClock& acquired = warp.thread(lane).acquired;
+    acquired = join(acquired, clock);
+    warp.acquirers |= isa::lane_bit(lane);
+  }
+  // All that comes before any of the lanes. The caller has just advanced the block's clock.
+  ReleaseClock release_clock(const Actor& actor, LaneMask lanes);
+  // Continues a release sequence, or starts one, with what came before the lanes.
+  VectorClock release(VectorClock sequence, const Actor& actor, LaneMask lanes,
+                      const ReleaseClock& clock, VectorClock sc_fences = 0) {
+    const BlockClocks& block = block_of(actor);
+    const ClockEntry entry{block.id,          actor.warp->index,  lanes,    clock.lanes_before,
+                           clock.warp_before, clock.block_before, sc_fences};
+    return common.graph.release(sequence, entry, clock.acquired, block.clock);
+  }
+
+  // Whether one thread's access happens before the lane.
+  bool happens_before(const Epoch& epoch, const WarpView& view, u32 lane);
+
+ private:
+  [[noreturn]] void refuse_to_tick() const;
+};
+
+}  // namespace gridlock::check

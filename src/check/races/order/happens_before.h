@@ -1,0 +1,107 @@
+// Happens-before, for the threads of a GPU. docs/happens-before.md has a worked example.
+//
+// The rule. One access happens before another if a chain of these leads from it to the other:
+//   - program order in one thread;
+//   - a barrier or a warp sync that both threads take part in;
+//   - a release pattern, whose write a read of an acquire pattern observes, directly or through
+//     atomics, where the scope of each holds the other's thread.
+// A release pattern is a releasing write, or a release fence and then any strong write. An acquire
+// pattern is an acquiring read, or any strong read and then an acquire fence.
+//
+// Its source. This is the base causality order of the PTX memory model (PTX ISA, section 8). It is
+// computed as in ThreadSanitizer and Miri: an access is remembered as an epoch, a thread has a
+// vector clock, a location holds the clock of its release sequence, and fences go through a
+// thread's fence_release and fence_acquire clocks.
+//
+// Departures from those tools, since a launch has millions of threads:
+//   - A block has one scalar clock for all its threads. A barrier or a warp sync only notes its
+//     value, so order within a block takes a comparison and no vector clock (clocks.h).
+//   - A vector clock is a node of a shared graph, and has entries by block (clock_graph.h).
+//   - There are scopes, so fences and locations have a clock for each (release_acquire.h).
+//   - An asynchronous copy ends later than the instruction that issued it (copy_order.h).
+//
+// Departures from PTX, which docs/model.md lists for users:
+//   - Two fence.sc don't order each other by which ran first, since that is luck. Only what follows
+//     from either order counts (sc_fences.h).
+//   - Threads that exited before a barrier count as having arrived at it.
+//   - The scope of an mbarrier operation is not checked.
+//   - A proxy fence of any thread serves its whole block.
+//
+// What it can miss. It judges one execution, in which each read saw the latest write: a race that
+// needs another schedule, or a stale read, goes unseen. A plain store does not end a location's
+// release sequence, so a later acquire there gets too much order. Each departure from PTX but the
+// first also adds order, and so can hide a race. race_rules.h says what the shadow forgets.
+#pragma once
+
+#include "check/races/order/barriers.h"
+#include "check/races/order/clocks.h"
+#include "check/races/order/copy_order.h"
+#include "check/races/order/release_acquire.h"
+
+namespace gridlock::check {
+
+// Takes the events of one run in execution order, and answers questions about the present moment.
+class HappensBefore {
+ public:
+  // If `isolated`, no block acquires from one that has ended.
+  void begin(const machine::Run& run, bool isolated, u32 last_clock);
+  void start_block(const machine::Block& block);
+  void end_block(const machine::Block& block);
+
+  WarpView viewer(const machine::Warp& warp, bool shared) const {
+    const BlockClocks& block = clocks_.of(*warp.block);
+    return {&block, &block.warps[warp.index], warp.index,
+            shared ? block.shared_barrier : block.global_barrier};
+  }
+  // Whether one thread's access happens before the lane.
+  bool before(const Epoch& epoch, const WarpView& view, u32 lane) {
+    return clocks_.happens_before(epoch, view, lane);
+  }
+  // Whether the block acquired the accesses before its last barrier, so that they precede all of
+  // it.
+  bool block_acquired(const Epoch& epoch, const WarpView& view) {
+    return clocks_.common.graph.covers(view.block->acquired, epoch);
+  }
+  // For an asynchronous copy that was issued at `epoch`.
+  bool ended_before(const Epoch& epoch, Async kind, const WarpView& view, u32 lane) {
+    return copies_.ended_before(clocks_, epoch, kind, view, lane);
+  }
+
+  void sync_warp(const Actor& actor) { apply_warp_sync(clocks_, actor); }
+  void whole_barrier(const machine::Block& block, u32 spaces) {
+    apply_block_barrier(clocks_, block, spaces);
+  }
+  void arrive(const Actor& actor, const machine::BarrierId& barrier) {
+    apply_arrival(clocks_, actor, barrier);
+  }
+  void end_phase(const machine::BarrierId& barrier, bool forgets) {
+    apply_phase_end(clocks_, barrier, forgets);
+  }
+  void wait(const Actor& actor, const machine::BarrierId& barrier) {
+    apply_wait(clocks_, actor, barrier);
+  }
+
+  void fence(const Actor& actor) { apply_fence(clocks_, actor); }
+  // False if neither read_strongly nor write_strongly would do anything for this access.
+  bool may_synchronize(const Access& access) const {
+    return may_release_or_acquire(clocks_, access);
+  }
+  void read_strongly(const Access& access, u32 lane) { apply_strong_read(clocks_, access, lane); }
+  void write_strongly(const Access& access, u32 lane) { apply_strong_write(clocks_, access, lane); }
+
+  void commit_copies(const Actor& actor, Async kind) { copies_.commit(clocks_, actor, kind); }
+  void await_copies(const Actor& actor, Async kind, u32 left_in_flight) {
+    copies_.await(clocks_, actor, kind, left_in_flight);
+  }
+  void attach_copies(const Actor& actor, Async kind, const machine::BarrierId& barrier) {
+    copies_.attach(clocks_, actor, kind, barrier);
+  }
+
+ private:
+  Clocks clocks_;
+  CopyOrder copies_;
+  bool isolated_ = false;
+  u32 resident_blocks_ = 0;
+};
+
+}  // namespace gridlock::check

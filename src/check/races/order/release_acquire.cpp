@@ -1,0 +1,203 @@
+#include "check/races/order/release_acquire.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+#include <vector>
+
+#include "check/races/order/sc_fences.h"
+
+namespace gridlock::check {
+namespace {
+
+using isa::lane_bit;
+using isa::Site;
+
+// In shared memory that only one block can reach, every scope holds all who can read it. There a
+// release of any scope goes into the wide sequence, and an acquire of any scope takes it.
+bool is_private_to_block(const Access& access) {
+  return access.owner != nullptr && access.owner->grid->cluster_blocks == 1;
+}
+
+u64 address_of(const Access& access, u32 lane) {
+  return access.allocation->address + access.offset(lane);
+}
+
+// Neighbouring words get neighbouring keys.
+u64 key_of(u64 address) { return std::rotr(address, 2); }
+
+template <class MaybeConstClocks>
+auto& sync_vars_for(MaybeConstClocks& clocks, const Access& access) {
+  return access.owner != nullptr ? clocks.of(*access.owner).sync_vars : clocks.common.sync_vars;
+}
+
+// Of the actor's block or cluster.
+u32 first_block_at(Level level, const Clocks& clocks, const Actor& actor) {
+  const u32 block = actor.warp->block->id;
+  return level == kBlockLevel ? block : clocks.common.run->first_of_cluster(block);
+}
+
+// What the access reads from the location, by the scope that it takes to acquire that.
+ByLevel<VectorClock> sequences_in(const SyncVar& var, const Clocks& clocks, const Access& access) {
+  ByLevel<VectorClock> sequences{};
+  sequences[is_private_to_block(access) ? kBlockLevel : kGpuLevel] = var.wide;
+  for (const SyncVar::Narrow& narrow : var.narrow) {
+    if (narrow.first_block == first_block_at(narrow.level, clocks, access)) {
+      sequences[narrow.level] = narrow.sequence;
+    }
+  }
+  return sequences;
+}
+
+// What the lane's write releases at each scope: what came before its last release fence, or before
+// its last releasing write to this address, whichever is later. That may be this very write.
+ByLevel<ReleaseClock> released_by(Clocks& clocks, const Access& access, u32 lane) {
+  const Site& site = *access.site;
+  WarpClocks& warp = clocks.warp_of(access);
+  if (!site.releases() && !isa::has_lane(warp.releasers, lane)) return {};
+  ThreadClocks& thread = warp.thread(lane);
+  if (site.releases()) {
+    warp.releasers |= lane_bit(lane);
+    clocks.tick(clocks.block_of(access));
+    thread.write_release = clocks.release_clock(access, lane_bit(lane));
+    thread.write_level = level_of(site.scope);
+    thread.write_address = address_of(access, lane);
+  }
+  ByLevel<ReleaseClock> released = thread.fence_release;
+  if (thread.write_address != address_of(access, lane)) return released;
+  for (u32 level = 0; level <= thread.write_level; ++level) {
+    if (thread.write_release.lanes_before > released[level].lanes_before) {
+      released[level] = thread.write_release;
+    }
+  }
+  return released;
+}
+
+// Leaves only the narrow releases that could tell some acquire more than the wide one does.
+void drop_needless(ByLevel<ReleaseClock>& released, const Clocks& clocks, const Access& access) {
+  if (is_private_to_block(access)) released = {ReleaseClock{}, {}, released[kBlockLevel]};
+  if (access.warp->block->grid->cluster_blocks == 1) released[kClusterLevel] = {};
+  if (clocks.common.has_narrow_acquire) return;
+  for (const Level level : {kBlockLevel, kClusterLevel}) {
+    if (released[level] == released[kGpuLevel]) released[level] = {};
+  }
+}
+
+// Only resident blocks can still acquire a narrow sequence.
+void forget_ended_blocks(SyncVar& var, const Clocks& clocks) {
+  std::vector<u32> resident;
+  resident.reserve(clocks.blocks.size());
+  for (const auto& block : clocks.blocks) resident.push_back(block->id);
+  std::ranges::sort(resident);
+  std::erase_if(var.narrow, [&](const SyncVar::Narrow& narrow) {
+    return !std::ranges::binary_search(resident, narrow.first_block);
+  });
+}
+
+// The sequence of the actor's own block or cluster; 0 if it is new.
+VectorClock& narrow_sequence(SyncVar& var, Level level, const Clocks& clocks, const Actor& actor) {
+  // A resident block has two at most, so a sweep then frees half of them.
+  constexpr std::size_t kMostForEachBlock = 4;
+  const u32 first_block = first_block_at(level, clocks, actor);
+  for (SyncVar::Narrow& narrow : var.narrow) {
+    if (narrow.first_block == first_block && narrow.level == level) return narrow.sequence;
+  }
+  if (var.narrow.size() > kMostForEachBlock * clocks.blocks.size())
+    forget_ended_blocks(var, clocks);
+  var.narrow.push_back({level, first_block, 0});
+  return var.narrow.back().sequence;
+}
+
+}  // namespace
+
+void apply_fence(Clocks& clocks, const Actor& actor) {
+  const Site& site = *actor.site;
+  BlockClocks& block = clocks.block_of(actor);
+  if (site.kind == Site::Kind::kProxyFence) {
+    block.proxy_fence = clocks.tick(block);
+    return;
+  }
+  if (!clocks.common.has_release_and_acquire) return;
+  WarpClocks& warp = clocks.warp_of(actor);
+  if (site.releases()) {
+    clocks.tick(block);
+    warp.releasers |= actor.lanes;
+  }
+  const Level widest = level_of(site.scope);
+  const bool is_sc =
+      clocks.common.has_sc_fence_and_barrier && site.sequential && widest == kGpuLevel;
+  for (const u32 lane : isa::lanes_of(actor.lanes)) {
+    ThreadClocks& thread = warp.thread(lane);
+    if (is_sc) clocks.acquire(warp, lane, warp.sc_received.fence_acquire);
+    for (u32 level = 0; site.acquires() && level <= widest; ++level) {
+      clocks.acquire(warp, lane, std::exchange(thread.fence_acquire[level], 0));
+    }
+    if (site.releases()) {
+      std::fill_n(thread.fence_release.begin(), widest + 1,
+                  clocks.release_clock(actor, lane_bit(lane)));
+    }
+  }
+  if (is_sc) keep_sc_fence(clocks, actor);
+}
+
+bool may_release_or_acquire(const Clocks& clocks, const Access& access) {
+  if (!clocks.common.has_release_and_acquire) return false;
+  if (!sync_vars_for(clocks, access).empty() || access.site->releases()) return true;
+  const WarpClocks& warp = clocks.warp_of(access);
+  const bool all_release = warp.sc_received.fence_release != 0 && !is_private_to_block(access);
+  return ((all_release ? access.lanes : warp.releasers) & access.writes) != 0;
+}
+
+void apply_strong_read(Clocks& clocks, const Access& access, u32 lane) {
+  const Site& site = *access.site;
+  for (u32 at = 0; at < access.size; at += site.element_size) {
+    const u64 address = address_of(access, lane) + at;
+    const SyncVar* const var = sync_vars_for(clocks, access).find(key_of(address));
+    if (var == nullptr) continue;
+    const ByLevel<VectorClock> sequences = sequences_in(*var, clocks, access);
+    WarpClocks& warp = clocks.warp_of(access);
+    if (clocks.common.has_sc_fence_and_barrier) {
+      warp.sc_own.fence_acquire = clocks.join(warp.sc_own.fence_acquire, sequences[kGpuLevel]);
+    }
+    ThreadClocks& thread = warp.thread(lane);
+    if (std::exchange(thread.read_address, address) != address) thread.read_acquire = {};
+    for (u32 level = 0; level < kLevels; ++level) {
+      VectorClock& seen = thread.read_acquire[level];
+      if (site.acquires() && level <= level_of(site.scope)) {
+        clocks.acquire(warp, lane, clocks.join(std::exchange(seen, 0), sequences[level]));
+      } else if (sequences[level] != seen) {
+        seen = clocks.join(seen, sequences[level]);
+        thread.fence_acquire[level] = clocks.join(thread.fence_acquire[level], sequences[level]);
+      }
+    }
+  }
+}
+
+void apply_strong_write(Clocks& clocks, const Access& access, u32 lane) {
+  const Site& site = *access.site;
+  ByLevel<ReleaseClock> released = released_by(clocks, access, lane);
+  drop_needless(released, clocks, access);
+  const ReleaseClock& wide = released[kGpuLevel];
+  const VectorClock sc_fences =
+      is_private_to_block(access) ? 0 : clocks.warp_of(access).sc_received.fence_release;
+  const bool releases = sc_fences != 0 || !std::ranges::all_of(released, &ReleaseClock::empty);
+
+  SyncVars& vars = sync_vars_for(clocks, access);
+  for (u32 at = 0; at < access.size; at += site.element_size) {
+    const u64 key = key_of(address_of(access, lane) + at);
+    SyncVar* const var = releases ? &vars[key] : vars.find(key);
+    if (var == nullptr) continue;
+    // A store ends the location's release sequences. An atomic continues them.
+    if (site.kind == Site::Kind::kStore) *var = {};
+    for (const Level level : {kBlockLevel, kClusterLevel}) {
+      if (released[level].empty()) continue;
+      VectorClock& sequence = narrow_sequence(*var, level, clocks, access);
+      sequence = clocks.release(sequence, access, lane_bit(lane), released[level]);
+    }
+    if (wide.empty() && sc_fences == 0) continue;
+    const LaneMask lanes = wide.empty() ? 0 : lane_bit(lane);
+    var->wide = clocks.release(var->wide, access, lanes, wide, sc_fences);
+  }
+}
+
+}  // namespace gridlock::check
