@@ -63,55 +63,93 @@ Address AddressSpace::next_address(std::uint64_t size) {
   throw std::bad_alloc();
 }
 
-Allocation& AddressSpace::add(Address address, std::uint64_t size, Allocation::Kind kind) {
+Allocation& AddressSpace::new_record(std::uint64_t size, Allocation::Kind kind) {
   DefinedBytes defined(size);
   Pages saved_in((size / UndoLog::kPageBytes + 1) * sizeof(std::uint32_t));
-  Allocation& allocation = allocations_.emplace_back();
-  allocation.id = static_cast<std::uint32_t>(allocations_.size() - 1);
+  if (recycled_.empty()) {
+    recycled_.push_back(&allocations_.emplace_back());
+    allocations_.back().id = static_cast<std::uint32_t>(allocations_.size() - 1);
+  }
+  Allocation& allocation = *recycled_.back();
+  recycled_.pop_back();
+  const std::uint32_t id = allocation.id;
+  allocation = {};
+  allocation.id = id;
   allocation.kind = kind;
-  allocation.address = address;
   allocation.size = size;
   allocation.defined = std::move(defined);
   allocation.saved_in = std::move(saved_in);
-  // Freed ranges under the new one would hide it from find().
-  by_address_.erase(by_address_.lower_bound(address), by_address_.lower_bound(address + size));
-  by_address_[address] = &allocation;
   return allocation;
 }
 
-Allocation& AddressSpace::add_owned(Address address, std::uint64_t size, Allocation::Kind kind) {
+Allocation& AddressSpace::create(std::uint64_t size, Allocation::Kind kind, std::uint32_t device) {
   Pages storage((size + 3) / 4 * 4);
-  Allocation& allocation = add(address, size, kind);
+  Allocation& allocation = new_record(size, kind);
+  allocation.device = device;
   allocation.storage = std::move(storage);
   allocation.data = allocation.storage.data();
-  bytes_in_use_ += size;
+  if (bytes_in_use_.size() <= device) bytes_in_use_.resize(device + 1);
+  bytes_in_use_[device] += size;
   return allocation;
 }
 
-Allocation& AddressSpace::allocate(std::uint64_t size, Allocation::Kind kind) {
-  return add_owned(next_address(size), size, kind);
+void AddressSpace::map(Allocation& allocation, Address address) {
+  allocation.address = address;
+  // Freed ranges under the new one would hide it from find().
+  by_address_.erase(by_address_.lower_bound(address),
+                    by_address_.lower_bound(address + allocation.size));
+  by_address_[address] = &allocation;
+}
+
+void AddressSpace::unmap(const Allocation& allocation) {
+  const auto found = by_address_.find(allocation.address);
+  if (found != by_address_.end() && found->second == &allocation) by_address_.erase(found);
+}
+
+Allocation& AddressSpace::allocate(std::uint64_t size, Allocation::Kind kind,
+                                   std::uint32_t device) {
+  const Address address = next_address(size);
+  Allocation& allocation = create(size, kind, device);
+  map(allocation, address);
+  return allocation;
 }
 
 Allocation& AddressSpace::allocate_on_heap(Address address, std::uint64_t size) {
-  return add_owned(address, size, Allocation::Kind::kHeap);
+  Allocation& allocation = create(size, Allocation::Kind::kHeap);
+  map(allocation, address);
+  return allocation;
 }
 
 Allocation& AddressSpace::adopt(Address address, std::byte* data, std::uint64_t size,
                                 Allocation::Kind kind) {
-  Allocation& allocation = add(address, size, kind);
+  Allocation& allocation = new_record(size, kind);
   allocation.data = data;
   allocation.defined.define(0, size);
   allocation.defined.settle();
+  map(allocation, address);
   return allocation;
 }
 
 void AddressSpace::release(Allocation& allocation) {
-  if (allocation.storage.data() != nullptr) bytes_in_use_ -= allocation.size;
+  if (allocation.storage.data() != nullptr) bytes_in_use_[allocation.device] -= allocation.size;
   allocation.freed = true;
   allocation.data = nullptr;
   allocation.storage = {};
   allocation.defined = {};
   allocation.saved_in = {};
+  quarantine_.push_back(&allocation);
+}
+
+void AddressSpace::recycle(std::size_t count) {
+  for (; count > 0; --count) {
+    unmap(*quarantine_.front());
+    recycled_.push_back(quarantine_.front());
+    quarantine_.pop_front();
+  }
+}
+
+std::uint64_t AddressSpace::bytes_in_use(std::uint32_t device) const {
+  return device < bytes_in_use_.size() ? bytes_in_use_[device] : 0;
 }
 
 Allocation* AddressSpace::find(Address address) const {

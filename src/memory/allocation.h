@@ -16,7 +16,7 @@ using Address = std::uint64_t;
 // Finds a line of host code. It is called only for a finding, because debug information is slow.
 using HostLine = std::function<Location()>;
 
-// A range of memory with exact bounds.
+// A range of memory with exact bounds, its backing and its device. An AddressSpace maps it.
 struct Allocation {
   enum class Kind : std::uint8_t {
     kDevice,    // cudaMalloc, an OpenCL buffer
@@ -29,11 +29,12 @@ struct Allocation {
   // What OpenCL forbids a kernel to do with a buffer.
   enum class Restriction : std::uint8_t { kNone, kReadOnly, kMappedForReading, kMapped };
 
-  std::uint32_t id = 0;  // dense, and never reused
+  std::uint32_t id = 0;      // dense; reused only with the record, long after a free
+  std::uint32_t device = 0;  // the ordinal
   Kind kind = Kind::kDevice;
   Restriction restriction = Restriction::kNone;
   bool freed = false;
-  Address address = 0;  // as kernels see it
+  Address address = 0;  // where it is, or was last, mapped
   std::uint64_t size = 0;
   std::byte* data = nullptr;  // valid up to the end of the last aligned word; null once freed
   DefinedBytes defined;
