@@ -1,12 +1,4 @@
-# libgridlock.so: the one device of a checked process, under all the stand-in libraries.
-add_library(gridlock_core SHARED ignored_errors.cpp process.cpp)
-set_target_properties(gridlock_core PROPERTIES OUTPUT_NAME gridlock)
-target_link_libraries(gridlock_core
-  PUBLIC gridlock_options
-  PRIVATE -Wl,--whole-archive gridlock_device gridlock_host gridlock_ptx gridlock_report
-          -Wl,--no-whole-archive)
-target_link_options(gridlock_core PRIVATE
-  LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--wrap=__cxa_atexit)
+add_subdirectory(common)
 
 add_library(gridlock_cuda_headers INTERFACE)
 target_include_directories(gridlock_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
@@ -19,32 +11,47 @@ endif()
 file(REAL_PATH ${CUDA_cudart_LIBRARY} real_runtime)
 cmake_path(GET real_runtime PARENT_PATH toolkit_libraries)
 
-# gridlock_stand_in(NAME VERSIONS n... [UNVERSIONED] [HEADER h] [SOURCES ...] [USES ...]
-# [REFUSES ...]) makes libNAME.so.n, the target gridlock_NAME_n, for each version; the first is also
-# libNAME.so. What the toolkit's library exports, or its HEADER declares, and the sources don't
-# define is refused when it is called.
+# gridlock_shared_library(NAME SOURCES ... USES ...) makes libgridlock_NAME.so, for state that
+# several stand-ins share.
+function(gridlock_shared_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_library(gridlock_${name} SHARED ${arg_SOURCES})
+  target_link_libraries(gridlock_${name} PUBLIC ${arg_USES})
+  target_link_options(gridlock_${name} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+endfunction()
+
+# gridlock_stand_in(NAME VERSIONS n... [UNVERSIONED] [TYPEDEFS h] [ERRORS h] [EXPORTS ...]
+# [SOURCES ...] [USES ...]) makes libNAME.so.n, the target gridlock_NAME_n, for each version; the
+# first is also libNAME.so. common/exports.cmake makes its table, from the toolkit's library, the
+# headers TYPEDEFS and ERRORS, and the further symbols EXPORTS.
 function(gridlock_stand_in name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "UNVERSIONED" "HEADER" "VERSIONS;SOURCES;USES;REFUSES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "UNVERSIONED" "TYPEDEFS;ERRORS" "VERSIONS;SOURCES;USES;EXPORTS")
   list(GET arg_VERSIONS 0 newest)
   find_library(GRIDLOCK_REAL_${name} NAMES ${name} lib${name}.so.${newest} NO_DEFAULT_PATH
                PATHS ${toolkit_libraries} ${toolkit_libraries}/stubs)
-  if(arg_HEADER)
-    find_file(header ${arg_HEADER} PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
-  elseif(NOT GRIDLOCK_REAL_${name})
+  foreach(header TYPEDEFS ERRORS)
+    if(arg_${header})
+      find_file(path_${header} ${arg_${header}} PATHS ${CUDAToolkit_INCLUDE_DIRS}
+                NO_DEFAULT_PATH NO_CACHE REQUIRED)
+    endif()
+  endforeach()
+  if(NOT GRIDLOCK_REAL_${name} AND NOT arg_TYPEDEFS)
     if(arg_SOURCES)
       message(FATAL_ERROR "lib${name} is not in ${toolkit_libraries}: the CUDA toolkit is not whole")
     endif()
     return()
   endif()
 
-  set(script ${PROJECT_SOURCE_DIR}/src/api/refusals.cmake)
-  set(refusals ${CMAKE_CURRENT_BINARY_DIR}/${name}_refusals.cpp)
-  add_custom_command(OUTPUT ${refusals} DEPENDS ${script} VERBATIM
+  set(script ${PROJECT_SOURCE_DIR}/src/api/common/exports.cmake)
+  set(table ${CMAKE_CURRENT_BINARY_DIR}/${name}_exports.cpp)
+  add_custom_command(OUTPUT ${table} DEPENDS ${script} ${path_TYPEDEFS} ${path_ERRORS} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=${GRIDLOCK_REAL_${name}}
-            -DHEADER=${header} "-DEXTRA=${arg_REFUSES}" -DOUTPUT=${refusals} -P ${script})
-  add_library(gridlock_${name}_refusals OBJECT ${refusals})
-  target_compile_options(gridlock_${name}_refusals PRIVATE -O0 -g0)
-  set_target_properties(gridlock_${name}_refusals PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+            -DVERSIONS=${path_TYPEDEFS} -DERRORS=${path_ERRORS} "-DEXTRA=${arg_EXPORTS}"
+            -DOUTPUT=${table} -P ${script})
+  add_library(gridlock_${name}_exports OBJECT ${table})
+  target_include_directories(gridlock_${name}_exports PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(gridlock_${name}_exports PRIVATE -O0 -g0)
+  set_target_properties(gridlock_${name}_exports PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   if(arg_SOURCES)
     add_library(gridlock_${name}_calls OBJECT ${arg_SOURCES})
     target_link_libraries(gridlock_${name}_calls PUBLIC gridlock_core ${arg_USES})
@@ -54,7 +61,7 @@ function(gridlock_stand_in name)
   foreach(version ${arg_VERSIONS})
     set(target gridlock_${name}_${version})
     set(soname lib${name}.so.${version})
-    add_library(${target} SHARED $<TARGET_OBJECTS:gridlock_${name}_refusals>)
+    add_library(${target} SHARED $<TARGET_OBJECTS:gridlock_${name}_exports>)
     target_link_libraries(${target} PRIVATE gridlock_core ${arg_USES})
     target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
     if(version EQUAL newest)
@@ -70,8 +77,9 @@ function(gridlock_stand_in name)
   endforeach()
 endfunction()
 
-add_subdirectory(cudart)
+add_subdirectory(cuda)
 add_subdirectory(driver)
+add_subdirectory(cudart)
 find_path(GRIDLOCK_CUBLAS_INCLUDE cublasLt.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH)
 if(GRIDLOCK_CUBLAS_INCLUDE)
   add_subdirectory(cublas)

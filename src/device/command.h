@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -44,6 +45,7 @@ struct KernelLaunch {
   machine::Launch launch{};   // the device fills in launched_at
   bool starts_early = false;  // it may overlap the kernel before it, up to griddepcontrol.wait
   bool signals_next = false;  // it has a launch_dependents, without which nothing overlaps it
+  std::shared_ptr<const isa::Module> code{};  // keeps the kernel, should its module be unloaded
 };
 
 // Pageable memory is read and written when the copy runs, so it must last until then.

@@ -1,109 +1,18 @@
-// The one GPU behind all APIs: memory, modules, streams and events. Any thread may call it.
-// Work runs in the order submitted, when the host waits, polls, idles or exits.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <memory>
-#include <span>
-#include <string_view>
-#include <vector>
 
-#include "device/command.h"
-#include "device/stream.h"
-#include "host/machine_code.h"
-#include "isa/link/module.h"
 #include "machine/gpu.h"
-#include "ptx/module.h"
-
-namespace gridlock::report {
-class Recorder;
-struct Settings;
-}  // namespace gridlock::report
 
 namespace gridlock::device {
 
+// What each device has, and what there is again of managed and pinned memory.
 inline constexpr std::uint64_t kMemoryBytes = std::uint64_t{32} << 30;
 
-class Device {
- public:
-  // `arm` is called before pages are protected, and must see to it that the handlers below get
-  // SIGSEGV and SIGTRAP.
-  Device(const report::Settings& settings, report::Recorder& recorder, std::function<void()> arm);
-  ~Device();
-
-  const machine::Gpu& gpu() const;
-
-  // Memory of kind kDevice, kManaged or kPinned, of one byte at least; null if there is no room.
-  // Only `name`, `element_size` and `restriction` may be changed; the last by a HostFunction.
-  memory::Allocation* allocate(std::uint64_t size, memory::Allocation::Kind kind,
-                               memory::HostLine allocated_at);
-  // Pins the host's own memory. Null if some of it is pinned already.
-  memory::Allocation* pin(void* start, std::uint64_t size, memory::HostLine pinned_at);
-  // Frees it once all work submitted so far has run. It neither waits nor orders anything.
-  void release(memory::Allocation& allocation, memory::HostLine freed_at);
-  // The allocation that holds this byte, or null. One whose free is queued counts as freed.
-  memory::Allocation* find(Address address) const;
-  // Whether the address is in a range kept for allocations, and so is no pageable memory.
-  bool is_device_address(Address address) const;
-  std::uint64_t bytes_in_use() const;
-  void set_heap_limit(std::uint64_t bytes);
-
-  // Links the parts and gives their variables memory. The module lasts as long as the device.
-  // Both throw Unsupported.
-  isa::Module& load(std::vector<std::shared_ptr<const ptx::Module>> parts);
-  const isa::Kernel* kernel(isa::Module& module, std::string_view name);
-
-  Stream create_stream(Stream::Kind kind = Stream::Kind::kIndependent);
-  static constexpr Stream kLegacyStream{0, Stream::Kind::kLegacy};
-
-  // Queues the command behind the stream's earlier work and behind `after`.
-  Event submit(const Stream& stream, Command command, std::span<const Event> after = {});
-  // Submits and runs it, for a call that may return early on a real GPU: the host
-  // learns that the stream's earlier work has ended, but not that this has.
-  void run_unawaited(const Stream& stream, Command command);
-  // Runs a copy or fill now, unordered and unchecked: for memory that no work can be using yet.
-  void initialize(const Command& command);
-
-  // An event that ends when the host signals it. If it failed, what waits for it fails unrun.
-  Event create_user_event();
-  void signal(const Event& user_event, bool failed = false);
-
-  // These run work until the event has ended. Later commands are then ordered after it.
-  Status wait(const Event& event);
-  void wait(const Stream& stream);
-  void wait_for_all();
-  // As wait(), but it gives up if the event depends on something that the host has yet to do.
-  Status poll(const Event& event);
-  bool poll(const Stream& stream);
-  // As wait(), but it orders nothing.
-  void run_through(const Event& event);
-  // Runs nothing and orders nothing.
-  Status status(const Event& event) const;
-  std::uint64_t now() const;
-
-  // How the first launch that failed ended, or kFinished. Until it is cleared, all work but
-  // host functions and markers fails unrun.
-  Ending fault() const;
-  void clear_fault();
-
-  // For the process's signal handlers; `context` is a ucontext_t. False if it's not the device's.
-  bool handle_page_fault(Address address, void* context);
-  bool handle_step(void* context);
-  // The host crashed on this access. If the memory is the device's, that is a finding.
-  void report_stray_access(const host::Access& access);
-  // A system call is about to use these bytes, which counts as an access by the host. If it
-  // returns true, call conceal() afterwards.
-  bool expose(Address address, std::uint64_t size, bool writes);
-  void conceal();
-  // Runs and checks what is still queued, but calls no host function and writes no pageable memory.
-  // False if it can't, because it was called from within the device.
-  bool finish();
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
+// One GPU of a platform.
+struct Device {
+  std::uint32_t ordinal;
+  const machine::Gpu& gpu;
 };
 
 }  // namespace gridlock::device

@@ -7,6 +7,7 @@
 
 namespace gridlock::device {
 
+using memory::Address;
 using memory::Allocation;
 
 HostArena& DeviceMemory::arena_for(Allocation::Kind kind) {
@@ -14,31 +15,35 @@ HostArena& DeviceMemory::arena_for(Allocation::Kind kind) {
 }
 
 Allocation& DeviceMemory::adopt(Address address, std::byte* data, std::uint64_t size,
-                                Allocation::Kind kind) {
+                                Allocation::Kind kind, std::uint32_t device) {
   host_visible_[address] = address + size;
-  return space_.adopt(address, data, size, kind);
+  Allocation& allocation = space_.adopt(address, data, size, kind);
+  allocation.device = device;
+  return allocation;
 }
 
-Allocation* DeviceMemory::allocate(std::uint64_t size, Allocation::Kind kind) {
+Allocation* DeviceMemory::allocate(std::uint64_t size, Allocation::Kind kind,
+                                   std::uint32_t device) {
   const bool host_visible = kind == Allocation::Kind::kManaged || kind == Allocation::Kind::kPinned;
-  const std::uint64_t used = host_visible ? arena_bytes_ : bytes_in_use();
+  const std::uint64_t used = host_visible ? arena_bytes_ : space_.bytes_in_use(device);
   if (size > kMemoryBytes || used + size > kMemoryBytes) return nullptr;
   try {
-    if (!host_visible) return &space_.allocate(size, kind);
+    if (!host_visible) return &space_.allocate(size, kind, device);
     HostArena& arena = arena_for(kind);
     const Address address = arena.allocate(size);
     arena_bytes_ += size;
-    return &adopt(address, arena.device_view(address), size, kind);
+    return &adopt(address, arena.device_view(address), size, kind, device);
   } catch (const std::bad_alloc&) {
     return nullptr;
   }
 }
 
-Allocation* DeviceMemory::pin(Address start, std::uint64_t size) {
+Allocation* DeviceMemory::pin(Address start, std::uint64_t size, std::uint32_t device) {
   const auto after = host_visible_.lower_bound(start + size);
   if (after != host_visible_.begin() && std::prev(after)->second > start) return nullptr;
   ++foreign_;
-  return &adopt(start, reinterpret_cast<std::byte*>(start), size, Allocation::Kind::kPinned);
+  return &adopt(start, reinterpret_cast<std::byte*>(start), size, Allocation::Kind::kPinned,
+                device);
 }
 
 void DeviceMemory::release(Allocation& allocation) {

@@ -8,18 +8,19 @@
 
 namespace gridlock::device {
 
-// All kinds of memory that the host can allocate, under one limit.
+// All kinds of memory that the host can allocate, under a limit for each device and one for the
+// host.
 class DeviceMemory {
  public:
   // Null if there is no room.
-  memory::Allocation* allocate(std::uint64_t size, memory::Allocation::Kind kind);
+  memory::Allocation* allocate(std::uint64_t size, memory::Allocation::Kind kind,
+                               std::uint32_t device = 0);
   // Null if some of it is an allocation already.
-  memory::Allocation* pin(memory::Address start, std::uint64_t size);
+  memory::Allocation* pin(memory::Address start, std::uint64_t size, std::uint32_t device = 0);
   void release(memory::Allocation& allocation);
 
   memory::AddressSpace& space() { return space_; }
   const HostArena& managed() const { return managed_; }
-  std::uint64_t bytes_in_use() const { return space_.bytes_in_use(); }
   bool has_host_visible() const { return !host_visible_.empty(); }
   // Whether the program has pinned memory of its own.
   bool has_foreign() const { return foreign_ > 0; }
@@ -29,7 +30,7 @@ class DeviceMemory {
 
  private:
   memory::Allocation& adopt(memory::Address address, std::byte* data, std::uint64_t size,
-                            memory::Allocation::Kind kind);
+                            memory::Allocation::Kind kind, std::uint32_t device);
   HostArena& arena_for(memory::Allocation::Kind kind);
 
   memory::AddressSpace space_;

@@ -17,11 +17,14 @@ using Event = std::shared_ptr<Work>;
 struct Stream {
   enum class Kind : std::uint8_t {
     kIndependent,
-    kBlocking,  // waits for the legacy stream, which waits for it
+    kBlocking,  // waits for its context's legacy stream, which waits for it
     kLegacy,
   };
-  std::uint64_t id = 0;
+  static constexpr std::uint32_t kNoContext = 0;
+
+  std::uint64_t id = 0;  // 0 is the first context's legacy stream
   Kind kind = Kind::kIndependent;
+  std::uint32_t context = kNoContext;
 };
 
 // On the virtual clock, in nanoseconds; `started` and `ended` hold once it has ended.

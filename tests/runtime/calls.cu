@@ -31,12 +31,11 @@ int main(int, char** arguments) {
 
   cudaArray_t array;
   const cudaChannelFormatDesc format{8, 0, 0, 0, cudaChannelFormatKindUnsigned};
-  CUmodule module;
   cublasHandle_t handle;
   const float one = 1;
   cublasCreate(&handle);
   if (scenario == "cudaMallocArray") cudaMallocArray(&array, &format, 4);  // <- cudaMallocArray
-  if (scenario == "cuModuleLoad") cuModuleLoad(&module, "none");           // <- cuModuleLoad
+  if (scenario == "cuMemUnmap") cuMemUnmap(0, 0);                          // <- cuMemUnmap
   if (scenario == "cublasSscal") cublasSscal(handle, 4, &one, small, 1);   // <- cublasSscal
   const auto square = [&](int n) {
     constexpr cublasOperation_t kN = CUBLAS_OP_N;

@@ -27,6 +27,7 @@ using Strings = std::vector<std::string>;
 
 const char* const kOrder = "tests/runtime/order.cu";
 const char* const kCalls = "tests/runtime/calls.cu";
+const char* const kDriver = "tests/runtime/driver.cu";
 
 // For each line of the source that has the marker, its number and the words after that.
 std::vector<std::pair<unsigned, Strings>> marked(const fs::path& source,
@@ -166,7 +167,7 @@ TEST(Calls, AFailureWarnsOnlyIfTheProgramNeverLooks) {
 }
 
 TEST(Calls, OneThatIsMissingIsRefusedByNameAndLine) {
-  for (const std::string name : {"cudaMallocArray", "cuModuleLoad", "cublasSscal"}) {
+  for (const std::string name : {"cudaMallocArray", "cuMemUnmap", "cublasSscal"}) {
     const Result run = check_calls(name);
     EXPECT_EQ(run.exit_code, 2) << run;
     EXPECT_THAT(run.err, HasSubstr("the call " + name + " is not supported"));
@@ -182,6 +183,45 @@ TEST(Calls, AHostThatCrashesOnDeviceMemoryIsToldSo) {
 TEST(Calls, AGemmIsCheckedLikeAKernel) {
   expect_one(check_calls("gemm_past_the_end"), "out-of-bounds", lines_marked(kCalls, "gemm"));
   expect_one(check_calls("gemm_race"), "data-race stream-order", lines_marked(kCalls, "gemm"));
+}
+
+Result check_driver(const Strings& scenario) {
+  Strings arguments{kDriver, "-lcuda", "--"};
+  arguments.insert(arguments.end(), scenario.begin(), scenario.end());
+  return check(arguments);
+}
+
+TEST(Driver, LoadsModulesAndLaunchesTheirKernels) {
+  const TemporaryFolder folder;
+  const fs::path image = folder.path() / "driver.fatbin";
+  const Result build =
+      run_command({{GRIDLOCK_NVCC, "-fatbin", "-arch=compute_90", kDriver, "-o", image.string()}});
+  ASSERT_EQ(build.exit_code, 0) << build;
+  const Result run = check_driver({"modules_and_launches", image.string()});
+  expect_clean(run);
+  EXPECT_EQ(run.out, "12 14 16 8\n17 14 16 8\n14 8\ndone\n");
+}
+
+TEST(Driver, GivesTheEntryPointForTheVersionAndFlags) {
+  const Result run = check_driver({"entry_points"});
+  expect_clean(run);
+  EXPECT_EQ(run.out, "42 42 42 42\ndone\n");
+}
+
+TEST(Driver, TwoContextsCanRace) {
+  expect_one(check_driver({"two_contexts"}), "data-race stream-order",
+             lines_marked(kDriver, "two_contexts"));
+  expect_clean(check_driver({"two_contexts", "fixed"}));
+}
+
+TEST(Driver, AResetFreesAModulesVariablesAndGivesThemTheirFirstValues) {
+  EXPECT_EQ(check_driver({"resets"}).out, "5 in 1 MiB\n5 in 1 MiB\n5 in 1 MiB\ndone\n");
+}
+
+TEST(Driver, AFailureThatIsDroppedWarns) {
+  const Result run = check_driver({"dropped"});
+  expect_one(run, "api-error", lines_marked(kDriver, "dropped"));
+  EXPECT_THAT(run.err, HasSubstr("cuCtxPushCurrent failed with CUDA_ERROR_INVALID_CONTEXT"));
 }
 
 Result check_built_with(const Strings& flags) {

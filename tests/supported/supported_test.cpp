@@ -114,10 +114,11 @@ std::string limit_table() {
 constexpr std::string_view kCallsIntroduction = R"(
 ## Calls
 
-Each call stands for its versions and its per-thread-stream forms too. The rest of these libraries
-is missing: textures, surfaces and arrays, graphics, sharing between processes, several GPUs, and
-the driver's modules and launches. So are launches from a kernel, and all of cuDNN, cuFFT, cuRAND's
-host API, cuSOLVER, cuSPARSE, NCCL and NVRTC; a program may link with those.
+Each call stands for the versions of it that CUDA 12 and 13 programs use, and for its
+per-thread-stream forms. The rest of these libraries is missing: textures, surfaces and arrays,
+graphics, sharing between processes, several GPUs, and the driver's libraries, linker, virtual
+memory and graphs. So are launches from a kernel, and all of cuDNN, cuFFT, cuRAND's host API,
+cuSOLVER, cuSPARSE, NCCL and NVRTC; a program may link with those.
 )";
 
 // A refusal is a weak symbol, and a real call a strong one.

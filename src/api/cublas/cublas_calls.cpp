@@ -3,15 +3,16 @@
 #include <utility>
 #include <vector>
 
+#include "api/common/call.h"
 #include "api/cublas/gemm.h"
-#include "api/cudart/state/streams.h"
-#include "api/cudart/state/transfers.h"
+#include "api/cuda/streams.h"
+#include "api/cuda/transfers.h"
 
 namespace gridlock::cublas {
 namespace {
 
-using cudart::pointee;
-using cudart::require;
+using cuda::pointee;
+using cuda::require;
 
 constexpr int kVersion = 130100;
 
@@ -22,9 +23,9 @@ struct Context {
   cublasMath_t math_mode = CUBLAS_DEFAULT_MATH;
 };
 
-cudart::Handles<cublasHandle_t, Context>& contexts() {
+cuda::Handles<cublasHandle_t, Context>& contexts() {
   static auto& contexts =
-      *new cudart::Handles<cublasHandle_t, Context>("handle", cudaErrorInitializationError);
+      *new cuda::Handles<cublasHandle_t, Context>("handle", CUDA_ERROR_NOT_INITIALIZED);
   return contexts;
 }
 
@@ -80,13 +81,13 @@ cublasStatus_t gemm(std::string_view name, cublasHandle_t handle, const Shape& s
 // The pointers are on the device, so the stream's earlier work must run before they are known.
 std::vector<const void*> pointers_in(const Argument& array, int count, cudaStream_t stream) {
   std::vector<const void*> pointers(count);
-  const device::Copy copy{{cudart::address_of(pointers.data())},
-                          {cudart::address_of(array.data)},
-                          {count * sizeof(void*)}};
-  cudart::require_allocated(copy.from, copy.extent);
+  const device::Copy copy{
+      {cuda::address_of(pointers.data())}, {cuda::address_of(array.data)}, {count * sizeof(void*)}};
+  cuda::require_allocated(driver::core(), copy.from, copy.extent);
   const device::Event read =
-      api::device().submit(cudart::uncaptured_stream(stream), cudart::command(copy));
-  cudart::unlocked([&] { api::device().run_through(read); });
+      api::platform().submit(cuda::uncaptured(driver::stream_of(stream)), api::command(copy));
+  const api::Unlocked unlocked;
+  api::platform().run_through(read);
   return pointers;
 }
 
@@ -98,7 +99,7 @@ cublasStatus_t gemm_of_arrays(std::string_view name, cublasHandle_t handle, Shap
     require(count >= 0, "the batch count is negative");
     if (count == 0) return;
     cudaStream_t stream = contexts()[handle].stream;
-    if (cudart::stream_state(stream)->capture) {
+    if (driver::stream_of(stream).capture) {
       throw Unsupported("capturing " + std::string(name) + " in a graph is not supported");
     }
     const auto as = pointers_in(a, count, stream), bs = pointers_in(b, count, stream),
@@ -126,9 +127,12 @@ cublasStatus_t copy_matrix(std::string_view name, int rows, int columns, std::in
   return call(name, [&] {
     require(rows >= 0 && columns >= 0 && size > 0 && from_leading >= rows && to_leading >= rows,
             "a size is negative, or a leading dimension too small");
-    cudart::transfer(
-        cudart::copy_node(cudart::copy_2d(to, to_leading * size, from, from_leading * size,
-                                          rows * size, columns, cudaMemcpyDefault)));
+    const CUDA_MEMCPY3D copy = cuda::copy_of(
+        {cuda::address_of(to), CU_MEMORYTYPE_UNIFIED, static_cast<std::size_t>(to_leading * size)},
+        {cuda::address_of(from), CU_MEMORYTYPE_UNIFIED,
+         static_cast<std::size_t>(from_leading * size)},
+        rows * size, columns);
+    cuda::transfer(driver::stream_of(nullptr), cuda::copy_node(driver::core(), copy));
   });
 }
 
@@ -143,7 +147,7 @@ cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
 cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
   return call(__func__, [&] {
     contexts().remove(handle);
-    cudart::synchronize_device();
+    cuda::synchronize(driver::context());
   });
 }
 

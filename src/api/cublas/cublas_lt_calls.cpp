@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "api/cublas/gemm.h"
-#include "api/cudart/state/handles.h"
+#include "api/cuda/handles.h"
 
 namespace gridlock::cublas {
 namespace {
 
-using cudart::pointee;
-using cudart::require;
+using cuda::pointee;
+using cuda::require;
 
 // Every descriptor is a set of numbered attributes.
 class Attributes {
@@ -27,7 +27,7 @@ class Attributes {
 
   void get_bytes(int name, void* value, std::size_t room, std::size_t* size) const {
     const auto found = values_.find(name);
-    cudart::store_if_wanted(size, found == values_.end() ? room : found->second.size());
+    cuda::store_if_wanted(size, found == values_.end() ? room : found->second.size());
     if (room == 0) return;
     std::memset(&pointee(static_cast<std::byte*>(value)), 0, room);
     if (found == values_.end()) return;
@@ -52,9 +52,9 @@ class Attributes {
 };
 
 template <class Handle>
-cudart::Handles<Handle, Attributes>& table() {
+cuda::Handles<Handle, Attributes>& table() {
   static auto& table =
-      *new cudart::Handles<Handle, Attributes>("descriptor", cudaErrorInvalidValue);
+      *new cuda::Handles<Handle, Attributes>("descriptor", CUDA_ERROR_INVALID_VALUE);
   return table;
 }
 
@@ -118,7 +118,7 @@ void add_epilogue(const Attributes& operation, Gemm& gemm) {
     return type < 0 ? gemm.d.type : static_cast<cudaDataType>(type);
   };
   const auto pointer = [&](int name) {
-    return cudart::pointer_to(operation.get<std::uintptr_t>(name));
+    return cuda::pointer_to(operation.get<std::uintptr_t>(name));
   };
   const auto bias = [&](std::int64_t length) {
     return Matrix{pointer(CUBLASLT_MATMUL_DESC_BIAS_POINTER),

@@ -6,14 +6,15 @@
 #include <utility>
 #include <vector>
 
+#include "api/common/call.h"
 #include "api/cublas/product.h"
-#include "api/cudart/state/streams.h"
-#include "api/cudart/state/transfers.h"
+#include "api/cuda/streams.h"
+#include "api/cuda/transfers.h"
 
 namespace gridlock::cublas {
 namespace {
 
-using cudart::require;
+using cuda::require;
 using Operand = device::Routine::Operand;
 
 struct Use {
@@ -28,7 +29,7 @@ Use use_of(const char* name, Matrix& matrix, std::int64_t batch, bool writes) {
   const std::uint64_t count = matrix.transposed ? matrix.rows : matrix.columns;
   return {name,
           &matrix.data,
-          {{cudart::address_of(matrix.data), matrix.leading * size, matrix.batch_stride * size},
+          {{cuda::address_of(matrix.data), matrix.leading * size, matrix.batch_stride * size},
            {length * size, count, static_cast<std::uint64_t>(batch)},
            writes}};
 }
@@ -53,7 +54,7 @@ std::vector<Use> uses_of(Gemm& gemm) {
     if (!scalar->on_device) continue;
     uses.push_back({"alpha or beta",
                     &scalar->data,
-                    {{cudart::address_of(scalar->data)}, {size_of(scalar->type)}}});
+                    {{cuda::address_of(scalar->data)}, {size_of(scalar->type)}}});
   }
   return uses;
 }
@@ -78,8 +79,8 @@ void check_shape(const Gemm& gemm) {
 // cuBLAS checks no bounds, so its kernel would reach outside the allocation.
 void check_bounds(const Use& use, const device::Command& command) {
   try {
-    cudart::require_allocated(use.operand.place, use.operand.extent);
-  } catch (const cudart::Failure& failure) {
+    cuda::require_allocated(driver::core(), use.operand.place, use.operand.extent);
+  } catch (const cuda::Failure& failure) {
     Location location = command.called_at();
     location.role = use.operand.writes ? "write" : "read";
     location.text = failure.reason;
@@ -87,7 +88,7 @@ void check_bounds(const Use& use, const device::Command& command) {
         {.kind = report::Kind::kOutOfBounds,
          .message = std::string(use.name) + " is out of bounds in " + std::string(command.call),
          .locations = {location}});
-    cudart::fail(cudaErrorIllegalAddress, {});
+    cuda::fail(CUDA_ERROR_ILLEGAL_ADDRESS, {});
   }
 }
 
@@ -107,7 +108,7 @@ void enqueue(const Gemm& given, cudaStream_t stream) {
   if (beta == 0) gemm.c.data = nullptr;
   require_blas();
 
-  device::Command command = cudart::command(device::Marker{});
+  device::Command command = api::command(device::Marker{});
   device::Routine routine;
   for (const Use& use : uses_of(gemm)) {
     check_bounds(use, command);
@@ -123,7 +124,7 @@ void enqueue(const Gemm& given, cudaStream_t stream) {
     multiply(on_host, value(on_host.alpha, alpha), value(on_host.beta, beta));
   };
   command.action = std::move(routine);
-  cudart::enqueue(stream, {cudaGraphNodeTypeKernel, std::move(command)});
+  cuda::enqueue(driver::stream_of(stream), {CU_GRAPH_NODE_TYPE_KERNEL, std::move(command)});
 }
 
 cudaDataType scale_type(cublasComputeType_t type) {

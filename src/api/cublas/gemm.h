@@ -8,7 +8,8 @@
 #include <optional>
 #include <string_view>
 
-#include "api/cudart/state/call.h"
+#include "api/common/process.h"
+#include "api/driver/current.h"
 
 namespace gridlock::cublas {
 
@@ -50,7 +51,7 @@ void enqueue(const Gemm& gemm, cudaStream_t stream);
 cudaDataType scale_type(cublasComputeType_t type);
 
 // The frame of every call, as cudart::call is for the runtime.
-cublasStatus_t call(std::string_view name, cudart::Body body);
+cublasStatus_t call(std::string_view name, driver::Body body);
 const char* status_name(cublasStatus_t status);
 const char* status_text(cublasStatus_t status);
 

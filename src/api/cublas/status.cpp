@@ -8,7 +8,7 @@ namespace gridlock::cublas {
 namespace {
 
 struct Status {
-  cudaError_t error;
+  CUresult error;
   cublasStatus_t status;
   const char* name;
   const char* text;  // cuBLAS's own, because programs print it
@@ -16,14 +16,14 @@ struct Status {
 
 // The last stands for all other errors.
 constexpr Status kStatuses[] = {
-    {cudaSuccess, CUBLAS_STATUS_SUCCESS, "CUBLAS_STATUS_SUCCESS", "success"},
-    {cudaErrorInitializationError, CUBLAS_STATUS_NOT_INITIALIZED, "CUBLAS_STATUS_NOT_INITIALIZED",
+    {CUDA_SUCCESS, CUBLAS_STATUS_SUCCESS, "CUBLAS_STATUS_SUCCESS", "success"},
+    {CUDA_ERROR_NOT_INITIALIZED, CUBLAS_STATUS_NOT_INITIALIZED, "CUBLAS_STATUS_NOT_INITIALIZED",
      "the library was not initialized"},
-    {cudaErrorMemoryAllocation, CUBLAS_STATUS_ALLOC_FAILED, "CUBLAS_STATUS_ALLOC_FAILED",
+    {CUDA_ERROR_OUT_OF_MEMORY, CUBLAS_STATUS_ALLOC_FAILED, "CUBLAS_STATUS_ALLOC_FAILED",
      "the resource allocation failed"},
-    {cudaErrorInvalidValue, CUBLAS_STATUS_INVALID_VALUE, "CUBLAS_STATUS_INVALID_VALUE",
+    {CUDA_ERROR_INVALID_VALUE, CUBLAS_STATUS_INVALID_VALUE, "CUBLAS_STATUS_INVALID_VALUE",
      "an unsupported value or parameter was passed to the function"},
-    {cudaErrorUnknown, CUBLAS_STATUS_EXECUTION_FAILED, "CUBLAS_STATUS_EXECUTION_FAILED",
+    {CUDA_ERROR_UNKNOWN, CUBLAS_STATUS_EXECUTION_FAILED, "CUBLAS_STATUS_EXECUTION_FAILED",
      "the function failed to launch on the GPU"},
 };
 
@@ -35,9 +35,9 @@ const Status& find(Code Status::*member, Code code) {
 
 }  // namespace
 
-cublasStatus_t call(std::string_view name, cudart::Body body) {
-  if (name.ends_with("_v2")) name.remove_suffix(3);
-  cudart::Failure failure = cudart::library_call(name, body);
+cublasStatus_t call(std::string_view name, driver::Body body) {
+  name = driver::without_version(name);
+  cuda::Failure failure = driver::attempt(name, driver::Needs::kAnyContext, body);
   const Status& status = find(&Status::error, failure.error);
   if (!failure.reason.empty()) api::call_failed(name, status.name, std::move(failure.reason));
   return status.status;

@@ -1,17 +1,16 @@
-# What the stand-ins for the runtime, the driver and cuBLAS share.
-add_library(gridlock_cuda SHARED
-  state/allocations.cpp state/call.cpp state/driver.cpp state/error_names.cpp state/graph.cpp
-  state/launches.cpp state/modules.cpp state/properties.cpp state/streams.cpp state/transfers.cpp
-  versioned.cpp)
-target_link_libraries(gridlock_cuda PUBLIC gridlock_core gridlock_cuda_headers)
-target_link_options(gridlock_cuda PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(changed|cuda12)_calls.cpp$")
 
-gridlock_stand_in(cudart VERSIONS 13 12 USES gridlock_cuda gridlock_libc_wrappers
-  SOURCES add_node_calls.cpp copy_calls.cpp device_calls.cpp graph_calls.cpp launch_calls.cpp
-          memory_calls.cpp node_calls.cpp stream_calls.cpp
-  REFUSES cudaLaunchCooperativeKernelMultiDevice cudaSetDoubleForDevice cudaSetDoubleForHost
-          cudaSignalExternalSemaphoresAsync_v2 cudaThreadGetCacheConfig cudaThreadGetLimit
-          cudaThreadSetCacheConfig cudaThreadSetLimit cudaWaitExternalSemaphoresAsync_v2)
+# EXPORTS has what some toolkits from CUDA 12.4 to 13 lack.
+gridlock_stand_in(cudart VERSIONS 13 12 ERRORS driver_types.h SOURCES ${sources}
+  USES gridlock_driver gridlock_cuda_1 gridlock_libc_wrappers
+  EXPORTS __cudaLaunchKernel_ptsz cudaGetDriverEntryPointByVersion_ptsz
+          cudaLaunchCooperativeKernelMultiDevice cudaMemPrefetchAsync_v2_ptsz
+          cudaSetDoubleForDevice cudaSetDoubleForHost cudaSignalExternalSemaphoresAsync_v2_ptsz
+          cudaStreamGetCaptureInfo_v2_ptsz cudaStreamGetCaptureInfo_v3_ptsz
+          cudaStreamGetDevice_ptsz cudaStreamUpdateCaptureDependencies_v2_ptsz
+          cudaThreadGetCacheConfig cudaThreadGetLimit cudaThreadSetCacheConfig cudaThreadSetLimit
+          cudaWaitExternalSemaphoresAsync_v2_ptsz)
 target_compile_definitions(gridlock_cudart_calls PRIVATE CUDA_ENABLE_DEPRECATED)
 foreach(major 12 13)
   target_sources(gridlock_cudart_${major} PRIVATE changed_calls.cpp)

@@ -1,9 +1,7 @@
 // Adding a node to a graph.
 #include <cuda_runtime_api.h>
 
-#include "api/cudart/state/allocations.h"
-#include "api/cudart/state/launches.h"
-#include "api/cudart/state/transfers.h"
+#include "api/cudart/nodes.h"
 
 namespace gridlock::cudart {
 namespace {
@@ -17,7 +15,7 @@ struct Position {
 
 void add(const Position& at, Node node) {
   cudaGraphNode_t& result = pointee(at.result);
-  result = add_node(at.graph, nodes_at(at.dependencies, at.count), std::move(node));
+  result = add_node(core().graphs[at.graph], nodes_at(at.dependencies, at.count), std::move(node));
 }
 
 }  // namespace
@@ -33,9 +31,7 @@ cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* node, cudaGraph_t graph,
 cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph,
                                      const cudaGraphNode_t* after, std::size_t count, void* to,
                                      const void* from, std::size_t bytes, cudaMemcpyKind kind) {
-  return call(__func__, [&] {
-    add({node, graph, after, count}, copy_node(copy_1d(to, from, bytes, kind)));
-  });
+  return call(__func__, [&] { add({node, graph, after, count}, copy_1d(to, from, bytes, kind)); });
 }
 
 cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node, cudaGraph_t graph,
@@ -43,7 +39,7 @@ cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node, cudaGraph_t gr
                                            const void* symbol, const void* from, std::size_t bytes,
                                            std::size_t offset, cudaMemcpyKind kind) {
   return call(__func__, [&] {
-    add({node, graph, after, count}, copy_node(copy_to_symbol(symbol, from, bytes, offset, kind)));
+    add({node, graph, after, count}, copy_to_symbol(symbol, from, bytes, offset, kind));
   });
 }
 
@@ -52,7 +48,7 @@ cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t* node, cudaGraph_t 
                                              void* to, const void* symbol, std::size_t bytes,
                                              std::size_t offset, cudaMemcpyKind kind) {
   return call(__func__, [&] {
-    add({node, graph, after, count}, copy_node(copy_from_symbol(to, symbol, bytes, offset, kind)));
+    add({node, graph, after, count}, copy_from_symbol(to, symbol, bytes, offset, kind));
   });
 }
 
@@ -89,7 +85,9 @@ cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t* node, cudaGraph_t graph,
 cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                        const cudaGraphNode_t* after, std::size_t count,
                                        cudaGraph_t child) {
-  return call(__func__, [&] { add({node, graph, after, count}, child_node(graphs()[child])); });
+  return call(__func__, [&] {
+    add({node, graph, after, count}, child_node(core().graphs[child]));
+  });
 }
 
 cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph,

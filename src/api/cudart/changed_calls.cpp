@@ -1,6 +1,5 @@
 // The calls whose name or signature differs between CUDA 12 and 13. This file is built for each,
 // and includes no header that declares them.
-#include "api/cudart/per_thread.h"
 #include "api/cudart/versioned.h"
 
 // CUDA 13 gave the plain name to what was the newest form in CUDA 12.
@@ -9,18 +8,19 @@
 #else
 #define GRIDLOCK_NEWEST(name, suffix) name
 #endif
-#define GRIDLOCK_EXPANDED_PER_THREAD(name) GRIDLOCK_PER_THREAD(name, _ptsz)
 
 namespace gridlock::cudart {
+
+int runtime_version() { return GRIDLOCK_CUDART_MAJOR == 12 ? 12090 : 13000; }
 
 extern "C" {
 
 cudaError_t cudaRuntimeGetVersion(int* version) {
-  return runtime_version(version, GRIDLOCK_CUDART_MAJOR == 12 ? 12090 : 13000);
+  return query(__func__, [&] { pointee(version) = runtime_version(); });
 }
 
 cudaError_t GRIDLOCK_NEWEST(cudaGetDeviceProperties, _v2)(void* properties, int ordinal) {
-  return device_properties(properties, ordinal, GRIDLOCK_CUDART_MAJOR);
+  return device_properties(properties, ordinal);
 }
 
 cudaError_t GRIDLOCK_NEWEST(cudaMemPrefetchAsync, _v2)(const void* pointer, std::size_t bytes,
@@ -89,9 +89,5 @@ cudaError_t GRIDLOCK_NEWEST(cudaGraphAddNode,
 }
 
 }  // extern "C"
-
-GRIDLOCK_EXPANDED_PER_THREAD(GRIDLOCK_NEWEST(cudaMemPrefetchAsync, _v2));
-GRIDLOCK_EXPANDED_PER_THREAD(GRIDLOCK_NEWEST(cudaStreamGetCaptureInfo, _v3));
-GRIDLOCK_EXPANDED_PER_THREAD(GRIDLOCK_NEWEST(cudaStreamUpdateCaptureDependencies, _v2));
 
 }  // namespace gridlock::cudart

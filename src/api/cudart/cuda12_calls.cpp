@@ -1,14 +1,7 @@
 // The forms that only CUDA 12 has.
-#include "api/cudart/per_thread.h"
-#include "api/cudart/state/launches.h"
 #include "api/cudart/versioned.h"
 
 namespace gridlock::cudart {
-namespace {
-
-[[gnu::constructor]] void choose_errors() { bad_shape_error() = cudaErrorInvalidConfiguration; }
-
-}  // namespace
 
 extern "C" {
 
@@ -73,9 +66,5 @@ cudaError_t cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cud
 }
 
 }  // extern "C"
-
-GRIDLOCK_PER_THREAD(cudaMemPrefetchAsync, _ptsz);
-GRIDLOCK_PER_THREAD(cudaStreamGetCaptureInfo_v2, _ptsz);
-GRIDLOCK_PER_THREAD(cudaStreamUpdateCaptureDependencies, _ptsz);
 
 }  // namespace gridlock::cudart

@@ -1,39 +1,18 @@
 // The device as a whole: errors, properties, flags and limits.
 #include <cuda_runtime_api.h>
 
-#include <array>
-#include <cstdio>
-
-#include "api/cudart/per_thread.h"
-#include "api/cudart/state/allocations.h"
-#include "api/cudart/state/driver.h"
-#include "api/cudart/state/modules.h"
-#include "api/cudart/state/properties.h"
-#include "api/cudart/state/streams.h"
+#include "api/common/exports.h"
+#include "api/common/process.h"
+#include "api/cuda/attributes.h"
+#include "api/cuda/memory.h"
+#include "api/cudart/call.h"
+#include "api/driver/entry_points.h"
 
 namespace gridlock::cudart {
 namespace {
 
-constexpr const char* kBusId = "0000:00:00.0";
-
-// Only the heap's size changes what a kernel does; the rest is kept to be read back.
-struct Configuration {
-  std::array<std::size_t, 7> limits{1024, 8'650'752, 8 << 20, 2, 2048, 64, 0};  // by cudaLimit
-  unsigned flags = cudaDeviceMapHost;
-  cudaFuncCache cache = cudaFuncCachePreferNone;
-};
-Configuration configuration;
-
-std::size_t& limit_named(cudaLimit limit) {
-  if (static_cast<std::size_t>(limit) >= configuration.limits.size()) {
-    fail(cudaErrorUnsupportedLimit, "there is no such limit");
-  }
-  return configuration.limits[limit];
-}
-
-void set_flags(unsigned flags) {
-  require((flags & ~cudaDeviceMask) == 0, "there is no such flag");
-  configuration.flags = flags | cudaDeviceMapHost;
+int current_ordinal() {
+  return context_stack().empty() ? 0 : static_cast<int>(context().device.ordinal);
 }
 
 }  // namespace
@@ -43,28 +22,29 @@ extern "C" {
 cudaError_t cudaGetLastError() { return last_error(true); }
 cudaError_t cudaPeekAtLastError() { return last_error(false); }
 const char* cudaGetErrorName(cudaError_t error) { return error_name(error); }
-const char* cudaGetErrorString(cudaError_t error) { return error_text(error); }
+const char* cudaGetErrorString(cudaError_t error) { return error_string(error); }
 
 cudaError_t cudaDriverGetVersion(int* version) {
   return query(__func__, [&] { pointee(version) = kDriverVersion; });
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return query(__func__, [&] { pointee(count) = 1; });
+  return query(__func__, [&] { pointee(count) = static_cast<int>(api::device_count()); });
 }
 
 cudaError_t cudaGetDevice(int* ordinal) {
-  return query(__func__, [&] { pointee(ordinal) = 0; });
+  return query(__func__, [&] { pointee(ordinal) = current_ordinal(); });
 }
 
 cudaError_t cudaSetDevice(int ordinal) {
-  return query(__func__, [&] { require_device(ordinal); });
+  return query(__func__, [&] { use_primary_context(ordinal); });
 }
 
 cudaError_t cudaInitDevice(int ordinal, unsigned device_flags, unsigned flags) {
   return query(__func__, [&] {
     require_device(ordinal);
-    if ((flags & cudaInitDeviceFlagsAreValid) != 0) set_flags(device_flags);
+    if ((flags & cudaInitDeviceFlagsAreValid) != 0)
+      set_flags(primary_context(core(), ordinal), device_flags);
   });
 }
 
@@ -79,20 +59,13 @@ cudaError_t cudaSetValidDevices(int* ordinals, int count) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int ordinal) {
-  return query(__func__, [&] {
-    require_device(ordinal);
-    const std::optional<int> known = device_attribute(attribute);
-    if (!known) fail(cudaErrorInvalidValue, "there is no such attribute");
-    pointee(value) = *known;
-  });
+  return query(__func__,
+               [&] { pointee(value) = device_attribute(device_at(core(), ordinal), attribute); });
 }
 
 cudaError_t cudaDeviceGetPCIBusId(char* text, int size, int ordinal) {
-  return query(__func__, [&] {
-    require_device(ordinal);
-    require(size > 0, "the buffer is empty");
-    std::snprintf(&pointee(text), size, "%s", kBusId);
-  });
+  return query(__func__,
+               [&] { write_text(device_bus_id(device_at(core(), ordinal)), text, size); });
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int* can, int ordinal, int peer) {
@@ -104,30 +77,28 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int ordinal, int peer) {
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
-  return query(__func__, [&] { set_flags(flags); });
+  return query(__func__, [&] { set_flags(any_context(), flags); });
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned* flags) {
-  return query(__func__, [&] { pointee(flags) = configuration.flags; });
+  return query(__func__, [&] { pointee(flags) = any_context().settings.flags; });
 }
 
-cudaError_t cudaDeviceSetLimit(cudaLimit limit, std::size_t value) {
-  return call(__func__, [&] {
-    limit_named(limit) = value;
-    if (limit == cudaLimitMallocHeapSize) device().set_heap_limit(value);
-  });
+cudaError_t cudaDeviceSetLimit(cudaLimit which, std::size_t value) {
+  return call(__func__, [&] { set_limit(context(), static_cast<CUlimit>(which), value); });
 }
 
-cudaError_t cudaDeviceGetLimit(std::size_t* value, cudaLimit limit) {
-  return call(__func__, [&] { pointee(value) = limit_named(limit); });
+cudaError_t cudaDeviceGetLimit(std::size_t* value, cudaLimit which) {
+  return call(__func__, [&] { pointee(value) = limit(context(), static_cast<CUlimit>(which)); });
 }
 
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cache) {
-  return call(__func__, [&] { configuration.cache = cache; });
+  return call(__func__, [&] { context().settings.cache = static_cast<CUfunc_cache>(cache); });
 }
 
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* cache) {
-  return call(__func__, [&] { pointee(cache) = configuration.cache; });
+  return call(__func__,
+              [&] { pointee(cache) = static_cast<cudaFuncCache>(context().settings.cache); });
 }
 
 // Banks have been four bytes wide since Maxwell, whatever is asked for.
@@ -153,46 +124,39 @@ cudaError_t cudaProfilerStop() {
 }
 
 cudaError_t cudaDeviceSynchronize() {
-  return call(__func__, [] { synchronize_device(); });
+  return call(__func__, [] { synchronize(context()); });
 }
 
 cudaError_t cudaDeviceReset() {
   return query(__func__, [] {
-    synchronize_device();
-    executable_graphs().clear();
-    free_all_blocks();
-    streams().clear();
-    events().clear();
-    unload_modules();
-    configuration = {};
-    device().set_heap_limit(configuration.limits[cudaLimitMallocHeapSize]);
-    device().clear_fault();
+    reset(primary_context(core(), current_ordinal()));
     forget_last_error();
   });
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  return call(__func__, [&] { write_memory_info(free, total); });
+  return call(__func__, [&] { write_memory_info(context(), free, total); });
 }
 
-cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long,
-                                    cudaDriverEntryPointQueryResult* status) {
-  return query(__func__, [&] {
-    pointee(function) = driver_function(&pointee(name));
-    store_if_wanted(status, *function != nullptr ? cudaDriverEntryPointSuccess
-                                                 : cudaDriverEntryPointSymbolNotFound);
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
+                                             unsigned long long flags,
+                                             cudaDriverEntryPointQueryResult* status) {
+  return query("cudaGetDriverEntryPoint", [&] {
+    if (flags == cudaEnableDefault && api::uses_per_thread_stream()) {
+      flags = cudaEnablePerThreadDefaultStream;
+    }
+    pointee(function) = nullptr;
+    const Lookup found = find_entry_point(&pointee(name), static_cast<int>(version), flags);
+    *function = found.function;
+    store_if_wanted(status, static_cast<cudaDriverEntryPointQueryResult>(found.status));
   });
 }
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
-                                             unsigned long long flags,
-                                             cudaDriverEntryPointQueryResult* status) {
-  return cudaGetDriverEntryPoint(name, function, flags, status);
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
+                                    cudaDriverEntryPointQueryResult* status) {
+  return cudaGetDriverEntryPointByVersion(name, function, runtime_version(), flags, status);
 }
 
 }  // extern "C"
-
-GRIDLOCK_PER_THREAD(cudaGetDriverEntryPoint, _ptsz);
-GRIDLOCK_PER_THREAD(cudaGetDriverEntryPointByVersion, _ptsz);
 
 }  // namespace gridlock::cudart

@@ -6,17 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "api/cudart/per_thread.h"
-#include "api/cudart/state/launches.h"
-#include "api/cudart/state/properties.h"
-#include "api/cudart/state/streams.h"
+#include "api/cudart/nodes.h"
+#include "api/cudart/registry.h"
 #include "host/stack.h"
 
 namespace gridlock::cudart {
 namespace {
-
-// PTX doesn't say how many registers a kernel needs. This many never limits occupancy.
-constexpr int kNominalRegisters = 32;
 
 // What stood between <<< and >>>. They nest, since an argument may launch a kernel too.
 struct Chevrons {
@@ -34,16 +29,24 @@ ThreadLaunches& thread_launches() {
   return launches;
 }
 
-Module& module_of(void** handle) { return *reinterpret_cast<Module*>(handle); }
+FatBinary& binary_of(void** handle) { return *reinterpret_cast<FatBinary*>(handle); }
+
+LaunchOptions options_in(const cudaLaunchConfig_t& config) {
+  LaunchOptions options;
+  for (unsigned i = 0; i < config.numAttrs; ++i) {
+    set_option(options, (&pointee(config.attrs))[i].id, config.attrs[i].val);
+  }
+  return options;
+}
 
 void launch(const void* function, const cudaLaunchConfig_t& config, void** arguments,
             const LaunchOptions& options) {
   const auto shared_bytes = static_cast<unsigned>(
       std::min<std::size_t>(config.dynamicSmemBytes, std::numeric_limits<unsigned>::max()));
-  enqueue(config.stream, kernel_node({const_cast<void*>(function), config.gridDim, config.blockDim,
-                                      shared_bytes, arguments, nullptr},
-                                     options));
-  for (cudaEvent_t event : options.events) record_event(event, config.stream, false);
+  const CUDA_KERNEL_NODE_PARAMS parameters =
+      to_driver({const_cast<void*>(function), config.gridDim, config.blockDim, shared_bytes,
+                 arguments, nullptr});
+  cuda::launch(stream_of(config.stream), parameters, options);
 }
 
 // Before CUDA 12.8, <<<>>> too ends in cudaLaunchKernel.
@@ -54,38 +57,9 @@ cudaError_t launch_plainly(const void* function, const cudaLaunchConfig_t& confi
   return line ? statement("the launch", line, body) : call("cudaLaunchKernel", body);
 }
 
-std::uint32_t blocks_per_sm_for(const void* function, const cudaLaunchConfig_t& config) {
+std::uint32_t blocks_that_fit(const Function& function, const cudaLaunchConfig_t& config) {
   const dim3 block = config.blockDim;
-  return blocks_per_sm(function_at(function), std::uint64_t{block.x} * block.y * block.z,
-                       config.dynamicSmemBytes);
-}
-
-void set_attribute(Function& function, cudaFuncAttribute attribute, int value) {
-  require(value >= 0 || attribute == cudaFuncAttributePreferredSharedMemoryCarveout,
-          "the value is negative");
-  switch (attribute) {
-    case cudaFuncAttributeMaxDynamicSharedMemorySize:
-      require(value + function.kernel().static_shared_bytes <= kMostSharedBytesPerBlock,
-              "a block can have at most 227 KiB of shared memory");
-      function.max_dynamic_shared_bytes = value;
-      return;
-    case cudaFuncAttributePreferredSharedMemoryCarveout:
-      require(value >= -1 && value <= 100, "the value is no percentage");
-      function.shared_carveout = value;
-      return;
-    case cudaFuncAttributeRequiredClusterWidth:
-    case cudaFuncAttributeRequiredClusterHeight:
-    case cudaFuncAttributeRequiredClusterDepth:
-      function.required_cluster[attribute - cudaFuncAttributeRequiredClusterWidth] = value;
-      return;
-    case cudaFuncAttributeNonPortableClusterSizeAllowed:
-      function.allows_large_clusters = value != 0;
-      return;
-    case cudaFuncAttributeClusterSchedulingPolicyPreference:
-      return;
-    default:
-      fail(cudaErrorInvalidValue, "that attribute can't be set");
-  }
+  return blocks_per_device(function, volume({block.x, block.y, block.z}), config.dynamicSmemBytes);
 }
 
 }  // namespace
@@ -93,35 +67,35 @@ void set_attribute(Function& function, cudaFuncAttribute attribute, int value) {
 extern "C" {
 
 void** __cudaRegisterFatBinary(void* fat_binary) {
-  Module* module = nullptr;
-  query(__func__, [&] { module = &register_module(fat_binary); });
-  return reinterpret_cast<void**>(module);
+  FatBinary* binary = nullptr;
+  query(__func__, [&] { binary = &register_fat_binary(fat_binary); });
+  return reinterpret_cast<void**>(binary);
 }
 
 void __cudaRegisterFatBinaryEnd(void**) {}
 
 void __cudaUnregisterFatBinary(void** handle) {
-  query(__func__, [&] { unregister_module(module_of(handle)); });
+  query(__func__, [&] { unregister_fat_binary(binary_of(handle)); });
 }
 
 void __cudaRegisterFunction(void** handle, const char* host_function, char*, const char* name, int,
                             uint3*, uint3*, dim3*, dim3*, int*) {
-  query(__func__, [&] { register_function(module_of(handle), host_function, name); });
+  query(__func__, [&] { register_function(binary_of(handle), host_function, name); });
 }
 
 void __cudaRegisterVar(void** handle, char* host_variable, char*, const char* name, int,
                        std::size_t, int, int) {
-  query(__func__, [&] { register_variable(module_of(handle), host_variable, name); });
+  query(__func__, [&] { register_variable(binary_of(handle), host_variable, name); });
 }
 
 void __cudaRegisterManagedVar(void** handle, void** pointer, char*, const char* name, int,
                               std::size_t, int, int) {
-  query(__func__, [&] { module_of(handle).managed_pointers.emplace_back(pointer, name); });
+  query(__func__, [&] { binary_of(handle).managed_pointers.emplace_back(pointer, name); });
 }
 
 // Called before the host first uses a __managed__ variable.
 char __cudaInitModule(void** handle) {
-  return static_cast<char>(query(__func__, [&] { module_of(handle).load(); }) == cudaSuccess);
+  return static_cast<char>(query(__func__, [&] { module_of(binary_of(handle)); }) == cudaSuccess);
 }
 
 // This is called from the user's own line, and the launch from a stub of nvcc's.
@@ -156,7 +130,7 @@ cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* function) {
 
 cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* function) {
   return query(__func__, [&] {
-    function_at(function);
+    require_kernel(function);
     __cudaGetKernel(&pointee(kernel), function);
   });
 }
@@ -184,42 +158,45 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* fu
                                 void** arguments) {
   return call("cudaLaunchKernelEx", [&] {
     const cudaLaunchConfig_t& checked = pointee(config);
-    launch(function, checked, arguments, options_of(checked));
+    launch(function, checked, arguments, options_in(checked));
   });
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* result, const void* host_function) {
   return call(__func__, [&] {
     const Function& function = function_at(host_function);
-    const isa::Kernel& kernel = function.kernel();
-    const auto cluster = kernel.declaration->required_cluster.value_or(function.required_cluster);
+    const auto get = [&](CUfunction_attribute name) { return function_attribute(function, name); };
     cudaFuncAttributes& attributes = pointee(result) = {};
-    attributes.sharedSizeBytes = kernel.static_shared_bytes;
-    attributes.localSizeBytes = kernel.local_bytes;
-    attributes.maxThreadsPerBlock = static_cast<int>(function.max_threads());
-    attributes.numRegs = kNominalRegisters;
-    attributes.ptxVersion = static_cast<int>(function.module->target);
-    attributes.binaryVersion = 90;
-    attributes.maxDynamicSharedSizeBytes = static_cast<int>(function.dynamic_shared_limit());
-    attributes.preferredShmemCarveout = function.shared_carveout;
-    attributes.clusterDimMustBeSet = kernel.declaration->explicit_cluster ? 1 : 0;
-    attributes.requiredClusterWidth = static_cast<int>(cluster[0]);
-    attributes.requiredClusterHeight = static_cast<int>(cluster[1]);
-    attributes.requiredClusterDepth = static_cast<int>(cluster[2]);
-    attributes.nonPortableClusterSizeAllowed = function.allows_large_clusters ? 1 : 0;
+    attributes.sharedSizeBytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    attributes.localSizeBytes = get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+    attributes.maxThreadsPerBlock = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    attributes.numRegs = get(CU_FUNC_ATTRIBUTE_NUM_REGS);
+    attributes.ptxVersion = get(CU_FUNC_ATTRIBUTE_PTX_VERSION);
+    attributes.binaryVersion = get(CU_FUNC_ATTRIBUTE_BINARY_VERSION);
+    attributes.maxDynamicSharedSizeBytes = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    attributes.preferredShmemCarveout = get(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
+    attributes.clusterDimMustBeSet = get(CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET);
+    attributes.requiredClusterWidth = get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
+    attributes.requiredClusterHeight = get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT);
+    attributes.requiredClusterDepth = get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
+    attributes.nonPortableClusterSizeAllowed =
+        get(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
   });
 }
 
 cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
-  return call(__func__, [&] { set_attribute(function_at(function), attribute, value); });
+  return call(__func__, [&] {
+    set_function_attribute(function_at(function), static_cast<CUfunction_attribute>(attribute),
+                           value);
+  });
 }
 
 cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache) {
-  return call(__func__, [&] { function_at(function); });
+  return call(__func__, [&] { require_kernel(function); });
 }
 
 cudaError_t cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig) {
-  return call(__func__, [&] { function_at(function); });
+  return call(__func__, [&] { require_kernel(function); });
 }
 
 cudaError_t cudaFuncGetName(const char** name, const void* function) {
@@ -228,12 +205,7 @@ cudaError_t cudaFuncGetName(const char** name, const void* function) {
 
 cudaError_t cudaFuncGetParamInfo(const void* function, std::size_t index, std::size_t* offset,
                                  std::size_t* size) {
-  return call(__func__, [&] {
-    const auto& parameters = function_at(function).kernel().parameters;
-    require(index < parameters.size(), "the kernel has no such parameter");
-    store_if_wanted<std::size_t>(offset, parameters[index].offset);
-    store_if_wanted<std::size_t>(size, parameters[index].size);
-  });
+  return call(__func__, [&] { write_parameter_info(function_at(function), index, offset, size); });
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
@@ -253,43 +225,30 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(std::size_t* bytes, const void* host_function,
                                                       int blocks, int threads) {
   return call(__func__, [&] {
-    const Function& function = function_at(host_function);
-    require(blocks > 0 && threads > 0 &&
-                blocks <= static_cast<int>(blocks_per_sm(function, threads, 0)),
-            "that many blocks don't fit on an SM");
-    const std::uint32_t share = isa::kSm90.shared_bytes_per_sm / blocks -
-                                isa::kSm90.shared_bytes_reserved_per_block -
-                                function.kernel().static_shared_bytes;
-    pointee(bytes) = std::min(share, function.dynamic_shared_limit());
+    pointee(bytes) = dynamic_shared_bytes_for(function_at(host_function), blocks, threads);
   });
 }
 
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, const void* function,
                                                  const cudaLaunchConfig_t* config) {
   return call(__func__, [&] {
-    const std::uint32_t fit = device().gpu().sms * blocks_per_sm_for(function, pointee(config));
-    pointee(size) = static_cast<int>(std::min(
-        fit, function_at(function).allows_large_clusters ? kMaxCluster : kMaxPortableCluster));
+    const Function& kernel = function_at(function);
+    pointee(size) = static_cast<int>(
+        std::min(blocks_that_fit(kernel, pointee(config)), kernel.max_cluster_blocks()));
   });
 }
 
 cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* function,
                                            const cudaLaunchConfig_t* config) {
   return call(__func__, [&] {
-    const auto required = function_at(function).kernel().declaration->required_cluster;
-    const auto cluster = required.value_or(options_of(pointee(config)).cluster.value_or(Dim3{}));
-    const std::uint32_t blocks = cluster[0] * cluster[1] * cluster[2];
+    const Function& kernel = function_at(function);
+    std::uint64_t blocks = volume(kernel.required_cluster());
+    if (blocks == 0) blocks = volume(options_in(pointee(config)).cluster.value_or(Dim3{}));
     if (blocks == 0) fail(cudaErrorInvalidClusterSize, "the launch has no cluster size");
-    pointee(clusters) = static_cast<int>(device().gpu().sms *
-                                         blocks_per_sm_for(function, pointee(config)) / blocks);
+    pointee(clusters) = static_cast<int>(blocks_that_fit(kernel, pointee(config)) / blocks);
   });
 }
 
 }  // extern "C"
-
-GRIDLOCK_PER_THREAD(__cudaLaunchKernel, _ptsz);
-GRIDLOCK_PER_THREAD(cudaLaunchKernel, _ptsz);
-GRIDLOCK_PER_THREAD(cudaLaunchCooperativeKernel, _ptsz);
-GRIDLOCK_PER_THREAD(cudaLaunchKernelExC, _ptsz);
 
 }  // namespace gridlock::cudart

@@ -1,47 +1,23 @@
 // Allocating and freeing, and what can be asked about a pointer.
 #include <cuda_runtime_api.h>
 
-#include <algorithm>
-
-#include "api/cudart/per_thread.h"
-#include "api/cudart/state/allocations.h"
-#include "api/cudart/state/modules.h"
-#include "api/cudart/state/properties.h"
-#include "api/cudart/state/streams.h"
+#include "api/cuda/memory.h"
+#include "api/cuda/streams.h"
+#include "api/cudart/registry.h"
+#include "base/unsupported.h"
 
 namespace gridlock::cudart {
 namespace {
 
 using memory::Allocation;
 
-constexpr std::size_t kPitchAlignment = 512;
-
-void allocate_into(void** result, std::size_t bytes, Origin origin, unsigned flags = 0) {
-  pointee(result) = nullptr;
-  require_no_capture();
-  *result = allocate(bytes, origin, flags);
-}
-
-// Returns the pitch.
-std::size_t allocate_rows(void** result, const cudaExtent& extent) {
-  constexpr std::size_t kTooMuch = device::kMemoryBytes + 1;
-  const std::size_t pitch =
-      (std::min(extent.width, kTooMuch) + kPitchAlignment - 1) / kPitchAlignment * kPitchAlignment;
-  std::size_t bytes = 0;
-  const bool overflows = __builtin_mul_overflow(pitch, extent.height, &bytes) ||
-                         __builtin_mul_overflow(bytes, extent.depth, &bytes);
-  allocate_into(result, overflows ? kTooMuch : bytes, Origin::kDevice);
-  return pitch;
-}
-
-const Allocation& host_visible_at(const void* pointer) {
-  const Allocation* const allocation = device().find(address_of(pointer));
-  require(allocation != nullptr && allocation->host_visible(), "the memory is not pinned");
-  return *allocation;
-}
-
-bool is_flag(cudaMemPoolAttr attribute) {
-  return attribute <= cudaMemPoolReuseAllowInternalDependencies;
+// The result is null if the call fails.
+template <class Allocate>
+cudaError_t allocating(std::string_view name, void** result, const Allocate& allocate) {
+  return call(name, [&] {
+    pointee(result) = nullptr;
+    *result = pointer_to(allocate());
+  });
 }
 
 }  // namespace
@@ -49,100 +25,76 @@ bool is_flag(cudaMemPoolAttr attribute) {
 extern "C" {
 
 cudaError_t cudaMalloc(void** result, std::size_t bytes) {
-  return call(__func__, [&] { allocate_into(result, bytes, Origin::kDevice); });
+  return allocating(__func__, result, [&] { return allocate(context(), bytes, Origin::kDevice); });
 }
 
 cudaError_t cudaMallocPitch(void** result, std::size_t* pitch, std::size_t width,
                             std::size_t height) {
-  return call(__func__, [&] {
+  return allocating(__func__, result, [&] {
     std::size_t& chosen = pointee(pitch);
-    chosen = allocate_rows(result, {width, height, 1});
+    const device::Place rows = allocate_rows(context(), {width, height});
+    chosen = rows.row_pitch;
+    return rows.address;
   });
 }
 
 cudaError_t cudaMalloc3D(cudaPitchedPtr* result, cudaExtent extent) {
   return call(__func__, [&] {
     pointee(result) = {nullptr, 0, extent.width, extent.height};
-    result->pitch = allocate_rows(&result->ptr, extent);
+    const device::Place rows =
+        allocate_rows(context(), {extent.width, extent.height, extent.depth});
+    result->ptr = pointer_to(rows.address);
+    result->pitch = rows.row_pitch;
   });
 }
 
 cudaError_t cudaMallocManaged(void** result, std::size_t bytes, unsigned flags) {
-  return call(__func__, [&] {
-    require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost, "there is no such flag");
-    allocate_into(result, bytes, Origin::kManaged);
-  });
+  return allocating(__func__, result, [&] { return allocate_managed(context(), bytes, flags); });
 }
 
 cudaError_t cudaMallocHost(void** result, std::size_t bytes) {
-  return call(__func__, [&] { allocate_into(result, bytes, Origin::kHost); });
+  return allocating(__func__, result, [&] { return allocate(context(), bytes, Origin::kHost); });
 }
 
 cudaError_t cudaHostAlloc(void** result, std::size_t bytes, unsigned flags) {
-  return call(__func__, [&] { allocate_into(result, bytes, Origin::kHost, flags); });
+  return allocating(__func__, result,
+                    [&] { return allocate(context(), bytes, Origin::kHost, flags); });
 }
 
 cudaError_t cudaHostRegister(void* start, std::size_t bytes, unsigned flags) {
-  return call(__func__, [&] {
-    if ((flags & cudaHostRegisterReadOnly) != 0) {
-      fail(cudaErrorNotSupported, "the device can't register read-only memory");
-    }
-    register_host_memory(start, bytes, flags);
-  });
+  return call(__func__, [&] { register_host_memory(context(), start, bytes, flags); });
 }
 
 cudaError_t cudaFree(void* pointer) {
-  return call(__func__, [&] {
-    if (pointer == nullptr) return;
-    Block* const block = find_block(pointer);
-    require(
-        block != nullptr && (block->origin == Origin::kDevice || block->origin == Origin::kManaged),
-        "the pointer is not the start of a live allocation on the device");
-    free_block(*block);
-  });
+  return call(__func__, [&] { free_device_memory(core(), address_of(pointer)); });
 }
 
 cudaError_t cudaFreeHost(void* pointer) {
-  return call(__func__, [&] {
-    if (pointer == nullptr) return;
-    Block* const block = find_block(pointer);
-    require(block != nullptr && block->origin == Origin::kHost,
-            "the pointer is not the start of live memory from cudaMallocHost or cudaHostAlloc");
-    free_block(*block);
-  });
+  return call(__func__, [&] { free_host_memory(core(), address_of(pointer)); });
 }
 
 cudaError_t cudaHostUnregister(void* pointer) {
-  return call(__func__, [&] {
-    Block* const block = find_block(pointer);
-    if (block == nullptr || block->origin != Origin::kRegistered) {
-      fail(cudaErrorHostMemoryNotRegistered, "the pointer is not the start of registered memory");
-    }
-    free_block(*block);
-  });
+  return call(__func__, [&] { unregister_host_memory(core(), address_of(pointer)); });
 }
 
 cudaError_t cudaHostGetDevicePointer(void** result, void* pointer, unsigned) {
   return call(__func__, [&] {
-    host_visible_at(pointer);
+    host_visible_at(core(), address_of(pointer));
     pointee(result) = pointer;
   });
 }
 
 cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
-  return call(__func__, [&] {
-    const Block* const block = find_block(pointer_to(host_visible_at(pointer).address));
-    pointee(flags) = pointee(block).flags | cudaHostAllocMapped;
-  });
+  return call(__func__, [&] { pointee(flags) = host_flags(core(), address_of(pointer)); });
 }
 
 // Member by member, because the struct is shorter before CUDA 13.
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* result, const void* pointer) {
   return call(__func__, [&] {
     cudaPointerAttributes& attributes = pointee(result);
-    const Allocation* const allocation = device().find(address_of(pointer));
+    const Allocation* const allocation = core().platform.find(address_of(pointer));
     const bool is_known = allocation != nullptr;
-    attributes.device = is_known ? 0 : cudaInvalidDeviceId;
+    attributes.device = is_known ? static_cast<int>(allocation->device) : cudaInvalidDeviceId;
     attributes.devicePointer = is_known ? const_cast<void*>(pointer) : nullptr;
     attributes.hostPointer =
         !is_known || allocation->host_visible() ? const_cast<void*>(pointer) : nullptr;
@@ -164,28 +116,26 @@ cudaError_t cudaGetSymbolSize(std::size_t* bytes, const void* symbol) {
 // Managed memory is always within reach of both sides, so attaching it changes nothing.
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer, std::size_t, unsigned) {
   return call(__func__, [&] {
-    host_visible_at(pointer);
-    uncaptured_stream(stream);
+    host_visible_at(core(), address_of(pointer));
+    uncaptured(stream_of(stream));
   });
 }
 
-cudaError_t cudaMallocAsync(void** result, std::size_t bytes, cudaStream_t stream) {
-  return call(__func__, [&] {
-    pointee(result) = nullptr;
-    *result = allocate_async(bytes, current_pool(), stream);
+cudaError_t cudaMallocAsync(void** result, std::size_t bytes, cudaStream_t handle) {
+  return allocating(__func__, result, [&] {
+    Stream& stream = stream_of(handle);
+    return allocate_async(stream, bytes, stream.context.current_pool);
   });
 }
 
 cudaError_t cudaMallocFromPoolAsync(void** result, std::size_t bytes, cudaMemPool_t pool,
                                     cudaStream_t stream) {
-  return call(__func__, [&] {
-    pointee(result) = nullptr;
-    *result = allocate_async(bytes, pool, stream);
-  });
+  return allocating(__func__, result,
+                    [&] { return allocate_async(stream_of(stream), bytes, pool); });
 }
 
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
-  return call(__func__, [&] { free_async(pointer, stream); });
+  return call(__func__, [&] { free_async(stream_of(stream), address_of(pointer)); });
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
@@ -193,80 +143,54 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* prope
     if (pointee(properties).location.type != cudaMemLocationTypeDevice) {
       throw Unsupported("a memory pool that is not on the device is not supported");
     }
-    require_device(properties->location.id);
-    pointee(pool) = pools().add();
+    pointee(pool) = create_pool(primary_context(core(), properties->location.id));
   });
 }
 
 cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
-  return call(__func__, [&] {
-    require(pool != default_pool(), "the default pool can't be destroyed");
-    pools().remove(pool);
-    if (current_pool() == pool) current_pool() = default_pool();
-  });
+  return call(__func__, [&] { destroy_pool(core(), pool); });
 }
 
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int ordinal) {
-  return call(__func__, [&] {
-    require_device(ordinal);
-    pointee(pool) = default_pool();
-  });
+  return call(__func__, [&] { pointee(pool) = primary_context(core(), ordinal).default_pool; });
 }
 
 cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int ordinal) {
-  return call(__func__, [&] {
-    require_device(ordinal);
-    pointee(pool) = current_pool();
-  });
+  return call(__func__, [&] { pointee(pool) = primary_context(core(), ordinal).current_pool; });
 }
 
 cudaError_t cudaDeviceSetMemPool(int ordinal, cudaMemPool_t pool) {
   return call(__func__, [&] {
-    require_device(ordinal);
-    pools().share(pool);
-    current_pool() = pool;
+    core().pools.share(pool);
+    primary_context(core(), ordinal).current_pool = pool;
   });
 }
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
   return call(__func__, [&] {
-    pools()[pool].attributes[attribute] = is_flag(attribute)
-                                              ? pointee(static_cast<unsigned*>(value))
-                                              : pointee(static_cast<std::uint64_t*>(value));
+    set_pool_attribute(core().pools[pool], static_cast<CUmemPool_attribute>(attribute), value);
   });
 }
 
 cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t handle, cudaMemPoolAttr attribute, void* value) {
   return call(__func__, [&] {
-    Pool& pool = pools()[handle];
-    pool.attributes[cudaMemPoolAttrUsedMemCurrent] = pool.used;
-    pool.attributes[cudaMemPoolAttrReservedMemCurrent] = pool.used;
-    if (is_flag(attribute)) {
-      pointee(static_cast<unsigned*>(value)) = pool.attributes[attribute];
-    } else {
-      pointee(static_cast<std::uint64_t*>(value)) = pool.attributes[attribute];
-    }
+    get_pool_attribute(core().pools[handle], static_cast<CUmemPool_attribute>(attribute), value);
   });
 }
 
-// A pool keeps nothing that was freed, and the one device can always reach it.
+// A pool keeps nothing that was freed, and every device can always reach it.
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, std::size_t) {
-  return call(__func__, [&] { pools().share(pool); });
+  return call(__func__, [&] { core().pools.share(pool); });
 }
 
 cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc* rights,
                                  std::size_t count) {
   return call(__func__, [&] {
-    pools().share(pool);
+    core().pools.share(pool);
     for (std::size_t i = 0; i < count; ++i) require_device((&pointee(rights))[i].location.id);
   });
 }
 
 }  // extern "C"
-
-GRIDLOCK_PER_THREAD(cudaStreamAttachMemAsync, _ptsz);
-GRIDLOCK_PER_THREAD(cudaMallocAsync, _ptsz);
-GRIDLOCK_PER_THREAD(cudaMallocFromPoolAsync, _ptsz);
-GRIDLOCK_PER_THREAD(cudaFreeAsync, _ptsz);
 
 }  // namespace gridlock::cudart

@@ -1,50 +1,20 @@
 // Reading and changing the parameters of a node, in a graph or in an executable graph.
 #include <cuda_runtime_api.h>
 
-#include "api/cudart/state/launches.h"
-#include "api/cudart/state/transfers.h"
-#include "api/cudart/versioned.h"
+#include "api/cudart/nodes.h"
 
 namespace gridlock::cudart {
 namespace {
 
 Vertex& executable(cudaGraphExec_t graph, cudaGraphNode_t node) {
-  return executable_graphs()[graph].clone_of(node);
+  return core().executable_graphs[graph].clone_of(node);
 }
 
 template <class Parameters>
 const Parameters& parameters_of(cudaGraphNode_t node) {
-  const auto* const parameters = std::get_if<Parameters>(&vertices()[node].node.parameters);
+  const auto* const parameters = std::get_if<Parameters>(&core().vertices[node].node.parameters);
   require(parameters != nullptr, "the node is of another type");
   return *parameters;
-}
-
-device::KernelLaunch& launch_of(Vertex& vertex) {
-  auto* const launch = std::get_if<device::KernelLaunch>(&vertex.node.command.action);
-  require(launch != nullptr, "the node is no launch of the program's own kernel");
-  return *launch;
-}
-
-// The program's own argument pointers are long gone, so these point into the node.
-cudaKernelNodeParams kernel_parameters(Vertex& vertex) {
-  machine::Launch& launch = launch_of(vertex).launch;
-  vertex.argument_pointers.clear();
-  for (const isa::Kernel::Parameter& parameter : launch.kernel->parameters) {
-    vertex.argument_pointers.push_back(launch.arguments.data() + parameter.offset);
-  }
-  auto parameters = std::get<cudaKernelNodeParams>(vertex.node.parameters);
-  parameters.kernelParams = vertex.argument_pointers.data();
-  return parameters;
-}
-
-// The arguments stay where they are, since the program may change and pass them again.
-void set_kernel(Vertex& vertex, const cudaKernelNodeParams& parameters,
-                const LaunchOptions& options) {
-  Node node = kernel_node(parameters, options);
-  auto& arguments = std::get<device::KernelLaunch>(node.command.action).launch.arguments;
-  launch_of(vertex).launch.arguments = arguments;
-  arguments = std::move(launch_of(vertex).launch.arguments);
-  replace_node(vertex, std::move(node));
 }
 
 }  // namespace
@@ -52,14 +22,15 @@ void set_kernel(Vertex& vertex, const cudaKernelNodeParams& parameters,
 extern "C" {
 
 cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams* parameters) {
-  return call(__func__, [&] { pointee(parameters) = kernel_parameters(vertices()[node]); });
+  return call(__func__,
+              [&] { pointee(parameters) = to_runtime(kernel_parameters(core().vertices[node])); });
 }
 
 cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
                                          const cudaKernelNodeParams* parameters) {
   return call(__func__, [&] {
-    Vertex& vertex = vertices()[node];
-    set_kernel(vertex, pointee(parameters), options_of(launch_of(vertex)));
+    Vertex& vertex = core().vertices[node];
+    set_kernel(vertex, to_driver(pointee(parameters)), options_of(launch_of(vertex)));
   });
 }
 
@@ -67,22 +38,23 @@ cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t graph, cudaGraphNod
                                              const cudaKernelNodeParams* parameters) {
   return call(__func__, [&] {
     Vertex& vertex = executable(graph, node);
-    set_kernel(vertex, pointee(parameters), options_of(launch_of(vertex)));
+    set_kernel(vertex, to_driver(pointee(parameters)), options_of(launch_of(vertex)));
   });
 }
 
 cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t node, cudaLaunchAttributeID id,
                                             const cudaLaunchAttributeValue* value) {
   return call(__func__, [&] {
-    Vertex& vertex = vertices()[node];
+    Vertex& vertex = core().vertices[node];
     LaunchOptions options = options_of(launch_of(vertex));
-    options.set(id, pointee(value));
+    set_option(options, id, pointee(value));
     set_kernel(vertex, kernel_parameters(vertex), options);
   });
 }
 
 cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams* parameters) {
-  return call(__func__, [&] { replace_node(vertices()[node], any_node(pointee(parameters))); });
+  return call(__func__,
+              [&] { replace_node(core().vertices[node], any_node(pointee(parameters))); });
 }
 
 cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
@@ -94,7 +66,7 @@ cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t no
 cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t graph, cudaGraphNode_t node, unsigned enabled) {
   return call(__func__, [&] {
     Vertex& vertex = executable(graph, node);
-    require(vertex.node.type <= cudaGraphNodeTypeMemset,
+    require(vertex.node.type <= CU_GRAPH_NODE_TYPE_MEMSET,
             "only a kernel, copy or memset can be turned off");
     vertex.enabled = enabled != 0;
   });
@@ -107,22 +79,24 @@ cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t graph, cudaGraphNode_t node,
 
 cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t* graph) {
   return call(__func__, [&] {
-    const std::shared_ptr<Graph>& child = vertices()[node].node.child;
+    const std::shared_ptr<Graph>& child = core().vertices[node].node.child;
     require(child != nullptr, "the node is of another type");
-    pointee(graph) = graphs().add(child);
+    pointee(graph) = add_graph(child);
   });
 }
 
 cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms* result) {
-  return call(__func__, [&] { pointee(result) = parameters_of<cudaMemcpy3DParms>(node); });
+  return call(__func__, [&] { pointee(result) = to_runtime(parameters_of<CUDA_MEMCPY3D>(node)); });
 }
 
 cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams* result) {
-  return call(__func__, [&] { pointee(result) = parameters_of<cudaMemsetParams>(node); });
+  return call(__func__,
+              [&] { pointee(result) = to_runtime(parameters_of<CUDA_MEMSET_NODE_PARAMS>(node)); });
 }
 
 cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams* result) {
-  return call(__func__, [&] { pointee(result) = parameters_of<cudaHostNodeParams>(node); });
+  return call(__func__,
+              [&] { pointee(result) = to_runtime(parameters_of<CUDA_HOST_NODE_PARAMS>(node)); });
 }
 
 cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* result) {
@@ -135,7 +109,8 @@ cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* re
 
 cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node,
                                          const cudaMemcpy3DParms* parameters) {
-  return call(__func__, [&] { replace_node(vertices()[node], copy_node(pointee(parameters))); });
+  return call(__func__,
+              [&] { replace_node(core().vertices[node], copy_node(pointee(parameters))); });
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
@@ -147,22 +122,21 @@ cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t graph, cudaGraphNod
 cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void* to, const void* from,
                                            std::size_t bytes, cudaMemcpyKind kind) {
   return call(__func__,
-              [&] { replace_node(vertices()[node], copy_node(copy_1d(to, from, bytes, kind))); });
+              [&] { replace_node(core().vertices[node], copy_1d(to, from, bytes, kind)); });
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t graph, cudaGraphNode_t node,
                                                void* to, const void* from, std::size_t bytes,
                                                cudaMemcpyKind kind) {
-  return call(__func__, [&] {
-    replace_node(executable(graph, node), copy_node(copy_1d(to, from, bytes, kind)));
-  });
+  return call(__func__,
+              [&] { replace_node(executable(graph, node), copy_1d(to, from, bytes, kind)); });
 }
 
 cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void* symbol,
                                                  const void* from, std::size_t bytes,
                                                  std::size_t offset, cudaMemcpyKind kind) {
   return call(__func__, [&] {
-    replace_node(vertices()[node], copy_node(copy_to_symbol(symbol, from, bytes, offset, kind)));
+    replace_node(core().vertices[node], copy_to_symbol(symbol, from, bytes, offset, kind));
   });
 }
 
@@ -171,8 +145,7 @@ cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t graph, cuda
                                                      std::size_t bytes, std::size_t offset,
                                                      cudaMemcpyKind kind) {
   return call(__func__, [&] {
-    replace_node(executable(graph, node),
-                 copy_node(copy_to_symbol(symbol, from, bytes, offset, kind)));
+    replace_node(executable(graph, node), copy_to_symbol(symbol, from, bytes, offset, kind));
   });
 }
 
@@ -180,7 +153,7 @@ cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void* t
                                                    const void* symbol, std::size_t bytes,
                                                    std::size_t offset, cudaMemcpyKind kind) {
   return call(__func__, [&] {
-    replace_node(vertices()[node], copy_node(copy_from_symbol(to, symbol, bytes, offset, kind)));
+    replace_node(core().vertices[node], copy_from_symbol(to, symbol, bytes, offset, kind));
   });
 }
 
@@ -189,13 +162,13 @@ cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t graph, cu
                                                        std::size_t bytes, std::size_t offset,
                                                        cudaMemcpyKind kind) {
   return call(__func__, [&] {
-    replace_node(executable(graph, node),
-                 copy_node(copy_from_symbol(to, symbol, bytes, offset, kind)));
+    replace_node(executable(graph, node), copy_from_symbol(to, symbol, bytes, offset, kind));
   });
 }
 
 cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams* parameters) {
-  return call(__func__, [&] { replace_node(vertices()[node], memset_node(pointee(parameters))); });
+  return call(__func__,
+              [&] { replace_node(core().vertices[node], memset_node(pointee(parameters))); });
 }
 
 cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
@@ -205,7 +178,8 @@ cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t graph, cudaGraphNod
 }
 
 cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams* parameters) {
-  return call(__func__, [&] { replace_node(vertices()[node], host_node(pointee(parameters))); });
+  return call(__func__,
+              [&] { replace_node(core().vertices[node], host_node(pointee(parameters))); });
 }
 
 cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
@@ -216,7 +190,7 @@ cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_
 
 cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event) {
   return call(__func__, [&] {
-    replace_node(vertices()[node], event_node(cudaGraphNodeTypeEventRecord, event));
+    replace_node(core().vertices[node], event_node(cudaGraphNodeTypeEventRecord, event));
   });
 }
 
@@ -229,7 +203,7 @@ cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t graph, cudaGrap
 
 cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event) {
   return call(__func__, [&] {
-    replace_node(vertices()[node], event_node(cudaGraphNodeTypeWaitEvent, event));
+    replace_node(core().vertices[node], event_node(cudaGraphNodeTypeWaitEvent, event));
   });
 }
 
@@ -243,7 +217,7 @@ cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t graph, cudaGraphN
 cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
                                                  cudaGraph_t child) {
   return call(__func__,
-              [&] { replace_node(executable(graph, node), child_node(graphs()[child])); });
+              [&] { replace_node(executable(graph, node), child_node(core().graphs[child])); });
 }
 
 }  // extern "C"

@@ -1,19 +1,16 @@
-// The calls whose signature changed in CUDA 13, in their newest form. cuda12.cpp and cuda13.cpp
-// export them under each version's names.
+// The calls whose signature changed in CUDA 13, in their newest form. changed_calls.cpp and
+// cuda12_calls.cpp export them under each version's names.
 #pragma once
 
 #include <driver_types.h>
 
 #include <cstddef>
 
-#include "api/cudart/state/graph.h"
+#include "api/cudart/call.h"
 
 namespace gridlock::cudart {
 
-Node any_node(cudaGraphNodeParams& parameters);
-
-cudaError_t runtime_version(int* result, int version);
-cudaError_t device_properties(void* properties, int ordinal, int major_version);
+cudaError_t device_properties(void* properties, int ordinal);
 cudaError_t prefetch(const void* pointer, std::size_t bytes, cudaStream_t stream);
 cudaError_t advise(const void* pointer, std::size_t bytes);
 

@@ -2,9 +2,9 @@
 
 #include <bit>
 
+#include "api/common/process.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/platform.h"
-#include "api/process.h"
 #include "host/stack.h"
 
 namespace gridlock::opencl {
@@ -37,12 +37,12 @@ std::shared_ptr<Storage> make_storage(cl_mem_flags flags, size_t size, void* hos
     }
   }
   storage->allocation =
-      api::device().allocate(size, memory::Allocation::Kind::kDevice, host::capture_line());
+      api::platform().allocate(size, memory::Allocation::Kind::kDevice, host::capture_line());
   require(storage->allocation != nullptr, CL_MEM_OBJECT_ALLOCATION_FAILURE,
           "the device has no memory left");
   storage->address = storage->allocation->address;
   if (host != nullptr) {
-    api::device().initialize({device::Copy{{storage->address}, {host_address}, {size}}});
+    api::platform().initialize({device::Copy{{storage->address}, {host_address}, {size}}});
   }
   return storage;
 }
@@ -145,7 +145,7 @@ void set_destructor_callback(cl_mem handle, void (*notify)(cl_mem, void*), void*
 }  // namespace
 
 Storage::~Storage() {
-  if (allocation != nullptr) api::device().release(*allocation, host::capture_line());
+  if (allocation != nullptr) api::platform().release(*allocation, host::capture_line());
 }
 
 Buffer::~Buffer() {
@@ -183,7 +183,7 @@ void Buffer::used_by(const device::Event& work) {
 
 void Buffer::forget_ended_uses() {
   std::erase_if(uses_,
-                [](const device::Event& use) { return api::device().status(use).has_ended; });
+                [](const device::Event& use) { return api::platform().status(use).has_ended; });
 }
 
 std::shared_ptr<Buffer> get_buffer(cl_mem handle, const Submission& submission) {
@@ -193,7 +193,7 @@ std::shared_ptr<Buffer> get_buffer(cl_mem handle, const Submission& submission) 
 }
 
 memory::Allocation* find_shared_memory(const void* pointer) {
-  memory::Allocation* found = api::device().find(reinterpret_cast<memory::Address>(pointer));
+  memory::Allocation* found = api::platform().find(reinterpret_cast<memory::Address>(pointer));
   return found != nullptr && found->kind == memory::Allocation::Kind::kManaged ? found : nullptr;
 }
 

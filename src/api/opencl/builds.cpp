@@ -1,10 +1,10 @@
 // Building, compiling and linking programs. All three end before they return.
 #include <fmt/core.h>
 
+#include "api/common/process.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/platform.h"
 #include "api/opencl/program.h"
-#include "api/process.h"
 #include "base/files.h"
 #include "toolchain/opencl/compiler.h"
 
@@ -72,7 +72,7 @@ bool attempt(Program& program, Notify notify, void* user_data, Steps steps) {
   }
   const bool succeeded = program.status == CL_BUILD_SUCCESS;
   if (notify != nullptr) {
-    const Unlocked unlocked;
+    const api::Unlocked unlocked;
     notify(program.handle(), user_data);
   }
   return succeeded;

@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "api/common/process.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/platform.h"
-#include "api/process.h"
 
 namespace gridlock::opencl {
 namespace {
@@ -29,7 +29,7 @@ cl_context make_context(const cl_context_properties* properties, Notify notify, 
     }
   }
   // A new context is how a host recovers from a kernel that failed.
-  api::device().clear_fault();
+  api::platform().clear_fault();
   return context->hand_out();
 }
 

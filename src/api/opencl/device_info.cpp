@@ -3,9 +3,9 @@
 
 #include <array>
 
+#include "api/common/process.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/platform.h"
-#include "api/process.h"
 #include "toolchain/opencl/compiler.h"
 
 namespace gridlock::opencl {
@@ -156,9 +156,9 @@ void get_device_info(cl_device_id device, cl_device_info what, size_t room, void
   const Answer answer{room, place, size};
   switch (what) {
     case CL_DEVICE_NAME:
-      return answer.text(fmt::format("gridlock {}", api::device().gpu().name));
+      return answer.text(fmt::format("gridlock {}", api::platform().devices()[0].gpu.name));
     case CL_DEVICE_MAX_COMPUTE_UNITS:
-      return answer.value<cl_uint>(api::device().gpu().sms);
+      return answer.value<cl_uint>(api::platform().devices()[0].gpu.sms);
     case CL_DEVICE_VENDOR:
       return answer.text("gridlock");
     case CL_DEVICE_PROFILE:

@@ -2,13 +2,12 @@
 #include <new>
 #include <utility>
 
+#include "api/common/exports.h"
+#include "api/common/process.h"
 #include "api/opencl/entry.h"
-#include "api/process.h"
 
 namespace gridlock::opencl {
 namespace {
-
-thread_local std::string_view current_call;
 
 template <CallName name, class Result, class... Arguments>
 void bind_refusal(Result (*&entry)(Arguments...)) {
@@ -94,13 +93,7 @@ const cl_icd_dispatch& dispatch_table() {
   return table;
 }
 
-Call::Call(std::string_view name) : outer_(std::exchange(current_call, name)) {}
-
-Call::~Call() { current_call = outer_; }
-
-std::string_view Call::current() { return current_call; }
-
-Error Call::caught() const {
+Error caught() {
   try {
     throw;
   } catch (const Error& error) {
@@ -114,11 +107,11 @@ Error Call::caught() const {
   }
 }
 
-cl_int Call::caught_code() const {
+cl_int caught_code() {
   Error error = caught();
   // With no reason, the code is an answer, or follows from something already reported.
   if (!error.reason.empty()) {
-    api::call_failed(current_call, name_of_error(error.code), std::move(error.reason));
+    api::call_failed(api::Call::name(), name_of_error(error.code), std::move(error.reason));
   }
   return error.code;
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "api/common/call.h"
 #include "api/opencl/error.h"
 #include "api/opencl/object.h"
 
@@ -18,23 +19,10 @@ struct CallName {
   char text[size];
 };
 
-// The span of one call by the host, which holds the lock.
-class Call {
- public:
-  explicit Call(std::string_view name);
-  ~Call();
-
-  static std::string_view current();
-
-  // In a handler: the Error that stands for the exception. With none, it stops the check.
-  Error caught() const;
-  // Likewise, for a code that the host could drop.
-  cl_int caught_code() const;
-
- private:
-  Locked locked_;
-  std::string_view outer_;  // a callback may make calls
-};
+// In a handler: the Error that stands for the exception. With none, it stops the check.
+Error caught();
+// Likewise, for a code that the host could drop.
+cl_int caught_code();
 
 template <CallName name, auto function>
 struct Entry;
@@ -42,12 +30,12 @@ struct Entry;
 template <CallName name, class... Arguments, void (*function)(Arguments...)>
 struct Entry<name, function> {
   static cl_int call(Arguments... arguments) {
-    const Call call(name.text);
+    const api::Call call(name.text);
     try {
       function(arguments...);
       return CL_SUCCESS;
     } catch (...) {
-      return call.caught_code();
+      return caught_code();
     }
   }
 };
@@ -55,12 +43,12 @@ struct Entry<name, function> {
 template <CallName name, class Result, class... Arguments, Result* (*function)(Arguments...)>
 struct Entry<name, function> {
   static Result* call(Arguments... arguments, cl_int* code) {
-    const Call call(name.text);
+    const api::Call call(name.text);
     Error outcome{CL_SUCCESS, {}};
     try {
       outcome.result = function(arguments...);
     } catch (...) {
-      outcome = call.caught();
+      outcome = caught();
     }
     if (code != nullptr) *code = outcome.code;
     return static_cast<Result*>(outcome.result);

@@ -1,9 +1,9 @@
 #include "api/opencl/event.h"
 
+#include "api/common/process.h"
 #include "api/opencl/answer.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/loans.h"
-#include "api/process.h"
 
 namespace gridlock::opencl {
 namespace {
@@ -15,11 +15,11 @@ constexpr cl_int kKernelFailed = CL_OUT_OF_RESOURCES;
 cl_int poll(const Event& event) {
   if (event.queue == nullptr) return event.user_status;
   check_loans();
-  const Unlocked unlocked;
-  const device::Status status = api::device().poll(event.work);
+  const api::Unlocked unlocked;
+  const device::Status status = api::platform().poll(event.work);
   if (!status.has_ended) return CL_QUEUED;
   if (!status.failed) return CL_COMPLETE;
-  return api::device().fault() != device::Ending::kFinished
+  return api::platform().fault() != device::Ending::kFinished
              ? kKernelFailed
              : CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 }
@@ -27,7 +27,7 @@ cl_int poll(const Event& event) {
 cl_event create_user_event(cl_context context) {
   const auto event = std::make_shared<Event>();
   event->context = get<Context>(context);
-  event->work = api::device().create_user_event();
+  event->work = api::platform().create_user_event();
   ++event->context->open_user_events;
   return event->hand_out();
 }
@@ -39,7 +39,7 @@ void set_user_event_status(cl_event handle, cl_int status) {
   require(event->user_status == CL_SUBMITTED, CL_INVALID_OPERATION, "its status is set already");
   event->user_status = status;
   --event->context->open_user_events;
-  api::device().signal(event->work, status != CL_COMPLETE);
+  api::platform().signal(event->work, status != CL_COMPLETE);
 }
 
 void wait_for_events(cl_uint count, const cl_event* handles) {
@@ -77,7 +77,7 @@ void get_profiling_info(cl_event handle, cl_profiling_info what, size_t room, vo
   require(event->queue != nullptr && (event->queue->flags & CL_QUEUE_PROFILING_ENABLE) != 0,
           CL_PROFILING_INFO_NOT_AVAILABLE, "its queue lacks CL_QUEUE_PROFILING_ENABLE");
   if (poll(*event) != CL_COMPLETE) throw Error{CL_PROFILING_INFO_NOT_AVAILABLE, ""};
-  const device::Status status = api::device().status(event->work);
+  const device::Status status = api::platform().status(event->work);
   const Answer answer{room, place, size};
   switch (what) {
     case CL_PROFILING_COMMAND_QUEUED:
@@ -102,12 +102,12 @@ void set_event_callback(cl_event handle, cl_int state, void (*notify)(cl_event, 
           "no callback can wait for that state");
   event->retain();
   const device::Event called = call_after({&event->work, 1}, [=] {
-    const Locked locked;
+    const api::Locked locked;
     const auto ended = std::static_pointer_cast<Event>(Object::find(handle));
     if (ended == nullptr) return;  // the host released it too often
     const cl_int status = poll(*ended);
     {
-      const Unlocked unlocked;
+      const api::Unlocked unlocked;
       notify(handle, status < 0 ? status : state, user_data);
     }
     if (ended->references() > 0) ended->release();
@@ -130,15 +130,15 @@ std::vector<std::shared_ptr<Event>> get_events(cl_uint count, const cl_event* ha
 
 bool wait_for(std::span<const device::Event> work, std::span<const device::Event> callbacks) {
   check_loans();
-  const Unlocked unlocked;
+  const api::Unlocked unlocked;
   bool succeeded = true;
-  for (const device::Event& event : work) succeeded &= !api::device().wait(event).failed;
-  for (const device::Event& callback : callbacks) api::device().poll(callback);
+  for (const device::Event& event : work) succeeded &= !api::platform().wait(event).failed;
+  for (const device::Event& callback : callbacks) api::platform().poll(callback);
   return succeeded;
 }
 
 void require_no_fault() {
-  if (api::device().fault() != device::Ending::kFinished) throw Error{kKernelFailed, ""};
+  if (api::platform().fault() != device::Ending::kFinished) throw Error{kKernelFailed, ""};
 }
 
 void bind_events(cl_icd_dispatch& table) {

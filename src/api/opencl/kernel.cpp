@@ -4,9 +4,9 @@
 
 #include <array>
 
+#include "api/common/process.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/platform.h"
-#include "api/process.h"
 
 namespace gridlock::opencl {
 namespace {
@@ -194,9 +194,9 @@ void get_work_group_info(cl_kernel handle, cl_device_id device, cl_kernel_work_g
 }  // namespace
 
 const isa::Kernel& Kernel::decoded() const {
-  device::Device& device = api::device();
-  if (executable->loaded == nullptr) executable->loaded = &device.load({executable->ptx});
-  return *device.kernel(*executable->loaded, signature->name);
+  device::Platform& platform = api::platform();
+  if (!executable->loaded.code) executable->loaded = platform.load({executable->ptx});
+  return *platform.kernel(executable->loaded, signature->name);
 }
 
 size_t Kernel::local_memory_bytes() const {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "api/process.h"
+#include "api/common/process.h"
 #include "host/stack.h"
 #include "toolchain/cache.h"
 

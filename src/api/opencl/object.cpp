@@ -1,7 +1,6 @@
 #include "api/opencl/object.h"
 
 #include <deque>
-#include <mutex>
 #include <unordered_map>
 
 #include "api/opencl/entry.h"
@@ -10,7 +9,6 @@ namespace gridlock::opencl {
 namespace {
 
 struct Registry {
-  std::recursive_mutex mutex;
   std::deque<const cl_icd_dispatch*> handles;
   std::unordered_map<const void*, Object*> objects;
 };
@@ -22,12 +20,6 @@ Registry& registry() {
 }
 
 }  // namespace
-
-Locked::Locked() { registry().mutex.lock(); }
-Locked::~Locked() { registry().mutex.unlock(); }
-
-Unlocked::Unlocked() { registry().mutex.unlock(); }
-Unlocked::~Unlocked() { registry().mutex.lock(); }
 
 void* make_handle() { return &registry().handles.emplace_back(&dispatch_table()); }
 

@@ -9,24 +9,6 @@
 
 namespace gridlock::opencl {
 
-// One lock guards all objects. A thread may take it again.
-class Locked {
- public:
-  Locked();
-  Locked(const Locked&) = delete;
-  Locked& operator=(const Locked&) = delete;
-  ~Locked();
-};
-
-// Lets other threads in while a call waits.
-class Unlocked {
- public:
-  Unlocked();
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
-  ~Unlocked();
-};
-
 // A new handle: it points at the address of the dispatch table, as the loader requires.
 void* make_handle();
 

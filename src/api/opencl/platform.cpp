@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "api/common/process.h"
 #include "api/opencl/entry.h"
-#include "api/process.h"
 
 namespace gridlock::opencl {
 namespace {

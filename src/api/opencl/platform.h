@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "api/opencl/answer.h"
-#include "device/device.h"
+#include "device/platform.h"
 #include "machine/gpu.h"
 
 namespace gridlock::opencl {

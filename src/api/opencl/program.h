@@ -6,7 +6,7 @@
 
 #include "api/opencl/binary.h"
 #include "api/opencl/context.h"
-#include "isa/link/module.h"
+#include "device/platform.h"
 #include "report/sources.h"
 #include "toolchain/opencl/signatures.h"
 
@@ -19,7 +19,7 @@ struct Executable {
   std::vector<Signature> kernels;
   std::shared_ptr<const ptx::Module> ptx;
   std::shared_ptr<const report::Sources> sources;
-  isa::Module* loaded = nullptr;  // once a kernel is needed
+  device::LoadedModule loaded{};  // once a kernel is needed
 };
 
 struct Program : ObjectOf<cl_program, CL_INVALID_PROGRAM> {

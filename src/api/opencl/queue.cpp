@@ -1,10 +1,9 @@
 #include "api/opencl/queue.h"
 
+#include "api/common/process.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/event.h"
 #include "api/opencl/platform.h"
-#include "api/process.h"
-#include "host/stack.h"
 
 namespace gridlock::opencl {
 namespace {
@@ -19,7 +18,7 @@ std::shared_ptr<Queue> make_queue(cl_context context, cl_device_id device,
   if ((flags & kOnDevice) != 0) throw Unsupported("queues on the device are not supported");
   queue->flags = flags;
   if ((flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0) {
-    queue->stream = api::device().create_stream();
+    queue->stream = api::platform().create_stream();
   }
   return queue;
 }
@@ -125,12 +124,10 @@ void Submission::follow_whole_queue() {
 }
 
 device::Event Submission::submit(cl_command_type type, Action action) {
-  device::Device& device = api::device();
+  device::Platform& platform = api::platform();
   if (queue_->barrier) after_.push_back(queue_->barrier);
-  work_ = device.submit(
-      queue_->stream ? *queue_->stream : device.create_stream(),
-      {std::move(action), Call::current(), host::capture_line(), report::Language::kOpenCl},
-      after_);
+  work_ = platform.submit(queue_->stream ? *queue_->stream : platform.create_stream(),
+                          api::command(std::move(action), report::Language::kOpenCl), after_);
   if (queue_->stream) {
     queue_->tips.clear();
   } else if (type == CL_COMMAND_BARRIER) {
@@ -156,12 +153,12 @@ void Submission::wait() const {
 }
 
 device::Event call_after(std::span<const device::Event> work, std::function<void()> function) {
-  device::Device& device = api::device();
-  return device.submit(device.create_stream(),
-                       {.action = device::HostFunction{std::move(function)},
-                        .call = Call::current(),
-                        .language = report::Language::kOpenCl},
-                       work);
+  device::Platform& platform = api::platform();
+  return platform.submit(platform.create_stream(),
+                         {.action = device::HostFunction{std::move(function)},
+                          .call = api::Call::name(),
+                          .language = report::Language::kOpenCl},
+                         work);
 }
 
 void bind_queues(cl_icd_dispatch& table) {

@@ -153,7 +153,9 @@ void launch_kernel(Submission submission, cl_command_type type, cl_kernel handle
   require(kernel->local_memory_bytes() <= kLocalMemoryBytes, CL_OUT_OF_RESOURCES,
           "the kernel needs more than CL_DEVICE_LOCAL_MEM_SIZE");
 
-  const device::Event work = submission.submit(type, device::KernelLaunch{std::move(launch)});
+  const device::Event work = submission.submit(
+      type,
+      device::KernelLaunch{.launch = std::move(launch), .code = kernel->executable->loaded.code});
   for (const std::shared_ptr<Buffer>& buffer : buffers) {
     if (buffer != nullptr) buffer->used_by(work);
   }

@@ -2,12 +2,12 @@
 // only markers; the device itself finds the host's accesses that race with a kernel.
 #include <bit>
 
+#include "api/common/process.h"
 #include "api/opencl/buffer.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/loans.h"
 #include "api/opencl/platform.h"
 #include "api/opencl/transfers.h"
-#include "api/process.h"
 #include "host/stack.h"
 
 namespace gridlock::opencl {
@@ -31,14 +31,14 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint 
   require(std::popcount(alignment) <= 1 && alignment <= kLargestTypeBytes, CL_INVALID_VALUE,
           "the device does not offer this alignment");
   const memory::Allocation* allocation =
-      api::device().allocate(size, memory::Allocation::Kind::kManaged, host::capture_line());
+      api::platform().allocate(size, memory::Allocation::Kind::kManaged, host::capture_line());
   return allocation != nullptr ? reinterpret_cast<void*>(allocation->address) : nullptr;
 }
 
 void release_shared(void* pointer, memory::HostLine at) {
   memory::Allocation* shared = find_shared_memory(pointer);
   if (shared != nullptr && shared->address == address_of(pointer)) {
-    api::device().release(*shared, std::move(at));
+    api::platform().release(*shared, std::move(at));
   }
 }
 

@@ -1,0 +1,144 @@
+#include "api/common/process.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <optional>
+#include <utility>
+
+#include "api/common/ignored_errors.h"
+#include "host/guard_listener.h"
+#include "host/machine_code.h"
+#include "host/signals.h"
+#include "host/stack.h"
+#include "report/records.h"
+#include "report/settings.h"
+
+namespace gridlock::api {
+namespace {
+
+constexpr int kCouldNotCheck = 2;
+
+[[noreturn]] void give_up(const char* reason) {
+  std::fprintf(stderr, "gridlock: %s\n", reason);
+  std::fflush(nullptr);
+  std::_Exit(kCouldNotCheck);
+}
+
+report::Settings required_settings() {
+  try {
+    if (auto settings = report::settings_from_environment()) return *std::move(settings);
+  } catch (const std::exception& error) {
+    give_up(error.what());
+  }
+  give_up("this stand-in library works only under `gridlock check`");
+}
+
+struct Process final : host::GuardListener {
+  Process();
+
+  bool on_page_fault(memory::Address address, void* context) override {
+    return platform.handle_page_fault(address, context);
+  }
+  bool on_single_step(void* context) override { return platform.handle_step(context); }
+  bool before_system_call(memory::Address address, std::uint64_t size, bool writes) override {
+    return platform.expose(address, size, writes);
+  }
+  void after_system_call() override { platform.conceal(); }
+
+  report::Settings settings = required_settings();
+  report::Recorder recorder{settings};
+  device::Platform platform{settings, recorder, host::catch_guard_signals, device_count()};
+  IgnoredErrors ignored_errors;
+};
+
+// A forked child has a copy of the parent's work and records, but none of its threads.
+std::atomic<Process*> made = nullptr;
+std::atomic<bool> was_forked = false;
+
+// As a destructor it runs after the program's own, which may still launch kernels.
+[[gnu::destructor]] void finish() {
+  Process* const process = made;
+  if (process == nullptr || was_forked || !process->platform.finish()) return;
+  for (const report::Finding& warning : process->ignored_errors.take()) {
+    process->recorder.finding(warning);
+  }
+  process->recorder.end();
+}
+
+void explain_crash(const host::Access& access) {
+  if (device::Platform* const platform = platform_if_made()) platform->report_stray_access(access);
+  finish();
+}
+
+Process::Process() {
+  made = this;
+  host::set_guard_listener(this);
+  pthread_atfork(nullptr, nullptr, [] {
+    was_forked = true;
+    host::set_guard_listener(nullptr);
+  });
+  host::on_crash(explain_crash);
+}
+
+Process& process() {
+  static Process& process = *new Process;  // other threads may use it to the very end
+  return process;
+}
+
+}  // namespace
+
+std::uint32_t device_count() { return 1; }
+
+device::Platform& platform() {
+  if (was_forked) {
+    stop(Unsupported("the GPU was used in a child that was forked after its parent used it"));
+  }
+  return process().platform;
+}
+
+device::Platform* platform_if_made() {
+  return made == nullptr || was_forked ? nullptr : &made.load()->platform;
+}
+
+void record(const report::Finding& finding) { process().recorder.finding(finding); }
+
+void record_source(std::string_view name, std::string_view text) {
+  process().recorder.source(name, text);
+}
+
+void note(const std::string& text) { process().recorder.note(text); }
+
+void stop(const Unsupported& reason) {
+  const Location line =
+      reason.location().file.empty() ? host::Stack::capture().resolve() : reason.location();
+  // The launches before this call may still have something to say.
+  if (!was_forked) process().platform.finish();
+  process().recorder.unsupported(reason.what(), line);
+}
+
+void call_failed(std::string_view call, std::string_view error, std::string reason) {
+  const auto stack = host::Stack::capture();
+  if (!host::result_is_dropped(stack.callers())) return;
+  statement_failed(call, error, std::move(reason), [stack] { return stack.resolve(); });
+}
+
+void statement_failed(std::string_view call, std::string_view error, std::string reason,
+                      const memory::HostLine& line) {
+  process().ignored_errors.add({std::string(call), std::string(error), std::move(reason), line});
+}
+
+void errors_were_read() {
+  if (made != nullptr) made.load()->ignored_errors.forget_this_thread();
+}
+
+}  // namespace gridlock::api
+
+// The library is linked with --wrap=__cxa_atexit. Queued work runs after the handlers of atexit,
+// and must still find the library's static tables, so those are never destroyed.
+extern "C" [[gnu::visibility("hidden")]] int __wrap___cxa_atexit(void (*)(void*), void*, void*) {
+  return 0;
+}

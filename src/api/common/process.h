@@ -1,0 +1,44 @@
+// What all APIs share in a checked process. It lives in libgridlock.so.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/unsupported.h"
+#include "device/platform.h"
+#include "report/finding.h"
+
+namespace gridlock::api {
+
+// Made on first use, with the settings that `gridlock check` passed. Finished at exit.
+device::Platform& platform();
+// An older name for it.
+inline device::Platform& device() { return platform(); }
+
+// Null until platform() has been called, and in a forked child.
+device::Platform* platform_if_made();
+// Of the platform, without making it: a program may count the devices, and then fork.
+std::uint32_t device_count();
+
+// Records a finding that an API made itself.
+void record(const report::Finding& finding);
+// The text of a source that is in no file, for quoting.
+void record_source(std::string_view name, std::string_view text);
+// Tells the user something that is no finding, once.
+void note(const std::string& text);
+
+// Stops the check, which exits with 2. A reason with no line gets that of the current call.
+[[noreturn]] void stop(const Unsupported& reason);
+
+// The current call is about to return an error. If the caller's code provably drops the result,
+// and errors_were_read() doesn't follow, that becomes an api-error warning at exit.
+// `error` is its name, and `reason` a clause such as "a block may have at most 1024 threads".
+void call_failed(std::string_view call, std::string_view error, std::string reason);
+// Likewise for a call that has no result, such as a launch with <<<>>>.
+void statement_failed(std::string_view call, std::string_view error, std::string reason,
+                      const memory::HostLine& line);
+// This thread asked for its last error.
+void errors_were_read();
+
+}  // namespace gridlock::api

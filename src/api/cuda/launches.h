@@ -1,0 +1,43 @@
+// Checks a launch as CUDA does.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "api/cuda/graph.h"
+#include "api/cuda/modules.h"
+
+namespace gridlock::cuda {
+
+struct LaunchOptions {
+  std::optional<Dim3> cluster{};
+  bool cooperative = false;
+  bool starts_early = false;
+  std::vector<CUevent> events{};  // to record after the launch
+
+  void set(CUlaunchAttributeID id, const CUlaunchAttributeValue& value);
+};
+
+LaunchOptions options_of(const device::KernelLaunch& launch);
+
+Node kernel_node(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& parameters,
+                 const LaunchOptions& options = {});
+void launch(Stream& stream, const CUDA_KERNEL_NODE_PARAMS& parameters,
+            const LaunchOptions& options = {});
+
+// These fail the call unless the node launches a kernel of the program's.
+device::KernelLaunch& launch_of(Vertex& vertex);
+// The program's own argument pointers are long gone, so these point into the node.
+CUDA_KERNEL_NODE_PARAMS kernel_parameters(Vertex& vertex);
+void set_kernel(Vertex& vertex, const CUDA_KERNEL_NODE_PARAMS& parameters,
+                const LaunchOptions& options);
+
+// As in CUDA, a kernel's launch bounds don't count.
+std::uint32_t blocks_per_sm(const Function& function, std::uint64_t threads,
+                            std::uint64_t dynamic_shared_bytes);
+std::uint32_t blocks_per_device(const Function& function, std::uint64_t threads,
+                                std::uint64_t dynamic_shared_bytes);
+// The most that each of these blocks can have while all are on one SM.
+std::uint32_t dynamic_shared_bytes_for(const Function& function, int blocks, int threads);
+
+}  // namespace gridlock::cuda

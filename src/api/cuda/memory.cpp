@@ -1,0 +1,252 @@
+#include "api/cuda/memory.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "api/common/call.h"
+#include "api/cuda/streams.h"
+
+namespace gridlock::cuda {
+namespace {
+
+using memory::Allocation;
+
+constexpr std::size_t kPitchAlignment = 512;
+constexpr const char* kNotOnDevice =
+    "the pointer is not the start of a live allocation on the device";
+
+Allocation::Kind kind_for(Origin origin) {
+  if (origin == Origin::kDevice) return Allocation::Kind::kDevice;
+  return origin == Origin::kManaged ? Allocation::Kind::kManaged : Allocation::Kind::kPinned;
+}
+
+Buffer& new_buffer(Context& context, std::size_t bytes, Origin origin, unsigned flags = 0) {
+  Allocation* const allocation = context.platform().allocate(
+      bytes, kind_for(origin), api::Call::line(), context.device.ordinal);
+  if (allocation == nullptr) {
+    fail(CUDA_ERROR_OUT_OF_MEMORY,
+         fmt::format("{} more bytes don't fit in {} GiB", bytes, device::kMemoryBytes >> 30));
+  }
+  return context.driver.buffers[allocation->address] = {&context, allocation, origin, flags};
+}
+
+// False if a graph still holds it.
+bool forget(Buffer& buffer) {
+  buffer.freed_by_program = true;
+  if (!buffer.graph_memory.expired()) return false;
+  if (buffer.pool) buffer.pool->used -= buffer.allocation->size;
+  buffer.context->driver.buffers.erase(buffer.allocation->address);
+  return true;
+}
+
+void release(Buffer& buffer) {
+  device::Platform& platform = buffer.context->platform();
+  Allocation& allocation = *buffer.allocation;
+  if (forget(buffer)) platform.release(allocation, api::Call::line());
+}
+
+void wait_and_release(const Buffer& buffer) {
+  Context& context = *buffer.context;
+  const Address address = buffer.allocation->address;
+  synchronize(context);
+  // Another thread may have freed it meanwhile.
+  Buffer* const still_there = find_buffer(context.driver, address);
+  require(still_there != nullptr, "the memory was freed twice");
+  release(*still_there);
+}
+
+Buffer& device_buffer(Driver& driver, Address address) {
+  Buffer* const buffer = find_buffer(driver, address);
+  require(buffer != nullptr && buffer->origin == Origin::kDevice, kNotOnDevice);
+  return *buffer;
+}
+
+bool is_flag(CUmemPool_attribute attribute) {
+  return attribute <= CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES;
+}
+
+}  // namespace
+
+struct GraphMemory {
+  GraphMemory(Driver& driver, Address address) : driver(driver), address(address) {}
+  ~GraphMemory() {
+    Buffer* const buffer = find_buffer(driver, address);
+    if (buffer != nullptr && buffer->freed_by_program) release(*buffer);
+  }
+
+  Driver& driver;
+  Address address;
+};
+
+Address allocate(Context& context, std::size_t bytes, Origin origin, unsigned flags) {
+  require_no_capture(context.driver);
+  return bytes == 0 ? 0 : new_buffer(context, bytes, origin, flags).allocation->address;
+}
+
+Address allocate_managed(Context& context, std::size_t bytes, unsigned flags) {
+  require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST, "there is no such flag");
+  return allocate(context, bytes, Origin::kManaged);
+}
+
+device::Place allocate_rows(Context& context, const device::Extent& extent) {
+  constexpr std::size_t kTooMuch = device::kMemoryBytes + 1;
+  const std::size_t pitch = round_up(std::min(extent.width, kTooMuch), kPitchAlignment);
+  std::size_t bytes = 0;
+  const bool overflows = __builtin_mul_overflow(pitch, extent.height, &bytes) ||
+                         __builtin_mul_overflow(bytes, extent.depth, &bytes);
+  return {allocate(context, overflows ? kTooMuch : bytes, Origin::kDevice), pitch,
+          pitch * extent.height};
+}
+
+void register_host_memory(Context& context, void* start, std::size_t bytes, unsigned flags) {
+  if ((flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0) {
+    fail(CUDA_ERROR_NOT_SUPPORTED, "the device can't register read-only memory");
+  }
+  require(start != nullptr && bytes != 0 && address_of(start) + bytes > bytes &&
+              !context.platform().is_device_address(address_of(start)),
+          "the range is empty, or is not the host's own memory");
+  Allocation* const allocation =
+      context.platform().pin(start, bytes, api::Call::line(), context.device.ordinal);
+  if (allocation == nullptr) {
+    fail(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, "some of the range is registered already");
+  }
+  context.driver.buffers[allocation->address] = {&context, allocation, Origin::kRegistered, flags};
+}
+
+void free_device_memory(Driver& driver, Address address) {
+  if (address == 0) return;
+  const Buffer* const buffer = find_buffer(driver, address);
+  require(buffer != nullptr &&
+              (buffer->origin == Origin::kDevice || buffer->origin == Origin::kManaged),
+          kNotOnDevice);
+  wait_and_release(*buffer);
+}
+
+void free_host_memory(Driver& driver, Address address) {
+  if (address == 0) return;
+  const Buffer* const buffer = find_buffer(driver, address);
+  require(buffer != nullptr && buffer->origin == Origin::kHost,
+          "the pointer is not the start of live pinned memory that CUDA allocated");
+  wait_and_release(*buffer);
+}
+
+void unregister_host_memory(Driver& driver, Address address) {
+  const Buffer* const buffer = find_buffer(driver, address);
+  if (buffer == nullptr || buffer->origin != Origin::kRegistered) {
+    fail(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED,
+         "the pointer is not the start of registered memory");
+  }
+  wait_and_release(*buffer);
+}
+
+void free_buffers(Context& context) {
+  std::map<Address, Buffer>& buffers = context.driver.buffers;
+  for (auto next = buffers.begin(); next != buffers.end();) {
+    Buffer& buffer = (next++)->second;
+    if (buffer.context != &context) continue;
+    buffer.graph_memory = {};
+    release(buffer);
+  }
+}
+
+Buffer* find_buffer(Driver& driver, Address address) {
+  const auto found = driver.buffers.find(address);
+  return found == driver.buffers.end() ? nullptr : &found->second;
+}
+
+const Allocation& host_visible_at(const Driver& driver, Address address) {
+  const Allocation* const allocation = driver.platform.find(address);
+  require(allocation != nullptr && allocation->host_visible(), "the memory is not pinned");
+  return *allocation;
+}
+
+unsigned host_flags(Driver& driver, Address address) {
+  return pointee(find_buffer(driver, host_visible_at(driver, address).address)).flags |
+         CU_MEMHOSTALLOC_DEVICEMAP;
+}
+
+void write_memory_info(const Context& context, std::size_t* free, std::size_t* total) {
+  const std::uint64_t used = context.platform().bytes_in_use(context.device.ordinal);
+  store_if_wanted(free, device::kMemoryBytes - std::min(used, device::kMemoryBytes));
+  store_if_wanted(total, device::kMemoryBytes);
+}
+
+CUmemoryPool create_pool(Context& context) {
+  return context.driver.pools.add(std::make_shared<Pool>(Pool{&context}), &context);
+}
+
+void destroy_pool(Driver& driver, CUmemoryPool pool) {
+  Context& context = *driver.pools[pool].context;
+  require(pool != context.default_pool, "the default pool can't be destroyed");
+  driver.pools.remove(pool);
+  if (context.current_pool == pool) context.current_pool = context.default_pool;
+}
+
+void set_pool_attribute(Pool& pool, CUmemPool_attribute attribute, const void* value) {
+  pool.attributes[attribute] = is_flag(attribute)
+                                   ? pointee(static_cast<const unsigned*>(value))
+                                   : pointee(static_cast<const std::uint64_t*>(value));
+}
+
+void get_pool_attribute(Pool& pool, CUmemPool_attribute attribute, void* value) {
+  pool.attributes[CU_MEMPOOL_ATTR_USED_MEM_CURRENT] = pool.used;
+  pool.attributes[CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT] = pool.used;
+  if (is_flag(attribute)) {
+    pointee(static_cast<unsigned*>(value)) = pool.attributes[attribute];
+  } else {
+    pointee(static_cast<std::uint64_t*>(value)) = pool.attributes[attribute];
+  }
+}
+
+Address allocate_async(Stream& stream, std::size_t bytes, CUmemoryPool pool_handle) {
+  const std::shared_ptr<Pool> pool = stream.context.driver.pools.share(pool_handle);
+  Address address = 0;
+  if (bytes == 0) return address;
+  if (stream.capture) {
+    enqueue(stream, allocation_node(stream.context, bytes, address));
+    return address;
+  }
+  Buffer& buffer = new_buffer(stream.context, bytes, Origin::kDevice);
+  address = buffer.allocation->address;
+  buffer.pool = pool;
+  pool->used += bytes;
+  for (const auto peak : {CU_MEMPOOL_ATTR_USED_MEM_HIGH, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH}) {
+    pool->attributes[peak] = std::max(pool->attributes[peak], pool->used);
+  }
+  enqueue(stream, {CU_GRAPH_NODE_TYPE_MEM_ALLOC, api::command(device::Claim{address})});
+  return address;
+}
+
+void free_async(Stream& stream, Address address) {
+  Driver& driver = stream.context.driver;
+  if (address == 0) return;
+  if (stream.capture) return enqueue(stream, free_node(driver, address));
+  const device::Stream target = uncaptured(stream);
+  driver.platform.submit(target, forget(device_buffer(driver, address))
+                                     ? api::command(device::Free{address})
+                                     : api::command(device::Claim{address}));
+}
+
+Node allocation_node(Context& context, std::size_t bytes, Address& address) {
+  require(bytes != 0, "the size is 0");
+  Buffer& buffer = new_buffer(context, bytes, Origin::kDevice);
+  address = buffer.allocation->address;
+  const auto memory = std::make_shared<GraphMemory>(context.driver, address);
+  buffer.graph_memory = memory;
+  return {.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
+          .command = api::command(device::Claim{address}),
+          .memory = memory};
+}
+
+Node free_node(Driver& driver, Address address) {
+  Buffer& buffer = device_buffer(driver, address);
+  require(!buffer.graph_memory.expired(), "a graph can only free what a graph allocated");
+  buffer.freed_by_program = true;
+  return {.type = CU_GRAPH_NODE_TYPE_MEM_FREE,
+          .command = api::command(device::Claim{address}),
+          .memory = buffer.graph_memory.lock()};
+}
+
+}  // namespace gridlock::cuda

@@ -1,0 +1,212 @@
+#include "api/cudart/nodes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "api/cuda/memory.h"
+#include "api/cudart/registry.h"
+#include "base/unsupported.h"
+
+namespace gridlock::cudart {
+namespace {
+
+// By cudaMemcpyKind: the source's type of memory, and the target's.
+constexpr std::array<std::pair<CUmemorytype, CUmemorytype>, 5> kDirections{{
+    {CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_HOST},
+    {CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE},
+    {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST},
+    {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE},
+    {CU_MEMORYTYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED},
+}};
+
+void require_direction(bool is_possible) {
+  if (!is_possible) fail(cudaErrorInvalidMemcpyDirection, "the kind of the copy is wrong");
+}
+
+CUDA_MEMCPY3D to_driver(const cudaMemcpy3DParms& given) {
+  require(given.srcArray == nullptr && given.dstArray == nullptr, "there is no such array");
+  require_direction(static_cast<unsigned>(given.kind) < kDirections.size());
+  const auto [from, to] = kDirections[given.kind];
+  CUDA_MEMCPY3D copy = copy_of({address_of(given.dstPtr.ptr), to, given.dstPtr.pitch},
+                               {address_of(given.srcPtr.ptr), from, given.srcPtr.pitch},
+                               given.extent.width, given.extent.height);
+  copy.Depth = given.extent.depth;
+  copy.dstHeight = given.dstPtr.ysize;
+  copy.dstXInBytes = given.dstPos.x;
+  copy.dstY = given.dstPos.y;
+  copy.dstZ = given.dstPos.z;
+  copy.srcHeight = given.srcPtr.ysize;
+  copy.srcXInBytes = given.srcPos.x;
+  copy.srcY = given.srcPos.y;
+  copy.srcZ = given.srcPos.z;
+  return copy;
+}
+
+void* symbol_bytes(const void* symbol, std::size_t bytes, std::size_t offset) {
+  const memory::Allocation& variable = variable_at(symbol);
+  if (offset > variable.size || bytes > variable.size - offset) {
+    fail(cudaErrorInvalidValue,
+         fmt::format("the copy reaches past the {} bytes of {}", variable.size, variable.name));
+  }
+  return pointer_to(variable.address + offset);
+}
+
+}  // namespace
+
+CUDA_KERNEL_NODE_PARAMS to_driver(const cudaKernelNodeParams& kernel) {
+  const dim3 grid = kernel.gridDim, block = kernel.blockDim;
+  return {function_handle(kernel.func),
+          grid.x,
+          grid.y,
+          grid.z,
+          block.x,
+          block.y,
+          block.z,
+          kernel.sharedMemBytes,
+          kernel.kernelParams,
+          kernel.extra,
+          nullptr,
+          nullptr};
+}
+
+cudaKernelNodeParams to_runtime(const CUDA_KERNEL_NODE_PARAMS& kernel) {
+  const void* const function = core().functions[kernel.func].host_function;
+  if (function == nullptr) {
+    fail(cudaErrorInvalidDeviceFunction, "the node's kernel was loaded through the driver");
+  }
+  return {const_cast<void*>(function),
+          {kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ},
+          {kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ},
+          kernel.sharedMemBytes,
+          kernel.kernelParams,
+          kernel.extra};
+}
+
+cudaMemcpy3DParms to_runtime(const CUDA_MEMCPY3D& copy) {
+  const CopyEnd from = source_of(copy), to = target_of(copy);
+  const auto* const direction = std::ranges::find(kDirections, std::pair(from.type, to.type));
+  cudaMemcpy3DParms given{};
+  given.srcPos = {copy.srcXInBytes, copy.srcY, copy.srcZ};
+  given.srcPtr = {pointer_to(from.address), from.pitch, copy.WidthInBytes, copy.srcHeight};
+  given.dstPos = {copy.dstXInBytes, copy.dstY, copy.dstZ};
+  given.dstPtr = {pointer_to(to.address), to.pitch, copy.WidthInBytes, copy.dstHeight};
+  given.extent = {copy.WidthInBytes, copy.Height, copy.Depth};
+  given.kind = direction == kDirections.end()
+                   ? cudaMemcpyDefault
+                   : static_cast<cudaMemcpyKind>(direction - kDirections.begin());
+  return given;
+}
+
+cudaMemsetParams to_runtime(const CUDA_MEMSET_NODE_PARAMS& memset) {
+  return {pointer_to(memset.dst), memset.pitch, memset.value,
+          memset.elementSize,     memset.width, memset.height};
+}
+
+cudaHostNodeParams to_runtime(const CUDA_HOST_NODE_PARAMS& host) {
+  return {host.fn, host.userData};
+}
+
+void set_option(LaunchOptions& options, cudaLaunchAttributeID id,
+                const cudaLaunchAttributeValue& value) {
+  options.set(static_cast<CUlaunchAttributeID>(id), std::bit_cast<CUlaunchAttributeValue>(value));
+}
+
+Node copy_node(const cudaMemcpy3DParms& parameters) {
+  return copy_node(core(), to_driver(parameters));
+}
+
+Node copy_2d(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+             std::size_t width, std::size_t height, cudaMemcpyKind kind) {
+  cudaMemcpy3DParms parameters{};
+  parameters.srcPtr = {const_cast<void*>(from), from_pitch, width, height};
+  parameters.dstPtr = {to, to_pitch, width, height};
+  parameters.extent = {width, height, 1};
+  parameters.kind = kind;
+  return copy_node(parameters);
+}
+
+Node copy_1d(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
+  return copy_2d(to, bytes, from, bytes, bytes, 1, kind);
+}
+
+Node copy_to_symbol(const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
+                    cudaMemcpyKind kind) {
+  void* const to = symbol_bytes(symbol, bytes, offset);
+  require_direction(kind != cudaMemcpyHostToHost && kind != cudaMemcpyDeviceToHost);
+  return copy_1d(to, from, bytes, kind);
+}
+
+Node copy_from_symbol(void* to, const void* symbol, std::size_t bytes, std::size_t offset,
+                      cudaMemcpyKind kind) {
+  const void* const from = symbol_bytes(symbol, bytes, offset);
+  require_direction(kind != cudaMemcpyHostToHost && kind != cudaMemcpyHostToDevice);
+  return copy_1d(to, from, bytes, kind);
+}
+
+Node memset_node(const cudaMemsetParams& parameters) {
+  return cuda::memset_node(core(), {address_of(parameters.dst), parameters.pitch, parameters.value,
+                                    parameters.elementSize, parameters.width, parameters.height});
+}
+
+Node memset_node(const cudaPitchedPtr& to, int value, const cudaExtent& extent) {
+  const auto byte = static_cast<unsigned char>(value);
+  return cuda::memset_node(core(),
+                           {address_of(to.ptr), to.pitch, byte, 1, extent.width, extent.height},
+                           extent.depth, to.pitch * to.ysize);
+}
+
+Node kernel_node(const cudaKernelNodeParams& parameters) {
+  return kernel_node(core(), to_driver(parameters));
+}
+
+Node host_node(const cudaHostNodeParams& parameters) {
+  return cuda::host_node(core(), {parameters.fn, parameters.userData});
+}
+
+Node event_node(cudaGraphNodeType type, cudaEvent_t event) {
+  return event_node(core(), static_cast<CUgraphNodeType>(type), event);
+}
+
+Node allocation_node(std::size_t bytes, void*& pointer) {
+  Address address = 0;
+  Node node = allocation_node(context(), bytes, address);
+  pointer = pointer_to(address);
+  return node;
+}
+
+Node free_node(const void* pointer) { return free_node(core(), address_of(pointer)); }
+
+Node any_node(cudaGraphNodeParams& any) {
+  switch (any.type) {
+    case cudaGraphNodeTypeKernel:
+      return kernel_node({any.kernel.func, any.kernel.gridDim, any.kernel.blockDim,
+                          any.kernel.sharedMemBytes, any.kernel.kernelParams, any.kernel.extra});
+    case cudaGraphNodeTypeMemcpy:
+      return copy_node(any.memcpy.copyParams);
+    case cudaGraphNodeTypeMemset:
+      return memset_node({any.memset.dst, any.memset.pitch, any.memset.value,
+                          any.memset.elementSize, any.memset.width, any.memset.height});
+    case cudaGraphNodeTypeHost:
+      return host_node({any.host.fn, any.host.userData});
+    case cudaGraphNodeTypeGraph:
+      return child_node(core().graphs[any.graph.graph]);
+    case cudaGraphNodeTypeEmpty:
+      return {};
+    case cudaGraphNodeTypeWaitEvent:
+      return event_node(any.type, any.eventWait.event);
+    case cudaGraphNodeTypeEventRecord:
+      return event_node(any.type, any.eventRecord.event);
+    case cudaGraphNodeTypeMemAlloc:
+      return allocation_node(any.alloc.bytesize, any.alloc.dptr);
+    case cudaGraphNodeTypeMemFree:
+      return free_node(any.free.dptr);
+    default:
+      throw Unsupported("conditional and semaphore nodes of a graph are not supported");
+  }
+}
+
+}  // namespace gridlock::cudart

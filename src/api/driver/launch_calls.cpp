@@ -1,0 +1,52 @@
+// Launches of kernels and of host functions.
+#include "api/cuda/launches.h"
+#include "api/cuda/streams.h"
+#include "api/driver/call.h"
+
+namespace gridlock::driver {
+
+extern "C" {
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void** extra) {
+  return call(__func__, [&] {
+    launch(stream_of(stream), {function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                               shared_bytes, arguments, extra, nullptr, nullptr});
+  });
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned block_x, unsigned block_y,
+                                   unsigned block_z, unsigned shared_bytes, CUstream stream,
+                                   void** arguments) {
+  return call(__func__, [&] {
+    launch(stream_of(stream),
+           {function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, arguments,
+            nullptr, nullptr, nullptr},
+           {.cooperative = true});
+  });
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* given, CUfunction function, void** arguments,
+                          void** extra) {
+  return call(__func__, [&] {
+    const CUlaunchConfig& config = pointee(given);
+    LaunchOptions options;
+    for (unsigned i = 0; i < config.numAttrs; ++i) {
+      options.set((&pointee(config.attrs))[i].id, config.attrs[i].value);
+    }
+    launch(stream_of(config.hStream),
+           {function, config.gridDimX, config.gridDimY, config.gridDimZ, config.blockDimX,
+            config.blockDimY, config.blockDimZ, config.sharedMemBytes, arguments, extra, nullptr,
+            nullptr},
+           options);
+  });
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return call(__func__, [&] { enqueue(stream_of(stream), host_node(core(), {function, data})); });
+}
+
+}  // extern "C"
+}  // namespace gridlock::driver

@@ -1,0 +1,48 @@
+#include "device/context_order.h"
+
+#include <utility>
+
+namespace gridlock::device {
+
+std::uint32_t ContextOrder::create_context() {
+  contexts_.emplace_back();
+  return contexts_.size();
+}
+
+Event ContextOrder::push(const Stream& stream, Command command, Clock after) {
+  add_implicit(after, stream);
+  Event work = queue_.push({stream.id}, std::move(command), after);
+  if (stream.context == Stream::kNoContext) return work;
+  Clocks& context = clocks(stream.context);
+  if (stream.kind == Stream::Kind::kLegacy) context.legacy = work->clock;
+  const auto add_to = [&](Clock& clock) {
+    queue_.join(clock, work->clock);
+    if (clock.entries().size() > 2 * queue_.in_flight_count()) prune(clock);
+  };
+  if (stream.kind == Stream::Kind::kBlocking) add_to(context.blocking);
+  add_to(context.all);
+  return work;
+}
+
+Clock ContextOrder::horizon(const Stream& stream) {
+  Clock clock = queue_.horizon({stream.id});
+  add_implicit(clock, stream);
+  return clock;
+}
+
+Clock ContextOrder::everything(std::uint32_t context) { return prune(clocks(context).all); }
+
+void ContextOrder::add_implicit(Clock& clock, const Stream& stream) {
+  if (stream.kind == Stream::Kind::kIndependent) return;
+  Clocks& context = clocks(stream.context);
+  queue_.join(clock,
+              prune(stream.kind == Stream::Kind::kLegacy ? context.blocking : context.legacy));
+}
+
+const Clock& ContextOrder::prune(Clock& clock) const {
+  const Clock before = std::exchange(clock, {});
+  queue_.join(clock, before);
+  return clock;
+}
+
+}  // namespace gridlock::device

@@ -1,0 +1,121 @@
+// The GPUs behind all APIs: memory, modules, streams and events. Any thread may call it.
+// The devices share one address space and one queue, so pointers, events and races cross them.
+// Work runs in the order submitted, when the host waits, polls, idles or exits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "device/command.h"
+#include "device/device.h"
+#include "device/stream.h"
+#include "host/machine_code.h"
+#include "isa/link/module.h"
+#include "ptx/module.h"
+
+namespace gridlock::report {
+class Recorder;
+struct Settings;
+}  // namespace gridlock::report
+
+namespace gridlock::device {
+
+struct LoadedModule {
+  std::shared_ptr<isa::Module> code{};
+  std::vector<memory::Allocation*> variables{};
+};
+
+class Platform {
+ public:
+  // `arm` is called before pages are protected, and must see to it that the handlers below get
+  // SIGSEGV and SIGTRAP.
+  Platform(const report::Settings& settings, report::Recorder& recorder, std::function<void()> arm,
+           std::uint32_t device_count);
+  ~Platform();
+
+  // By ordinal. All are of one model.
+  std::span<const Device> devices() const;
+
+  // Memory of kind kDevice, kManaged or kPinned, of one byte at least; null if there is no room.
+  // Only `name`, `element_size` and `restriction` may be changed; the last by a HostFunction.
+  memory::Allocation* allocate(std::uint64_t size, memory::Allocation::Kind kind,
+                               memory::HostLine allocated_at, std::uint32_t device = 0);
+  // Pins the host's own memory. Null if some of it is pinned already.
+  memory::Allocation* pin(void* start, std::uint64_t size, memory::HostLine pinned_at,
+                          std::uint32_t device = 0);
+  // Frees it once all work submitted so far has run. It neither waits nor orders anything.
+  // The caller must forget the allocation, whose record will be used again.
+  void release(memory::Allocation& allocation, memory::HostLine freed_at);
+  // The allocation that holds this byte, or null. One whose free is queued counts as freed.
+  memory::Allocation* find(Address address) const;
+  // Whether the address is in a range kept for allocations, and so is no pageable memory.
+  bool is_device_address(Address address) const;
+  std::uint64_t bytes_in_use(std::uint32_t device) const;
+  void set_heap_limit(std::uint64_t bytes);
+
+  // Links the parts and gives their variables memory. Both throw Unsupported.
+  LoadedModule load(std::vector<std::shared_ptr<const ptx::Module>> parts,
+                    std::uint32_t device = 0);
+  const isa::Kernel* kernel(const LoadedModule& module, std::string_view name);
+  // Releases its variables. Its code lasts while a launch holds it.
+  void unload(const LoadedModule& module, const memory::HostLine& unloaded_at);
+
+  // Starts a set of streams that can be waited for together, and gives its legacy stream.
+  Stream create_context();
+  Stream create_stream(Stream::Kind kind = Stream::Kind::kIndependent,
+                       std::uint32_t context = Stream::kNoContext);
+
+  // Queues the command behind the stream's earlier work and behind `after`.
+  Event submit(const Stream& stream, Command command, std::span<const Event> after = {});
+  // Submits and runs it, for a call that may return early on a real GPU: the host
+  // learns that the stream's earlier work has ended, but not that this has.
+  void run_unawaited(const Stream& stream, Command command);
+  // Runs a copy or fill now, unordered and unchecked: for memory that no work can be using yet.
+  void initialize(const Command& command);
+
+  // An event that ends when the host signals it. If it failed, what waits for it fails unrun.
+  Event create_user_event();
+  void signal(const Event& user_event, bool failed = false);
+
+  // These run work until the event has ended. Later commands are then ordered after it.
+  Status wait(const Event& event);
+  void wait(const Stream& stream);
+  void wait_for_context(std::uint32_t context);
+  // As wait(), but it gives up if the event depends on something that the host has yet to do.
+  Status poll(const Event& event);
+  bool poll(const Stream& stream);
+  // As wait(), but it orders nothing.
+  void run_through(const Event& event);
+  // Runs nothing and orders nothing.
+  Status status(const Event& event) const;
+  std::uint64_t now() const;
+
+  // How the first launch that failed ended, or kFinished. Until it is cleared, all work but
+  // host functions and markers fails unrun.
+  Ending fault() const;
+  void clear_fault();
+
+  // For the process's signal handlers; `context` is a ucontext_t. False if it's not the device's.
+  bool handle_page_fault(Address address, void* context);
+  bool handle_step(void* context);
+  // The host crashed on this access. If the memory is the device's, that is a finding.
+  void report_stray_access(const host::Access& access);
+  // A system call is about to use these bytes, which counts as an access by the host. If it
+  // returns true, call conceal() afterwards.
+  bool expose(Address address, std::uint64_t size, bool writes);
+  void conceal();
+  // Runs and checks what is still queued, but calls no host function and writes no pageable memory.
+  // False if it can't, because it was called from within the device.
+  bool finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gridlock::device
