@@ -31,7 +31,7 @@ if(GRIDLOCK_BUILD_CHECKER)
   include(cmake/cpu_level.cmake)
   include(cmake/targets.cmake)
 
-  foreach(folder base report toolchain ptx memory isa machine check run diagnose host device api cli)
+  foreach(folder base report toolchain ptx memory isa machine check run diagnose wording host device api cli)
     add_subdirectory(src/${folder})
   endforeach()
   add_executable(gridlock::command ALIAS gridlock)

@@ -4,7 +4,7 @@
 #include "cli/patch.h"
 #include "cli/session.h"
 #include "cli/supervisor.h"
-#include "report/kernel_filter.h"
+#include "report/filters/kernel_filter.h"
 
 namespace gridlock::cli {
 

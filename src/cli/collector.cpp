@@ -91,7 +91,7 @@ void Collector::list_unused_suppressions(const std::set<std::filesystem::path>& 
 
   for (const report::Suppression& rule : rules) {
     const std::string place = place_of(rule);
-    if (rule.file_of_rule != report::kBuiltIn &&
+    if (!rule.built_in &&
         std::ranges::count(report_.suppressed, place, &report::SuppressedFinding::by) == 0) {
       report_.unused_suppressions.push_back(place);
     }

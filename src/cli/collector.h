@@ -6,10 +6,10 @@
 #include <string>
 
 #include "cli/console.h"
-#include "report/record_file.h"
+#include "report/channel/record_file.h"
+#include "report/filters/suppressions.h"
+#include "report/formats/text.h"
 #include "report/report.h"
-#include "report/suppressions.h"
-#include "report/text.h"
 
 namespace gridlock::cli {
 

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "report/printable.h"
+#include "report/formats/printable.h"
 
 namespace gridlock::cli {
 namespace {

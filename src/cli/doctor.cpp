@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/layout.h"
-#include "report/printable.h"
+#include "report/formats/printable.h"
 #include "report/report.h"
 #include "toolchain/cache.h"
 #include "toolchain/compilers.h"

@@ -7,11 +7,12 @@
 #include <charconv>
 #include <span>
 
+#include "base/files.h"
 #include "cli/check.h"
 #include "cli/commands.h"
 #include "cli/gpus.h"
 #include "machine/gpu.h"
-#include "report/printable.h"
+#include "report/formats/printable.h"
 #include "toolchain/process.h"
 
 namespace gridlock::cli {
@@ -90,7 +91,7 @@ void add_check_options(CLI::App& app, CheckOptions& options) {
   add_outputs(app, options.outputs);
   app.add_option("--patch", options.patch, "Write the fixes as a diff, once they check clean")
       ->type_name("FILE");
-  app.add_option("--suppressions", settings.suppression_files, "Read suppressions; may be repeated")
+  app.add_option("--suppressions", options.suppression_files, "Read suppressions; may be repeated")
       ->type_name("FILE")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   app.add_flag_callback(
@@ -164,8 +165,9 @@ void refuse_file_that_cannot_run(const std::string& name) {
 
 void take_program(const CheckWords& words, CheckOptions& options) {
   options.command = words.program;
-  for (std::string& file : options.settings.suppression_files) {
-    file = std::filesystem::absolute(file).lexically_normal();  // the program may change folder
+  for (const std::string& file : options.suppression_files) {
+    const std::filesystem::path path = std::filesystem::absolute(file).lexically_normal();
+    options.settings.suppression_files.emplace_back(path, read_file(path));
   }
   if (words.has_sources) {
     options.build = toolchain::read_build_line(words.compiler);

@@ -4,8 +4,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/outputs.h"
-#include "report/json.h"
-#include "report/text.h"
+#include "report/formats/json.h"
+#include "report/formats/text.h"
 
 namespace gridlock::cli {
 

@@ -21,6 +21,7 @@ struct Outputs {
 
 struct CheckOptions {
   report::Settings settings{};
+  std::vector<std::string> suppression_files{};  // as given; `settings` gets their texts
   Outputs outputs{};
   std::string patch{};
   double timeout_seconds = 0;                   // 0 for none

@@ -6,9 +6,9 @@
 #include <exception>
 
 #include "base/files.h"
-#include "report/html.h"
-#include "report/json.h"
-#include "report/sarif.h"
+#include "report/formats/html.h"
+#include "report/formats/json.h"
+#include "report/formats/sarif.h"
 #include "toolchain/build_line.h"
 
 namespace gridlock::cli {

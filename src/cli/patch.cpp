@@ -6,8 +6,8 @@
 #include <map>
 
 #include "cli/supervisor.h"
-#include "report/edits.h"
-#include "report/printable.h"
+#include "report/formats/printable.h"
+#include "report/patch/edits.h"
 #include "toolchain/process.h"
 
 namespace gridlock::cli {

@@ -11,7 +11,7 @@
 
 #include "cli/layout.h"
 #include "cli/supervisor.h"
-#include "report/record_reader.h"
+#include "report/channel/record_reader.h"
 #include "toolchain/process.h"
 
 namespace gridlock::cli {

@@ -8,7 +8,7 @@
 #include "cli/runner.h"
 #include "cli/supervisor.h"
 #include "machine/gpu.h"
-#include "report/printable.h"
+#include "report/formats/printable.h"
 #include "toolchain/program_builder.h"
 
 namespace gridlock::cli {

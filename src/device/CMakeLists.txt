@@ -1,2 +1,2 @@
 gridlock_folder(device
-  USES gridlock_host gridlock_diagnose gridlock_memory gridlock_ptx gridlock_report)
+  USES gridlock_host gridlock_wording gridlock_memory gridlock_ptx gridlock_report)

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -91,6 +92,9 @@ struct Command {
   std::string_view call{};  // "cudaMemcpyAsync"; a literal
   memory::HostLine called_at{};
   report::Language language = report::Language::kCuda;
+  // The call looks blocking, but may return before its work is done, as cudaMemset does. If the API
+  // doesn't say, that is taken to hold of the runtime's copies and fills that are not Async.
+  std::optional<bool> returns_early{};
 };
 
 }  // namespace gridlock::device

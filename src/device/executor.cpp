@@ -25,14 +25,19 @@ void write_out(std::string& text, std::FILE* file) {
 
 }  // namespace
 
-Executor::Executor(const diagnose::Settings& settings, DeviceMemory& memory, WorkQueue& queue,
+Executor::Executor(const run::Settings& settings, DeviceMemory& memory, WorkQueue& queue,
                    HostWatch& watch, report::Recorder& recorder)
     : memory_(memory),
       queue_(queue),
       watch_(watch),
       recorder_(recorder),
-      checker_(memory.space(), settings),
-      races_(memory.space(), [this](const report::Finding& race) { recorder_.finding(race); }) {}
+      runner_(memory.space(), settings),
+      diagnoser_(
+          runner_,
+          [&recorder](const report::Finding& finding) { return recorder.candidates(finding); }),
+      describer_(*settings.gpu),
+      conflicts_(recorder),
+      races_(memory.space(), conflicts_) {}
 
 bool Executor::is_checked(Work& launch) {
   if (!launch.checked) {
@@ -42,15 +47,15 @@ bool Executor::is_checked(Work& launch) {
   return *launch.checked;
 }
 
-bool Executor::needs_footprint(const Work& work, const Options& options) const {
+bool Executor::needs_footprint(Work& work, const Options& options) const {
   if (!work.uses_memory()) return false;
   return !options.host_will_know || queue_.has_unordered_work(work) || queue_.is_overlapped(work) ||
-         watch_.has_accesses_after(work) || races_.concerns(work);
+         watch_.has_accesses_after(work) || races_.concerns(OrderedWork(work));
 }
 
 bool Executor::run_launches(std::span<const Event> launches, const Options& options) {
   std::vector<machine::Launch> shapes;
-  diagnose::Request request{
+  run::Request request{
       .launches = {},
       .checked = false,
       .tentative = options.tentative,
@@ -65,43 +70,70 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
   }
   request.launches = shapes;
 
-  diagnose::Verdict verdict;
+  CheckedRun result;
   const memory::HostLine& launched_at = shapes.front().launched_at;
-  try {
-    verdict = checker_.run(request);
-  } catch (const Unsupported& reason) {
+  const auto refuse = [&](const Unsupported& reason) {
     const bool has_line = !reason.location().file.empty() || !launched_at;
     recorder_.unsupported(reason.what(), has_line ? reason.location() : launched_at());
+  };
+  try {
+    result = run_checked(runner_, diagnoser_, request);
+  } catch (const Unsupported& reason) {
+    refuse(reason);
   } catch (const std::bad_alloc&) {
-    recorder_.unsupported("there is not enough memory to check " + shapes.front().kernel->name);
+    refuse(Unsupported("the host ran out of memory while checking " + shapes.front().kernel->name));
   }
-  if (verdict.ending == Ending::kPostponed) return false;
+  run::Effects& effects = result.effects;
+  if (effects.ending == Ending::kPostponed) return false;
 
-  output_ += verdict.output;
-  error_output_ += verdict.error_output;
-  if (!verdict.findings.empty() || output_.size() > kMostBufferedOutput) flush_output();
-  for (std::size_t i = 0; i < verdict.footprints.size(); ++i) {
-    launches[i]->footprint = std::move(verdict.footprints[i]);
+  output_ += effects.output;
+  error_output_ += effects.error_output;
+  if (!result.defects.empty() || output_.size() > kMostBufferedOutput) flush_output();
+  for (std::size_t i = 0; i < effects.footprints.size(); ++i) {
+    launches[i]->footprint = std::move(effects.footprints[i]);
     std::erase_if(launches[i]->footprint, [](auto& touch) { return touch.ranges.empty(); });
   }
-  if (request.footprints) races_.check(launches);
-  for (report::Finding& finding : verdict.findings) {
-    if (finding.kind == report::Kind::kUninitializedRead) {
-      races_.report_unless_raced(*launches.back(), std::move(finding));
-    } else {
-      reword_if_between(launches, finding);
-      recorder_.finding(finding);
-    }
-  }
+  if (request.footprints) check_streams(launches);
+  for (const diagnose::Defect& defect : result.defects) record(defect, launches, shapes);
 
   const std::uint64_t started = now_;
-  now_ += verdict.nanoseconds;
-  if (fault_ == Ending::kFinished) fault_ = verdict.ending;
+  now_ += effects.nanoseconds;
+  if (fault_ == Ending::kFinished) fault_ = effects.ending;
   for (const Event& work : launches) {
-    work->status.failed = verdict.ending != Ending::kFinished;
+    work->status.failed = effects.ending != Ending::kFinished;
     end(*work, started);
   }
   return true;
+}
+
+void Executor::check_streams(std::span<const Event> group) {
+  std::vector<std::shared_ptr<check::OrderedOperation>> operations;
+  operations.reserve(group.size());
+  for (const Event& work : group) operations.push_back(std::make_shared<OrderedWork>(work));
+  races_.check(operations);
+}
+
+// `shapes` are the launches as they ran, beside `launches`.
+void Executor::record(const diagnose::Defect& defect, std::span<const Event> launches,
+                      std::span<const machine::Launch> shapes) {
+  const diagnose::Symptom& symptom = defect.symptom;
+  const auto work_at = [&](const machine::Place& place) -> const Work& {
+    return *launches[symptom.run->grid_of_block(place.block).launch - shapes.data()];
+  };
+  if (defect.lacks_stream_order()) {
+    const check::Race& race = symptom.races[0];
+    const auto access = [&](const machine::Place& place, bool wrote) {
+      return check::access_by(operation_of(work_at(place)), locate(symptom.site(place)), wrote);
+    };
+    conflicts_.report({access(race.first, race.first_wrote), access(race.second, race.second_wrote),
+                       race.subject});
+  } else if (symptom.fault && symptom.key.kind == report::Kind::kUninitializedRead) {
+    races_.defer_uninitialized_read(
+        work_at(symptom.fault->at).serial, symptom.fault->subject,
+        [this, finding = describer_.describe(defect)] { recorder_.finding(finding); });
+  } else {
+    recorder_.finding(describer_.describe(defect));
+  }
 }
 
 void Executor::run_other(const Event& work, const Options& options) {
@@ -113,7 +145,7 @@ void Executor::run_other(const Event& work, const Options& options) {
   }
   if (needs_footprint(*work, options)) {
     work->footprint = footprint_of_transfer(*work);
-    races_.check({&work, 1});
+    check_streams({&work, 1});
   }
   end(*work, started);
 }

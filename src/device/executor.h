@@ -7,12 +7,14 @@
 #include <span>
 #include <string>
 
+#include "check/streams/stream_races.h"
+#include "device/checked_run.h"
 #include "device/device_memory.h"
+#include "device/findings.h"
 #include "device/host_watch.h"
-#include "device/stream_races.h"
 #include "device/work_queue.h"
-#include "diagnose/checker.h"
 #include "report/records.h"
+#include "wording/defects.h"
 
 namespace gridlock::device {
 
@@ -24,8 +26,8 @@ class Executor {
     std::function<bool()> wait_for_host{};
   };
 
-  Executor(const diagnose::Settings& settings, DeviceMemory& memory, WorkQueue& queue,
-           HostWatch& watch, report::Recorder& recorder);
+  Executor(const run::Settings& settings, DeviceMemory& memory, WorkQueue& queue, HostWatch& watch,
+           report::Recorder& recorder);
 
   // Whether --kernel and --repeats leave the launch to be checked.
   bool is_checked(Work& launch);
@@ -43,21 +45,27 @@ class Executor {
   void flush_output();
   void flush_findings() { races_.flush(); }
 
-  diagnose::Checker& checker() { return checker_; }
+  run::Runner& checker() { return runner_; }
   std::uint64_t now() const { return now_; }
   Ending fault() const { return fault_; }
   void clear_fault() { fault_ = Ending::kFinished; }
 
  private:
-  bool needs_footprint(const Work& work, const Options& options) const;
+  bool needs_footprint(Work& work, const Options& options) const;
+  void check_streams(std::span<const Event> group);
+  void record(const diagnose::Defect& defect, std::span<const Event> launches,
+              std::span<const machine::Launch> shapes);
   void end(Work& work, std::uint64_t started);
 
   DeviceMemory& memory_;
   WorkQueue& queue_;
   HostWatch& watch_;
   report::Recorder& recorder_;
-  diagnose::Checker checker_;
-  StreamRaces races_;
+  run::Runner runner_;
+  diagnose::Diagnoser diagnoser_;
+  wording::DefectDescriber describer_;
+  ConflictRecorder conflicts_;
+  check::StreamRaces races_;
   std::string output_;
   std::string error_output_;
   std::uint64_t now_ = 0;

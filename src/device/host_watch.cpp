@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 #include <utility>
 
-#include "device/findings.h"
-#include "device/overlap.h"
 #include "device/transfers.h"
 
 namespace gridlock::device {
@@ -14,39 +11,27 @@ namespace {
 
 using memory::Range;
 using memory::Touch;
+using Relation = check::HostRaces::Relation;
 
-// Until then the work waits, so that a poll can be told from one early look at a result.
-constexpr std::size_t kAccessesBeforeRunning = 16;
-constexpr std::size_t kMostLogged = 256;
-constexpr unsigned kPollRepeats = 2;
 // Each costs two signals. Past this many between two waits, the work in flight goes unwatched.
 constexpr unsigned kMostSteps = 20'000;
 // Each protected range is a mapping, of which a process has few.
 constexpr std::size_t kMostRangesPerTouch = 64;
 
-struct Conflict {
-  const Touch* touch;
-  std::uint64_t offset;
-};
-
-// A strong touch is preferred, since it may be a flag.
-std::optional<Conflict> find_conflict(const Work& work, const host::Access& access) {
-  std::optional<Conflict> found;
-  for (const Touch& touch : work.footprint) {
-    const Address base = touch.allocation->address, end = access.address + access.size;
-    if ((!touch.writes && !access.writes) || access.size == 0 || end <= base) continue;
-    const Range bytes{std::max(access.address, base) - base, end - base};
-    const std::optional<Range> shared = first_overlap(touch.ranges, {&bytes, 1});
-    if (shared && (!found || touch.strong)) found = Conflict{&touch, shared->begin};
-  }
-  return found;
+memory::HostLine capture_line(const check::HostRaces::Access& access) {
+  return [stack = host::Stack::capture_from(access.instruction)] { return stack.resolve(); };
 }
 
 }  // namespace
 
 HostWatch::HostWatch(DeviceMemory& memory, WorkQueue& queue, report::Recorder& recorder,
                      std::function<void()> arm)
-    : memory_(memory), queue_(queue), recorder_(recorder), arm_(std::move(arm)) {}
+    : memory_(memory),
+      queue_(queue),
+      recorder_(recorder),
+      arm_(std::move(arm)),
+      conflicts_(recorder),
+      races_(conflicts_, capture_line) {}
 
 HostWatch::~HostWatch() { guard_.allow_all(); }
 
@@ -117,7 +102,7 @@ void HostWatch::watch(const Work& work) {
 void HostWatch::refresh() {
   guard_.allow_all();
   steps_ = 0;
-  if (queue_.pending().empty()) log_.clear();
+  if (queue_.pending().empty()) races_.clear();
   if (suspensions_ > 0 || !memory_.has_host_visible()) return;
   for (const Work* work : queue_.in_flight()) watch(*work);
 }
@@ -134,7 +119,7 @@ void HostWatch::resume() {
 
 void HostWatch::unwatch_all() {
   for (Work* work : queue_.in_flight()) work->unwatched = true;
-  log_.clear();
+  races_.clear();
   refresh();
 }
 
@@ -144,80 +129,39 @@ void HostWatch::trust_flags() {
 }
 
 // True if less needs watching now.
-bool HostWatch::check_against_ended_work(const host::Access& access) {
+bool HostWatch::check_against_ended_work(const check::HostRaces::Access& access) {
   Clock synchronized;
   bool raced = false;
   for (Work* work : queue_.in_flight()) {
-    if (work->unwatched) continue;
-    const std::optional<Conflict> conflict = find_conflict(*work, access);
-    if (!conflict) continue;
-    // A poll would succeed at once by now, so it can't be told from a single look.
-    if (conflict->touch->strong) {
-      queue_.join(synchronized, work->clock);
-      continue;
-    }
-    work->unwatched = true;
-    if (std::exchange(raced, true)) continue;
-    recorder_.finding(host_race({*work, *conflict->touch},
-                                host::Stack::capture_from(access.instruction).resolve(),
-                                access.writes, conflict->offset));
+    if (work->unwatched || work->footprint.empty()) continue;
+    const Relation relation = races_.compare(access, OrderedWork(*work), raced);
+    if (relation == Relation::kSynchronized) queue_.join(synchronized, work->clock);
+    if (relation == Relation::kRaced) raced = work->unwatched = true;
   }
   queue_.learn(synchronized);
   return raced || !synchronized.entries().empty();
 }
 
-bool HostWatch::observe(const host::Access& access) {
+bool HostWatch::observe(const host::Access& fault) {
   if (++steps_ > kMostSteps) {
-    recorder_.note(
-        "the host used pages that it shares with running work too often to follow; some of its "
-        "accesses to managed or pinned memory were not checked");
+    recorder_.note(wording::kHostAccessesUnchecked);
     unwatch_all();
     return true;
   }
+  const check::HostRaces::Access access{fault.address, fault.size, fault.writes, fault.instruction};
   if (check_against_ended_work(access)) refresh();
-  if (queue_.pending().empty()) return false;
-
-  const auto same = std::find_if(log_.begin(), log_.end(), [&](const Logged& logged) {
-    return logged.access.instruction == access.instruction &&
-           logged.access.address == access.address && logged.next_serial == queue_.next_serial();
-  });
-  if (same != log_.end()) return ++same->repeats >= kPollRepeats;
-  if (log_.size() < kMostLogged) {
-    log_.push_back({access, host::Stack::capture_from(access.instruction), queue_.next_serial()});
-  }
-  return log_.size() >= kAccessesBeforeRunning;
+  return !queue_.pending().empty() && races_.log(access, queue_.next_serial());
 }
 
 bool HostWatch::has_accesses_after(const Work& work) const {
-  return !work.unwatched && !log_.empty() && log_.back().next_serial > work.serial;
+  return !work.unwatched && races_.has_accesses_after(work.serial);
 }
 
 void HostWatch::check(Work& work) {
   if (!has_accesses_after(work)) return;
-  std::optional<std::pair<Logged*, Conflict>> race;
-  for (Logged& logged : log_) {
-    if (logged.next_serial <= work.serial) continue;
-    const std::optional<Conflict> conflict = find_conflict(work, logged.access);
-    if (!conflict) continue;
-    const bool polled = logged.repeats >= kPollRepeats && !logged.access.writes;
-    const bool is_flag = work.kernel() == nullptr
-                             ? polled
-                             : conflict->touch->strong && (polled || work.kernel()->synchronizes);
-    if (is_flag) {
-      work.talks_to_host = true;
-      log_.clear();
-      return;
-    }
-    if (!race) race = {&logged, *conflict};
-  }
-  if (!race) return;
-  const auto& [logged, conflict] = *race;
-  work.unwatched = true;
-  recorder_.finding(host_race({work, *conflict.touch}, logged->stack.resolve(),
-                              logged->access.writes, conflict.offset));
-  // One early access gives one finding, however much work it was early for.
-  const std::uintptr_t reported = logged->access.instruction;
-  std::erase_if(log_, [&](const Logged& other) { return other.access.instruction == reported; });
+  const Relation relation = races_.compare_log(OrderedWork(work));
+  if (relation == Relation::kSynchronized) work.talks_to_host = true;
+  if (relation == Relation::kRaced) work.unwatched = true;
 }
 
 }  // namespace gridlock::device

@@ -1,7 +1,6 @@
-// Races between the host and work in flight. The managed and pinned pages that such work may use
-// are protected; a host access that faults is compared, to the byte, with the work's footprint, and
-// then let through one instruction at a time. A host that polls or sets a flag which the work
-// accesses strongly is taken to have synchronized with it.
+// Shows check::HostRaces what the host does to the memory of work in flight. The managed and pinned
+// pages that such work may use are protected; a host access that faults is passed on, and then let
+// through one instruction at a time.
 // It misses pinned memory that a kernel reaches only through pointers in memory, and the first and
 // last partial page of memory that the program pinned itself.
 #pragma once
@@ -9,9 +8,10 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <vector>
 
+#include "check/streams/host_races.h"
 #include "device/device_memory.h"
+#include "device/findings.h"
 #include "device/work_queue.h"
 #include "host/machine_code.h"
 #include "host/page_guard.h"
@@ -39,7 +39,7 @@ class HostWatch {
 
   // Takes an access by the host. True if the pending work should now run: the host is polling,
   // or has made as many accesses as are worth keeping.
-  bool observe(const host::Access& access);
+  bool observe(const host::Access& fault);
   // Whether the host has made accesses since the pending work was submitted.
   bool has_accesses_after(const Work& work) const;
   // Compares them with work that has just ended.
@@ -48,18 +48,11 @@ class HostWatch {
   void trust_flags();
 
  private:
-  struct Logged {
-    host::Access access;
-    host::Stack stack;
-    std::uint64_t next_serial;
-    unsigned repeats = 0;
-  };
-
   void arm();
   void forbid(const memory::Allocation& allocation, memory::Range range, bool reads_too);
   void watch_footprint(const memory::Footprint& footprint);
   void watch_launch(const machine::Launch& launch);
-  bool check_against_ended_work(const host::Access& access);
+  bool check_against_ended_work(const check::HostRaces::Access& access);
   void unwatch_all();
 
   DeviceMemory& memory_;
@@ -67,7 +60,8 @@ class HostWatch {
   report::Recorder& recorder_;
   std::function<void()> arm_;
   host::PageGuard guard_;
-  std::vector<Logged> log_;
+  ConflictRecorder conflicts_;
+  check::HostRaces races_;
   unsigned suspensions_ = 0;
   unsigned steps_ = 0;
   std::atomic<bool> may_guard_ = false;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "diagnose/checker.h"
+#include "machine/ending.h"
 
 namespace gridlock::device {
 
@@ -36,6 +36,6 @@ struct Status {
   std::uint64_t ended = 0;
 };
 
-using Ending = diagnose::Ending;
+using machine::Ending;
 
 }  // namespace gridlock::device

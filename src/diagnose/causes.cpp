@@ -8,6 +8,7 @@ namespace {
 using check::Race;
 using isa::Site;
 using report::Cause;
+using Status = Diagnosis::Status;
 
 // A replay with more warps than this resident at once would need gigabytes.
 constexpr std::uint64_t kMostResidentWarps = 1 << 16;
@@ -18,17 +19,17 @@ Cause by_hypothesis(const Symptom& symptom, Experiments& experiments, unsigned s
       run, [](const Site& site) { return site.strong() && site.scope < isa::Scope::kGpu; });
   const bool reads = any_site(run, [](const Site& site) { return site.reads_strongly(); });
   const bool writes = any_site(run, [](const Site& site) { return site.writes_strongly(); });
-  const auto removes = [&](bool wider, bool acquire, bool release) {
-    return experiments.removes(symptom, {symptom.schedule, {wider, acquire, release}}, seeds);
+  const auto removes = [&](const isa::Amendments& hypothesis, unsigned on_seeds) {
+    return experiments.removes(symptom, {symptom.schedule, hypothesis}, on_seeds);
   };
-  if (narrow && removes(true, false, false)) return Cause::kNarrowScope;
+  if (narrow && removes({.wider_scopes = true}, seeds)) return Cause::kNarrowScope;
   if (!reads || !writes) return Cause::kNone;
   // If all of them together fail on one seed, none needs a try of its own.
-  if (!experiments.removes(symptom, {symptom.schedule, {narrow, true, true}}, 1))
-    return Cause::kNone;
-  if (removes(false, true, false)) return Cause::kMissingAcquire;
-  if (removes(false, false, true)) return Cause::kMissingRelease;
-  return removes(narrow, true, true) ? Cause::kMissingFences : Cause::kNone;
+  const isa::Amendments all{.wider_scopes = narrow, .reads_acquire = true, .writes_release = true};
+  if (!removes(all, 1)) return Cause::kNone;
+  if (removes({.reads_acquire = true}, seeds)) return Cause::kMissingAcquire;
+  if (removes({.writes_release = true}, seeds)) return Cause::kMissingRelease;
+  return removes(all, seeds) ? Cause::kMissingFences : Cause::kNone;
 }
 
 bool loses_an_update(const Symptom& symptom, Experiments& experiments) {
@@ -48,6 +49,7 @@ Diagnosis diagnose_race(const Symptom& symptom, Experiments& experiments, unsign
     return std::ranges::count(symptom.races, kind, &Race::kind) != 0;
   };
   if (any(Race::Kind::kReadOnlyLoad)) return {Cause::kReadOnlyLoad};
+  if (!experiments.can_replay()) return {.status = Status::kNotReplayable};
   if (const Cause cause = by_hypothesis(symptom, experiments, seeds); cause != Cause::kNone)
     return {cause};
   if (any(Race::Kind::kInFlight) || any(Race::Kind::kNoProxyFence))
@@ -55,7 +57,7 @@ Diagnosis diagnose_race(const Symptom& symptom, Experiments& experiments, unsign
   if (loses_an_update(symptom, experiments)) return {.cause = Cause::kNoSync, .lost_update = true};
   switch (symptom.races[0].distance) {
     case Race::Distance::kWarp:
-      return {symptom.in_opencl() ? Cause::kMissingBarrier : Cause::kMissingWarpSync};
+      return {symptom.rules().has_warp_sync ? Cause::kMissingWarpSync : Cause::kMissingBarrier};
     case Race::Distance::kBlock:
       return {Cause::kMissingBarrier};
     default:
@@ -63,52 +65,43 @@ Diagnosis diagnose_race(const Symptom& symptom, Experiments& experiments, unsign
   }
 }
 
-Cause cause_of_hang(const Symptom& symptom, const machine::Hang& hang, Experiments& experiments) {
+Diagnosis diagnose_hang(const Symptom& symptom, const machine::Hang& hang,
+                        Experiments& experiments) {
   using Kind = machine::Hang::Waiters::Kind;
-  const auto any = [&](Kind kind) {
-    return std::ranges::count(hang.waiters, kind, &machine::Hang::Waiters::kind) != 0;
-  };
-  if (!any(Kind::kSpinning)) return Cause::kBarrierDeadlock;
+  if (std::ranges::count(hang.waiters, Kind::kSpinning, &machine::Hang::Waiters::kind) == 0)
+    return {Cause::kBarrierDeadlock};
+  if ((hang.in_lockstep || hang.blocks_unstarted != 0) && !experiments.can_replay())
+    return {.status = Status::kNotReplayable};
   Plan plan{symptom.schedule};
   plan.schedule.independent_warps = true;
-  if (hang.in_lockstep && experiments.removes(symptom, plan)) return Cause::kLockstepSpin;
-  if (hang.blocks_unstarted == 0) return Cause::kNoProgress;
+  if (hang.in_lockstep && experiments.removes(symptom, plan)) return {Cause::kLockstepSpin};
+  if (hang.blocks_unstarted == 0) return {Cause::kNoProgress};
   if (symptom.run->blocks() * std::uint64_t{symptom.run->grids()[0].warps} > kMostResidentWarps) {
-    return Cause::kNotResident;
+    return {Cause::kNotResident};
   }
   plan.schedule.all_resident = true;
-  return experiments.removes(symptom, plan) ? Cause::kNotResident : Cause::kNoProgress;
+  return {experiments.removes(symptom, plan) ? Cause::kNotResident : Cause::kNoProgress};
 }
 
 }  // namespace
 
 Diagnosis find_cause(const Symptom& symptom, Experiments& experiments, unsigned seeds) {
-  Diagnosis diagnosis;
-  if (symptom.hang) diagnosis.cause = cause_of_hang(symptom, *symptom.hang, experiments);
-  if (!symptom.races.empty()) diagnosis = diagnose_race(symptom, experiments, seeds);
-  diagnosis.out_of_budget = experiments.ran_out() && !symptom.fault;
+  if (symptom.fault) return {};
+  Diagnosis diagnosis = symptom.hang ? diagnose_hang(symptom, *symptom.hang, experiments)
+                                     : diagnose_race(symptom, experiments, seeds);
+  if (experiments.ran_out()) diagnosis.status = Status::kOutOfBudget;
   return diagnosis;
 }
 
 Diagnosis confirm(const Symptom& symptom, Diagnosis guess, Experiments& experiments) {
+  if (symptom.races.empty() || guess.status == Status::kNotReplayable) return guess;
   const Cause guessed = guess.cause;
   find_remedies(symptom, guess, experiments);
-  if (!guess.remedies.empty() || guess.out_of_budget || symptom.races.empty()) return guess;
+  if (!guess.remedies.empty() || guess.status == Status::kOutOfBudget) return guess;
   Diagnosis sure = find_cause(symptom, experiments, Experiments::kSeeds);
-  if (sure.cause == guessed || sure.out_of_budget) return guess;
+  if (sure.cause == guessed || sure.status == Status::kOutOfBudget) return guess;
   find_remedies(symptom, sure, experiments);
   return sure;
-}
-
-std::vector<const Symptom*> consequences_of(const Symptom& race, const Diagnosis& diagnosis,
-                                            Experiments& experiments) {
-  if (race.key.kind != report::Kind::kDataRace || diagnosis.remedies.empty()) return {};
-  std::vector<const Symptom*> faults;
-  for (const Symptom& other : experiments.known()) {
-    if (other.fault && experiments.fixes(other, amendments_for(diagnosis.remedies)))
-      faults.push_back(&other);
-  }
-  return faults;
 }
 
 }  // namespace gridlock::diagnose

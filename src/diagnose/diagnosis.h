@@ -7,10 +7,17 @@
 namespace gridlock::diagnose {
 
 struct Diagnosis {
+  enum class Status : u8 {
+    kTested,
+    kOutOfBudget,    // the cause is a guess
+    kNotReplayable,  // the host may have seen the launch's writes, and the cause needs a replay
+    kSkipped,        // it is suppressed, whatever its cause
+  };
+
   report::Cause cause = report::Cause::kNone;
   bool lost_update = false;  // both threads read, change and write the word
   Remedies remedies{};       // together, verified
-  bool out_of_budget = false;
+  Status status = Status::kTested;
 };
 
 // The weakest blanket hypothesis that removes the symptom on so many seeds names its cause.
@@ -22,9 +29,5 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
 // Both, from a cause that find_cause guessed on one seed. A fix is verified on all seeds, and so
 // proves its cause; without one, the cause has to hold on all by itself.
 Diagnosis confirm(const Symptom& symptom, Diagnosis guess, Experiments& experiments);
-
-// The launch's faults that merely follow from a data race: its fix removes them too.
-std::vector<const Symptom*> consequences_of(const Symptom& race, const Diagnosis& diagnosis,
-                                            Experiments& experiments);
 
 }  // namespace gridlock::diagnose

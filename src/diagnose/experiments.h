@@ -14,7 +14,11 @@ class Experiments {
   static constexpr unsigned kSeeds = 3;
 
   // `known` is all that the unchanged launch showed, and `outcome` how it ended.
-  Experiments(Runner& runner, const std::vector<Symptom>& known, const machine::Outcome& outcome);
+  Experiments(Runner& runner, const FindSuppressions& suppressions,
+              const std::vector<Symptom>& known, const machine::Outcome& outcome);
+
+  // Without replays nothing is shown: every question below gets the answer no.
+  bool can_replay() const { return runner_.can_replay(); }
 
   // The symptom is gone with each of the seeds.
   bool removes(const Symptom& symptom, const Plan& plan, unsigned seeds = kSeeds);
@@ -24,31 +28,41 @@ class Experiments {
   bool is_harmless(const Symptom& symptom, const isa::Amendments& amendments);
   // More than one thread updates the bytes of the symptom's first race.
   bool has_several_writers(const Symptom& symptom);
+  // A write of the race gives a value to the very bytes that an uninitialized read lacked.
+  bool initializes(const Symptom& race, const Symptom& read);
 
   const std::vector<Symptom>& known() const { return known_; }
   bool ran_out() const { return ran_out_; }
-  bool replayed() const { return replayed_; }
+  bool replayed() const { return replays_ != 0; }
 
  private:
   using Keys = std::set<Symptom::Key>;
+  struct Shown {
+    Keys all;
+    Keys independent;  // those that no other symptom of the replay could have caused
+  };
   struct Result {
     machine::Schedule schedule;
     isa::Amendments amendments;
-    std::optional<Keys> keys;  // none if it could not be run, or threads diverged
+    std::optional<Shown> shown;  // none if it could not be run, or threads diverged
   };
 
-  std::optional<Keys> replay(Plan plan, unsigned round);
+  bool take_replay();
+  std::optional<Shown> replay(Plan plan, unsigned round);
+  bool is_answered_by(machine::Observer& watch, const machine::Schedule& schedule);
   bool holds(const Symptom& symptom, const Plan& plan, unsigned seeds, bool gains_none);
 
   Runner& runner_;
+  const FindSuppressions& suppressions_;
   const std::vector<Symptom>& known_;
   Keys known_keys_;
   std::set<const ptx::Instruction*> racing_;
   std::vector<Result> results_;
+  std::uint64_t launch_turns_;
   std::uint64_t turns_left_;
   std::uint64_t idle_turns_;
+  unsigned replays_ = 0;
   bool ran_out_ = false;
-  bool replayed_ = false;
 };
 
 }  // namespace gridlock::diagnose

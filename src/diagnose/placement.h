@@ -20,6 +20,12 @@ struct Remedy {
   bool splits_line = false;    // it stands between a line's read and its write
   bool before_signal = false;  // a barrier that the first of the two threads passes
   bool for_block = false;      // a fence of that scope
+
+  // It is the same change to the source, though perhaps found for another race.
+  bool edits_like(const Remedy& other) const {
+    return kind == other.kind && line == other.line && splits_line == other.splits_line &&
+           for_block == other.for_block;
+  }
 };
 using Remedies = std::vector<Remedy>;
 using SiteTest = std::function<bool(const isa::Site&)>;

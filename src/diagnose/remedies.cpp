@@ -214,7 +214,7 @@ class Search {
 }  // namespace
 
 void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& experiments) {
-  if (symptom.races.empty() || diagnosis.cause == Cause::kReadOnlyLoad) return;
+  if (diagnosis.cause == Cause::kReadOnlyLoad) return;
   Search search(symptom, experiments);
   const auto take = [&](Remedies remedies, Cause cause) {
     if (remedies.empty()) return false;
@@ -223,7 +223,7 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
   };
   const auto around_signals = [&] {
     if (!any_site(*symptom.run, [](const Site& site) { return site.may_wait(); })) return false;
-    if (!symptom.in_opencl() &&
+    if (symptom.rules().has_warp_sync &&
         take(search.before_signal(Kind::kWarpSyncBefore), Cause::kMissingWarpSync)) {
       return true;
     }
@@ -263,7 +263,8 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
       experiments.has_several_writers(symptom)) {
     diagnosis = {.cause = Cause::kNoSync, .lost_update = true};
   }
-  diagnosis.out_of_budget |= experiments.ran_out() && diagnosis.remedies.empty();
+  if (experiments.ran_out() && diagnosis.remedies.empty())
+    diagnosis.status = Diagnosis::Status::kOutOfBudget;
 }
 
 }  // namespace gridlock::diagnose

@@ -7,10 +7,20 @@ namespace {
 
 using check::Race;
 using machine::Fault;
+using machine::Place;
 using report::Kind;
 
+// The kinds of a report are fewer than the machine's, and docs/findings.md says what each holds.
 Kind kind_of(const Fault& fault) {
   switch (fault.kind) {
+    case Fault::Kind::kOutOfBounds:
+    case Fault::Kind::kMisaligned:
+    case Fault::Kind::kFreed:
+    case Fault::Kind::kRestricted:
+    case Fault::Kind::kExitedBlock:
+    case Fault::Kind::kBadFree:
+    case Fault::Kind::kBadCall:
+      return Kind::kOutOfBounds;  // any use of an address that is not valid for it
     case Fault::Kind::kOutsideOwnMask:
     case Fault::Kind::kLanesMissing:
     case Fault::Kind::kUndefinedShuffle:
@@ -22,34 +32,139 @@ Kind kind_of(const Fault& fault) {
     case Fault::Kind::kBarrierSkipped:
       return Kind::kBarrierDivergence;
     case Fault::Kind::kTrap:
-      return Kind::kApiError;
-    default:
-      return Kind::kOutOfBounds;
+      break;
   }
+  return Kind::kApiError;  // a trap shows only as a launch that fails
 }
 
-bool follows_from_another(const Fault& fault, const Trial& trial) {
-  const std::vector<Fault>& all = trial.outcome.faults.all();
-  // The kernel's own check may have caught the result of a race.
-  if (fault.kind == Fault::Kind::kTrap) return !trial.races.empty();
-  if (fault.kind == Fault::Kind::kUndefinedRead) {
-    // The write lost a race, or went astray.
-    return std::ranges::any_of(
-               trial.races,
-               [&](const Race& race) { return race.subject.same_memory(fault.subject); }) ||
-           std::ranges::any_of(all, [&](const Fault& other) {
-             return kind_of(other) == Kind::kOutOfBounds &&
-                    other.subject.same_memory(fault.subject) &&
-                    trial.run->site(other.at.site).kind != isa::Site::Kind::kLoad;
-           });
-  }
-  // The address was undefined.
-  return kind_of(fault) == Kind::kOutOfBounds && std::ranges::any_of(all, [&](const Fault& other) {
-           return other.other && other.other->site == fault.at.site &&
-                  (other.kind == Fault::Kind::kUndefinedRead ||
-                   other.kind == Fault::Kind::kUndefinedShuffle);
+// A load can use an undefined value only as its address. A store may use it as its data.
+bool gave_the_address(const Fault& undefined, const Fault& bad, const machine::Run& run) {
+  const bool is_undefined = undefined.kind == Fault::Kind::kUndefinedRead ||
+                            undefined.kind == Fault::Kind::kUndefinedShuffle;
+  return is_undefined && kind_of(bad) == Kind::kOutOfBounds && undefined.other &&
+         run.site(bad.at.site).kind == isa::Site::Kind::kLoad &&
+         undefined.other->site == bad.at.site && undefined.other->block == bad.at.block &&
+         undefined.other->thread == bad.at.thread;
+}
+
+// Threads wait at the very instruction with the wrong mask, or where its missing lanes went.
+bool holds_up(const Fault& fault, const machine::Hang& hang) {
+  return kind_of(fault) == Kind::kWarpMask &&
+         std::ranges::any_of(hang.waiters, [&](const machine::Hang::Waiters& waiters) {
+           return waiters.first.site == fault.at.site ||
+                  (fault.other && waiters.first.site == fault.other->site);
          });
 }
+
+// Sorts what one trial showed into symptoms.
+class Grouping {
+ public:
+  Grouping(const Trial& trial, const FindSuppressions& suppressions)
+      : trial_(trial), run_(*trial.run), suppressions_(suppressions) {}
+
+  void add(const Race& race) {
+    const machine::Grid &first = run_.grid_of_block(race.first.block),
+                        &second = run_.grid_of_block(race.second.block);
+    const bool between_launches = &first != &second;
+    std::vector<Location> lines{location(race.second), location(race.first)};
+    for (const machine::Launch* const launch : {second.launch, first.launch}) {
+      if (between_launches && launch->launched_at) lines.push_back(launch->launched_at());
+    }
+    Symptom::Key key =
+        key_of(race.kind == Race::Kind::kVolatile ? Kind::kVolatileRace : Kind::kDataRace,
+               race.second, line_of(run_.site(race.first.site)),
+               line_of(run_.site(race.second.site)), std::move(lines));
+    key.between_launches = between_launches;
+    Symptom& symptom = with(std::move(key));
+    symptom.races.insert(
+        std::ranges::upper_bound(symptom.races, race.distance, std::greater(), &Race::distance),
+        race);
+    symptom.count += race.count;
+  }
+
+  void add(const Fault& fault) {
+    const std::optional<Symptom::Key> source =
+        first_fault([&](const Fault& other) { return gave_the_address(other, fault, run_); });
+    Symptom& symptom = with(key_of(fault));
+    // Of the faults on one line, one that stands by itself is enough.
+    const bool stands_first = symptom.follows_from && !source;
+    if (!symptom.fault || stands_first || fault.kind == Fault::Kind::kWarpSplit) {
+      symptom.fault = fault;
+      symptom.follows_from = source;
+      if (fault.subject.allocation != nullptr)
+        symptom.restriction = fault.subject.allocation->restriction;
+    }
+    symptom.count += fault.count;
+  }
+
+  void add(const machine::Hang& hang) {
+    std::vector<Location> lines;
+    lines.reserve(hang.waiters.size());
+    for (const machine::Hang::Waiters& waiters : hang.waiters)
+      lines.push_back(location(waiters.first));
+    Symptom& symptom =
+        with(key_of(Kind::kHang, hang.waiters.at(0).first, {}, {}, std::move(lines)));
+    symptom.hang = hang;
+    symptom.count = 1;
+    symptom.follows_from = first_fault([&](const Fault& fault) { return holds_up(fault, hang); });
+  }
+
+  std::vector<Symptom> take() { return std::move(all_); }
+
+ private:
+  // Where the kernel has no line of the user's, a finding gives the line that launched it.
+  Location location(const Place& place) const {
+    Location own = locate(run_.site(place.site));
+    const memory::HostLine& launched_at = run_.grid_of_block(place.block).launch->launched_at;
+    if (!own.file.empty() || !launched_at) return own;
+    Location launch = launched_at();
+    launch.inner = std::move(own.inner);
+    return launch;
+  }
+
+  Symptom::Key key_of(Kind kind, const Place& at, SourceLine one, SourceLine other,
+                      std::vector<Location> lines) const {
+    if (!other.file.empty() && other < one) std::swap(one, other);
+    const std::string& kernel = run_.grid_of_site(at.site).launch->kernel->name;
+    Symptom::Key key{kind, kernel, std::move(one), std::move(other)};
+    key.suppressions =
+        suppressions_({.kind = kind, .kernel = kernel, .locations = std::move(lines)});
+    return key;
+  }
+
+  Symptom::Key key_of(const Fault& fault) const {
+    const Kind kind = kind_of(fault);
+    std::vector<Location> lines{location(fault.at)};
+    SourceLine other;
+    if (fault.other) {
+      lines.push_back(location(*fault.other));
+      const isa::Site& second = run_.site(fault.other->site);
+      if (kind == Kind::kBarrierDivergence && second.kind == isa::Site::Kind::kBarrier)
+        other = line_of(second);
+    }
+    if (fault.kind == Fault::Kind::kFreed && fault.subject.allocation->freed_at)
+      lines.push_back(fault.subject.allocation->freed_at());
+    return key_of(kind, fault.at, line_of(run_.site(fault.at.site)), std::move(other),
+                  std::move(lines));
+  }
+
+  std::optional<Symptom::Key> first_fault(const std::function<bool(const Fault&)>& test) const {
+    const std::vector<Fault>& faults = trial_.outcome.faults.all();
+    const auto found = std::ranges::find_if(faults, test);
+    return found == faults.end() ? std::nullopt : std::optional(key_of(*found));
+  }
+
+  Symptom& with(Symptom::Key key) {
+    const auto found = std::ranges::find(all_, key, &Symptom::key);
+    if (found != all_.end()) return *found;
+    return all_.emplace_back(Symptom{std::move(key), trial_.run, trial_.schedule});
+  }
+
+  const Trial& trial_;
+  const machine::Run& run_;
+  const FindSuppressions& suppressions_;
+  std::vector<Symptom> all_;
+};
 
 }  // namespace
 
@@ -60,48 +175,45 @@ SourceLine line_of(const isa::Site& site, const ptx::Instruction& instruction) {
   return {std::move(location.inner[0].file), location.inner[0].line};
 }
 
-std::vector<Symptom> symptoms_of(const Trial& trial) {
-  std::vector<Symptom> all;
-  const machine::Run& run = *trial.run;
-  const auto find_or_add = [&](Kind kind, const machine::Place& at, SourceLine one,
-                               SourceLine other) -> Symptom& {
-    if (!other.file.empty() && other < one) std::swap(one, other);
-    Symptom::Key key{kind, run.grid_of_site(at.site).launch->kernel->name, std::move(one),
-                     std::move(other)};
-    const auto found = std::ranges::find(all, key, &Symptom::key);
-    return found != all.end()
-               ? *found
-               : all.emplace_back(Symptom{std::move(key), trial.run, trial.schedule});
-  };
-  for (const Race& race : trial.races) {
-    const Kind kind = race.kind == Race::Kind::kVolatile ? Kind::kVolatileRace : Kind::kDataRace;
-    Symptom& symptom = find_or_add(kind, race.second, line_of(run.site(race.first.site)),
-                                   line_of(run.site(race.second.site)));
-    symptom.races.push_back(race);
-    symptom.count += race.count;
-  }
-  for (Symptom& symptom : all) {
-    std::ranges::stable_sort(symptom.races, std::greater(), &Race::distance);
-  }
-  for (const Fault& fault : trial.outcome.faults.all()) {
-    if (follows_from_another(fault, trial)) continue;
-    SourceLine one = line_of(run.site(fault.at.site)), other;
-    if (fault.other && kind_of(fault) == Kind::kBarrierDivergence) {
-      const isa::Site& second = run.site(fault.other->site);
-      if (second.kind == isa::Site::Kind::kBarrier) other = line_of(second);
-    }
-    Symptom& symptom = find_or_add(kind_of(fault), fault.at, std::move(one), std::move(other));
-    if (!symptom.fault || fault.kind == Fault::Kind::kWarpSplit) symptom.fault = fault;
-    symptom.count += fault.count;
-  }
-  const bool wrong_mask = std::ranges::any_of(
-      all, [](const Symptom& symptom) { return symptom.key.kind == Kind::kWarpMask; });
-  if (const auto& hang = trial.outcome.hang; hang && !wrong_mask) {
-    Symptom& symptom = find_or_add(Kind::kHang, hang->waiters.at(0).first, {}, {});
-    symptom.hang = hang;
-    symptom.count = 1;
-  }
-  return all;
+const Place& Symptom::place() const {
+  return fault ? fault->at : hang ? hang->waiters.at(0).first : races.at(0).second;
+}
+
+report::Severity Symptom::severity() const {
+  // A kernel that traps has stopped itself, as with a failed assertion.
+  const bool traps = fault && fault->kind == Fault::Kind::kTrap;
+  const bool diverges_by_whole_warps =
+      fault && key.kind == Kind::kBarrierDivergence && fault->kind != Fault::Kind::kWarpSplit;
+  const bool only_warns = traps || key.kind == Kind::kVolatileRace ||
+                          (diverges_by_whole_warps && !rules().barriers_must_be_uniform);
+  return only_warns ? report::Severity::kWarning : report::Severity::kError;
+}
+
+check::Conflict::Access Symptom::access(const Place& place, bool wrote) const {
+  using Action = check::Conflict::Access::Action;
+  const isa::Site& own = site(place);
+  const Action action = own.kind == isa::Site::Kind::kAtomic ? Action::kAtomic
+                        : !wrote                             ? Action::kRead
+                        : own.kind == isa::Site::Kind::kCall ? Action::kFree
+                                                             : Action::kWrite;
+  return {.action = action,
+          .location = locate(own),
+          .thread = check::Conflict::Thread{&run->grid_of_block(place.block), place},
+          .asynchronous = own.async != isa::Async::kNone};
+}
+
+check::Conflict Symptom::conflict() const {
+  const Race& race = races.at(0);
+  return {access(race.first, race.first_wrote), access(race.second, race.second_wrote),
+          race.subject};
+}
+
+std::vector<Symptom> symptoms_of(const Trial& trial, const FindSuppressions& suppressions) {
+  Grouping grouping(trial, suppressions);
+  for (const Race& race : trial.races) grouping.add(race);
+  for (const Fault& fault : trial.outcome.faults.all()) grouping.add(fault);
+  if (trial.outcome.hang) grouping.add(*trial.outcome.hang);
+  return grouping.take();
 }
 
 }  // namespace gridlock::diagnose

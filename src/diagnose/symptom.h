@@ -2,12 +2,14 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "report/finding.h"
-#include "report/sources.h"
+#include "check/conflict.h"
+#include "report/filters/suppressions.h"
+#include "report/language.h"
 #include "run/runner.h"
 
 namespace gridlock::diagnose {
@@ -15,6 +17,9 @@ namespace gridlock::diagnose {
 using run::Plan;
 using run::Runner;
 using run::Trial;
+
+// Gives the suppressions that may apply to a finding which has only its kind, kernel and locations.
+using FindSuppressions = std::function<report::Candidates(const report::Finding&)>;
 
 struct SourceLine {
   std::string file;
@@ -33,6 +38,9 @@ struct Symptom {
     std::string kernel{};
     SourceLine one{};
     SourceLine other{};
+    bool between_launches = false;  // that ran side by side
+    // Pairs of accesses on the same lines stay apart where a suppression tells them apart.
+    report::Candidates suppressions{};
     auto operator<=>(const Key&) const = default;
   };
 
@@ -42,14 +50,21 @@ struct Symptom {
   std::uint64_t count = 0;
   std::vector<check::Race> races{};  // the most distant first
   std::optional<machine::Fault> fault{};
+  memory::Allocation::Restriction restriction{};  // on the fault's memory, while the launch ran
   std::optional<machine::Hang> hang{};
+  std::optional<Key> follows_from{};  // the trial itself shows it to come of this other symptom
 
-  bool in_opencl() const { return run->grids()[0].launch->language == report::Language::kOpenCl; }
+  const machine::Place& place() const;  // of the thread that a finding names first
+  const machine::Launch& launch() const { return *run->grid_of_block(place().block).launch; }
+  report::LanguageRules rules() const { return report::rules_of(launch().language); }
+  report::Severity severity() const;
   bool involves(const SourceLine& line) const { return key.one == line || key.other == line; }
   const isa::Site& site(const machine::Place& place) const { return run->site(place.site); }
+
+  check::Conflict::Access access(const machine::Place& place, bool wrote) const;
+  check::Conflict conflict() const;  // of its first race
 };
 
-// Leaves out what merely follows from another symptom.
-std::vector<Symptom> symptoms_of(const Trial& trial);
+std::vector<Symptom> symptoms_of(const Trial& trial, const FindSuppressions& suppressions);
 
 }  // namespace gridlock::diagnose

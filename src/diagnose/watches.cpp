@@ -1,5 +1,7 @@
 #include "diagnose/watches.h"
 
+#include "machine/grid.h"
+
 namespace gridlock::diagnose {
 
 void DivergenceWatch::on_block_start(const machine::Block& block) {
@@ -42,10 +44,23 @@ void WriterWatch::on_access(const machine::Access& access) {
   }
 }
 
+void StoreWatch::on_access(const machine::Access& access) {
+  if (!stores_.contains(access.site->instruction)) return;
+  // A fault doesn't say whose shared memory it read; outside a cluster it can only be its own.
+  const bool is_alone = access.warp->block->grid->cluster_blocks == 1;
+  if (access.owner != nullptr && is_alone && access.owner->id != fault_.at.block) return;
+  for (const u32 lane : isa::lanes_of(access.lanes)) {
+    if (touches(access, lane, fault_.subject)) return stop_run();
+  }
+}
+
+bool overlap(const machine::Subject& a, const machine::Subject& b) {
+  return a.same_memory(b) && a.offset < b.offset + b.size && b.offset < a.offset + a.size;
+}
+
 bool touches(const machine::Access& access, u32 lane, const machine::Subject& subject) {
-  const auto own = machine::Subject::in(*access.allocation, access.offset(lane), access.size);
-  return own.same_memory(subject) && own.offset < subject.offset + subject.size &&
-         subject.offset < own.offset + own.size;
+  return overlap(machine::Subject::in(*access.allocation, access.offset(lane), access.size),
+                 subject);
 }
 
 }  // namespace gridlock::diagnose

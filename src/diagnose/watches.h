@@ -46,6 +46,21 @@ class WriterWatch final : public machine::Observer {
   machine::Place writer_;
 };
 
+// Does one of these stores write the bytes of a fault?
+class StoreWatch final : public machine::Observer {
+ public:
+  StoreWatch(const std::set<const ptx::Instruction*>& stores, const machine::Fault& fault)
+      : stores_(stores), fault_(fault) {}
+
+  void on_access(const machine::Access& access) override;
+
+ private:
+  const std::set<const ptx::Instruction*>& stores_;
+  const machine::Fault& fault_;
+};
+
+bool overlap(const machine::Subject& a, const machine::Subject& b);
+
 // Whether a lane's part of an access overlaps the subject.
 bool touches(const machine::Access& access, u32 lane, const machine::Subject& subject);
 

@@ -13,10 +13,9 @@
 #include <set>
 #include <thread>
 
-#include "report/kernel_filter.h"
-#include "report/record_file.h"
+#include "report/channel/record_file.h"
+#include "report/filters/kernel_filter.h"
 #include "report/report.h"
-#include "report/suppressions.h"
 
 namespace gridlock::report {
 namespace {
@@ -67,7 +66,7 @@ struct Recorder::State {
   std::set<std::string, std::less<>> notes;
   Sources sources;
   KernelFilter chooses;
-  std::optional<Suppressions> suppressions;  // only for --stop-at-first
+  Suppressions suppressions{std::vector<Suppression>()};
 
   // The file gets its number only when it is ready, so the command never sees it half made.
   void create_file() {
@@ -132,7 +131,7 @@ Recorder::Recorder(const Settings& settings) : state_(std::make_unique<State>())
     state_->settings = settings;
     state_->create_file();
     if (!settings.kernel.empty()) state_->chooses = make_kernel_filter(settings.kernel);
-    if (settings.stop_at_first) state_->suppressions = Suppressions::load(settings);
+    state_->suppressions = Suppressions::load(settings);
   } catch (const std::exception& error) {
     give_up(error);
   }
@@ -167,9 +166,15 @@ void Recorder::finding(const Finding& finding) {
 
   state_->show({.type = Record::Type::kFinding, .finding = finding});
   const bool fails = finding.severity == Severity::kError || state_->settings.warnings_as_errors;
-  if (fails && state_->suppressions && !state_->suppressions->match(finding, state_->sources)) {
+  if (fails && state_->settings.stop_at_first &&
+      !state_->suppressions.match(finding, state_->sources)) {
     state_->stop(kStopAtFirst, Verdict::kErrors);
   }
+}
+
+Candidates Recorder::candidates(const Finding& finding) const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->suppressions.candidates(finding, state_->sources);
 }
 
 void Recorder::unsupported(std::string_view reason, const Location& location) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string_view>
 
+#include "report/filters/suppressions.h"
 #include "report/finding.h"
 #include "report/settings.h"
 
@@ -28,6 +29,9 @@ class Recorder {
   // A repeat only adds its count, with no system call. Under --stop-at-first, an error that is
   // not suppressed ends the process.
   void finding(const Finding& finding);
+
+  // The suppressions that the command may apply to such a finding.
+  Candidates candidates(const Finding& finding) const;
 
   // Stops the whole check, with exit 2. `reason` is as in Unsupported.
   [[noreturn]] void unsupported(std::string_view reason, const Location& location = {});

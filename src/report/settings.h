@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace gridlock::report {
@@ -26,7 +27,8 @@ struct Settings {
   bool stop_at_first = false;
   bool warnings_as_errors = false;
   bool default_suppressions = true;
-  std::vector<std::string> suppression_files{};
+  // The name and the text of each. The command reads them, since a pipe can be read only once.
+  std::vector<std::pair<std::string, std::string>> suppression_files{};
 };
 
 void write_settings(const Settings& settings);  // into its folder

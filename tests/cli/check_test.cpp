@@ -86,6 +86,13 @@ TEST(Check, CanEndTheProgramEarly) {
   EXPECT_EQ(first.out, "printed\n");
 }
 
+TEST(Check, SuppressionsMayComeFromAPipe) {
+  const Result result = run_command({{"bash", "-c", R"("$0" check --stop-at-first --suppressions \
+      <(printf 'gridlock-suppressions 1\nkernel=collide') "$1" -- collide)",
+                                      gridlock_path(), kSteps}});
+  expect_exit(result, 0, "1 suppressed");
+}
+
 TEST(Check, SuppressionsAreListedUsedOrNot) {
   const TemporaryFolder folder;
   const fs::path file = folder.path() / "my rules";

@@ -1,6 +1,6 @@
 // The commands beside `check`.
 #include "cli/steps.h"
-#include "report/json.h"
+#include "report/formats/json.h"
 #include "report/names.h"
 
 namespace gridlock::test {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "cli/steps.h"
-#include "report/json.h"
+#include "report/formats/json.h"
 
 namespace gridlock::test {
 namespace {

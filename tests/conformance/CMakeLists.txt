@@ -5,7 +5,7 @@ target_compile_options(conformance_cases PRIVATE -O0)
 target_link_libraries(conformance_cases PUBLIC gridlock_ptx xxhash)
 
 gridlock_test(conformance TIER e2e SOURCES conformance_test.cpp programs_test.cpp
-  USES conformance_cases gridlock_diagnose gridlock_test_support)
+  USES conformance_cases gridlock_device gridlock_test_support)
 
 # Needs NVIDIA's driver, so it is built only when asked for.
 add_executable(record_conformance EXCLUDE_FROM_ALL record.cpp)

@@ -7,8 +7,8 @@
 
 #include "base/unsupported.h"
 #include "conformance/recording.h"
-#include "diagnose/checker.h"
 #include "machine/instructions/rounding.h"
+#include "support/launch_checker.h"
 
 namespace gridlock::conformance {
 namespace {
@@ -35,8 +35,8 @@ class ModelGpu {
       const auto bytes = std::as_bytes(std::span(&buffer->address, 1));
       launch.arguments.insert(launch.arguments.end(), bytes.begin(), bytes.end());
     }
-    const diagnose::Verdict verdict = checker_.run({.launches = std::span(&launch, 1)});
-    EXPECT_EQ(verdict.ending, diagnose::Ending::kFinished) << test.code;
+    const test::Checked verdict = checker_.run({.launches = std::span(&launch, 1)});
+    EXPECT_EQ(verdict.ending, machine::Ending::kFinished) << test.code;
     for (const report::Finding& finding : verdict.findings)
       ADD_FAILURE() << test.code << ": " << finding.message;
     std::memcpy(results.data(), buffers[1]->data, std::span(results).size_bytes());
@@ -56,7 +56,7 @@ class ModelGpu {
 
   memory::AddressSpace memory_;
   isa::Module module_;
-  diagnose::Checker checker_{memory_, {}};
+  test::LaunchChecker checker_{memory_, {}};
 };
 
 bool agree(Type type, std::uint64_t ours, std::uint64_t theirs, Tolerance tolerance) {

@@ -8,8 +8,8 @@
 #include <set>
 #include <vector>
 
+#include "check/streams/overlap.h"
 #include "device/host_arena.h"
-#include "device/overlap.h"
 #include "device/work_queue.h"
 
 namespace gridlock::device {
@@ -38,7 +38,7 @@ TEST(FirstOverlap, IsTheFirstRunOfSharedBytes) {
     const Bytes a = sparse(), b = sparse();
     const std::vector<memory::Range> shared = ranges_of(a & b);
     const memory::Range expected = shared.empty() ? memory::Range{} : shared.front();
-    const auto found = first_overlap(ranges_of(a), ranges_of(b)).value_or(memory::Range{});
+    const auto found = check::first_overlap(ranges_of(a), ranges_of(b)).value_or(memory::Range{});
     ASSERT_EQ(std::pair(found.begin, found.end), std::pair(expected.begin, expected.end));
   }
 }

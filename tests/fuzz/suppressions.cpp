@@ -1,8 +1,8 @@
-#include "report/suppressions.h"
+#include "report/filters/suppressions.h"
 
 #include <stdexcept>
 
-#include "report/printable.h"
+#include "report/formats/printable.h"
 
 // The input is read both as a suppression file and as a source with comments.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

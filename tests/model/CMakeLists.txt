@@ -1,5 +1,5 @@
 add_library(model_support STATIC programs.cpp reference.cpp)
 target_include_directories(model_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(model_support PUBLIC gridlock_diagnose)
+target_link_libraries(model_support PUBLIC gridlock_device)
 
 gridlock_test(model TIER model SOURCES races_test.cpp shortcuts_test.cpp structures_test.cpp USES model_support)

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "diagnose/checker.h"
 #include "model/programs.h"
 #include "run/runner.h"
+#include "support/launch_checker.h"
 
 namespace gridlock::model {
 
@@ -39,7 +39,7 @@ class Loaded {
   }
 
   memory::AddressSpace memory;
-  const diagnose::Request request{.launches = std::span(&launch_, 1)};
+  const run::Request request{.launches = std::span(&launch_, 1)};
 
  private:
   isa::Module module_;
@@ -48,7 +48,7 @@ class Loaded {
 };
 
 struct Result {
-  diagnose::Ending ending;
+  machine::Ending ending;
   std::string findings;
   std::string memory;
 };
@@ -56,7 +56,7 @@ struct Result {
 inline Result check(const Program& program, unsigned jobs = 1) {
   Loaded loaded(program);
   loaded.fill_data();
-  const auto verdict = diagnose::Checker(loaded.memory, {.jobs = jobs}).run(loaded.request);
+  const auto verdict = test::LaunchChecker(loaded.memory, {.jobs = jobs}).run(loaded.request);
   Result result{verdict.ending, "", loaded.contents()};
   for (const report::Finding& finding : verdict.findings) {
     result.findings += fmt::format("{} (cause {}, {} times)\n", finding.message,

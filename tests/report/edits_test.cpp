@@ -1,4 +1,4 @@
-#include "report/edits.h"
+#include "report/patch/edits.h"
 
 #include <gmock/gmock.h>
 

@@ -6,7 +6,7 @@
 
 #include <thread>
 
-#include "report/record_reader.h"
+#include "report/channel/record_reader.h"
 #include "report/samples.h"
 
 namespace gridlock::report {

@@ -1,4 +1,4 @@
-#include "report/suppressions.h"
+#include "report/filters/suppressions.h"
 
 #include <gmock/gmock.h>
 
@@ -87,6 +87,28 @@ TEST(Suppressions, EachBuiltInRuleHasAReason) {
   EXPECT_THAT(defaults.rules(),
               testing::Each(testing::Field(&Suppression::reason, testing::Ne(""))));
   EXPECT_FALSE(defaults.match(sample_race(), {}));
+}
+
+TEST(Suppressions, CandidatesWaitForTheCause) {
+  const Suppressions rules(parse_suppressions(
+      "gridlock-suppressions 1\nkind=hang\ncause=no-sync file=app.cu\nkernel=sum*", "s"));
+  const Candidates candidates = rules.candidates(sample_race(), {});
+  ASSERT_EQ(candidates.size(), 2);
+  EXPECT_EQ(first_covering(candidates, Cause::kNoSync)->line_of_rule, 3);
+  EXPECT_EQ(first_covering(candidates, Cause::kNone)->line_of_rule, 4);
+  EXPECT_EQ(first_covering(candidates, Cause::kStreamOrder)->line_of_rule, 4);
+}
+
+TEST(Suppressions, ABuiltInRuleCoversOnlyTheLibrarysOwnPairWithinALaunch) {
+  Finding race = sample_race();
+  race.locations[0].inner = {{"/cuda/cub/agent/agent_select_if.cuh", 9, 1, "cub::Agent::Scatter"}};
+  const Suppressions defaults = Suppressions::load({});
+  EXPECT_FALSE(defaults.match(race, {}));
+  race.locations[1].inner = {{"/cuda/cub/block/block_load.cuh", 7, 1, "cub::Load"}};
+  for (const Cause cause : {Cause::kNone, Cause::kMissingFences, Cause::kStreamOrder}) {
+    race.cause = cause;
+    EXPECT_EQ(defaults.match(race, {}).has_value(), cause != Cause::kStreamOrder);
+  }
 }
 
 TEST(Suppressions, ADamagedFileIsRefusedOrHasNoRuleThatMatchesEverything) {

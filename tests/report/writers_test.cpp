@@ -1,12 +1,12 @@
 #include <gmock/gmock.h>
 
+#include "report/formats/html.h"
+#include "report/formats/json.h"
+#include "report/formats/printable.h"
+#include "report/formats/sarif.h"
+#include "report/formats/text.h"
 #include "report/frames.h"
-#include "report/html.h"
-#include "report/json.h"
-#include "report/printable.h"
 #include "report/samples.h"
-#include "report/sarif.h"
-#include "report/text.h"
 
 namespace gridlock::report {
 namespace {

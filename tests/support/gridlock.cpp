@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "report/json.h"
+#include "report/formats/json.h"
 
 namespace gridlock::test {
 

@@ -4,12 +4,12 @@
 #include <fmt/core.h>
 
 #include "base/unsupported.h"
-#include "diagnose/checker.h"
+#include "support/launch_checker.h"
 
 namespace gridlock::test {
 
 // The statements may use the registers r (32 bits), w (64 bits) and p.
-inline diagnose::Verdict run_one_warp(std::string_view statements) {
+inline Checked run_one_warp(std::string_view statements) {
   const auto text = fmt::format(
       ".version 8.7 .target sm_90 .address_size 64 .entry k() {{ .reg .b32 r; .reg .b64 w; .reg "
       ".pred p; {}; }}",
@@ -17,7 +17,7 @@ inline diagnose::Verdict run_one_warp(std::string_view statements) {
   memory::AddressSpace memory;
   isa::Module module({std::make_shared<ptx::Module>(text)}, {});
   const machine::Launch launch{.kernel = module.kernel("k"), .block = {32, 1, 1}};
-  return diagnose::Checker(memory, {}).run({.launches = std::span(&launch, 1)});
+  return LaunchChecker(memory, {}).run({.launches = std::span(&launch, 1)});
 }
 
 // Why they stop the check; empty if they don't.

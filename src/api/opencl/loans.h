@@ -1,6 +1,4 @@
-// A transfer that doesn't block borrows the host's memory until it ends. This finds hosts that
-// change the source of a write too early: before they have next waited or polled for anything.
-// It misses later changes, and hosts that use the target of a read too early.
+// Tells check::TransferBuffers of the host memory that transfers which don't block are using.
 #pragma once
 
 #include <string_view>

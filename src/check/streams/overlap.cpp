@@ -1,0 +1,28 @@
+#include "check/streams/overlap.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace gridlock::check {
+
+using memory::Range;
+using memory::Touch;
+
+std::optional<Range> first_overlap(std::span<const Range> a, std::span<const Range> b) {
+  while (!a.empty() && !b.empty()) {
+    if (a.front().begin > b.front().begin) std::swap(a, b);
+    const Range next = b.front();
+    if (a.front().end > next.begin) return Range{next.begin, std::min(a.front().end, next.end)};
+    a = {std::partition_point(a.begin(), a.end(),
+                              [&](const Range& range) { return range.end <= next.begin; }),
+         a.end()};
+  }
+  return std::nullopt;
+}
+
+std::optional<Range> conflicting_bytes(const Touch& a, const Touch& b) {
+  if (a.allocation != b.allocation || (!a.writes && !b.writes)) return std::nullopt;
+  return first_overlap(a.ranges, b.ranges);
+}
+
+}  // namespace gridlock::check

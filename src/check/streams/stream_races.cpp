@@ -1,0 +1,237 @@
+#include "check/streams/stream_races.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "check/streams/overlap.h"
+
+namespace gridlock::check {
+namespace {
+
+using memory::Range;
+using memory::Touch;
+
+// Of written values, which are kept to tell two writes of the same value from a race.
+constexpr std::uint64_t kMostBytesKeptOfOne = std::uint64_t{4} << 20;
+constexpr std::uint64_t kMostBytesKept = std::uint64_t{128} << 20;
+
+constexpr std::ptrdiff_t kRecent = 64;
+
+bool stores_values(const StreamOperation& operation) {
+  return operation.kind == StreamOperation::Kind::kLaunch ||
+         operation.kind == StreamOperation::Kind::kTransfer;
+}
+
+// Whether the bytes that both touched still hold `values`, which `earlier` left in its ranges.
+bool holds_same_values(const Touch& earlier, const std::vector<std::byte>& values,
+                       const Touch& later) {
+  if (values.empty() || earlier.allocation->freed) return false;
+  auto other = later.ranges.begin();
+  const std::byte* value = values.data();
+  for (const Range& range : earlier.ranges) {
+    while (other != later.ranges.end() && other->end <= range.begin) ++other;
+    for (auto next = other; next != later.ranges.end() && next->begin < range.end; ++next) {
+      const std::uint64_t begin = std::max(range.begin, next->begin);
+      const std::uint64_t length = std::min(range.end, next->end) - begin;
+      if (std::memcmp(value + (begin - range.begin), earlier.allocation->data + begin, length) !=
+          0) {
+        return false;
+      }
+    }
+    value += range.end - range.begin;
+  }
+  return true;
+}
+
+bool touch_alike(const Touch& a, const Touch& b) {
+  return a.allocation == b.allocation && a.writes == b.writes && a.strong == b.strong &&
+         std::equal(
+             a.ranges.begin(), a.ranges.end(), b.ranges.begin(), b.ranges.end(),
+             [](const Range& x, const Range& y) { return x.begin == y.begin && x.end == y.end; });
+}
+
+bool may_overlap(const OrderedOperation& earlier, const OrderedOperation& later) {
+  return !earlier.precedes(later) || later.overlapped_serial == earlier.serial;
+}
+
+bool reaches(const Touch& touch, const machine::Subject& bytes) {
+  const Range range{static_cast<u64>(bytes.offset), static_cast<u64>(bytes.offset) + bytes.size};
+  return touch.allocation == bytes.allocation && first_overlap(touch.ranges, {&range, 1});
+}
+
+}  // namespace
+
+bool StreamRaces::concerns(const OrderedOperation& operation) const {
+  return std::any_of(history_.rbegin(), history_.rend(),
+                     [&](const Past& past) { return may_overlap(*past.operation, operation); });
+}
+
+void StreamRaces::check(std::span<const std::shared_ptr<OrderedOperation>> group) {
+  for (const auto& operation : group) {
+    for (const auto& other : group) {
+      if (other != operation) flags_.consider(*other, operation);
+    }
+    for (const Past& past : history_) {
+      if (!past.operation->precedes(*operation)) flags_.consider(*past.operation, operation);
+    }
+    ReportedByAllocation reported;
+    for (auto past = history_.rbegin(); past != history_.rend(); ++past) {
+      if (may_overlap(*past->operation, *operation)) compare(*past, *operation, reported);
+    }
+  }
+  for (const auto& operation : group) {
+    if (operation->footprint().empty()) continue;
+    forget_repeated(*operation);
+    history_.push_back(remember(operation));
+  }
+}
+
+void StreamRaces::compare(const Past& past, const OrderedOperation& later,
+                          ReportedByAllocation& reported) {
+  const OrderedOperation& earlier = *past.operation;
+  const memory::Footprint& others = earlier.footprint();
+  const bool only_early_accesses = earlier.precedes(later);
+  for (const Touch& touch : later.footprint()) {
+    if (only_early_accesses && !touch.early) continue;
+    for (std::size_t i = 0; i < others.size(); ++i) {
+      const Touch& other = others[i];
+      const std::optional<Range> bytes = conflicting_bytes(other, touch);
+      if (!bytes || (other.strong && touch.strong)) continue;
+      if (touch.writes && !touch.strong && stores_values(later) &&
+          holds_same_values(other, past.written[i], touch)) {
+        continue;
+      }
+      if (touch.strong && later.was_postponed) continue;  // the flag that it waited for
+      if (flags_.orders(earlier, later)) return;
+
+      if (Reported& so_far = reported[touch.allocation]; !so_far.error) {
+        const Conflict conflict{
+            access_by(earlier, other.location, other.writes),
+            access_by(later, touch.location, touch.writes),
+            machine::Subject::in(*touch.allocation, static_cast<s64>(bytes->begin), 0)};
+        so_far.error = !sink_.is_suppressed(conflict);
+        if (so_far.error || !std::exchange(so_far.suppressed, true)) sink_.report(conflict);
+        if (!so_far.error) continue;
+      }
+      if (!other.writes) {
+        drop_reads_explained_by(past, other, touch);
+        define_results(earlier);
+      }
+    }
+  }
+}
+
+// `reader` read too soon: it lacked the bytes of `write`, and may have passed their absence on.
+void StreamRaces::drop_reads_explained_by(const Past& reader, const Touch& read,
+                                          const Touch& write) {
+  std::erase_if(deferred_, [&](const DeferredRead& deferred) {
+    return deferred.serial == reader.operation->serial && reaches(read, deferred.bytes) &&
+           reaches(write, deferred.bytes);
+  });
+  std::vector<const Touch*> tainted;
+  const auto is_tainted = [&](const Touch& touch) {
+    return !touch.writes && std::ranges::any_of(tainted, [&](const Touch* source) {
+      return conflicting_bytes(*source, touch).has_value();
+    });
+  };
+  for (const Past& past : std::span(&reader, &history_.back() + 1)) {
+    if (deferred_.empty()) return;
+    const memory::Footprint& footprint = past.operation->footprint();
+    if (&past != &reader && std::ranges::none_of(footprint, is_tainted)) continue;
+    std::erase_if(deferred_, [&](const DeferredRead& deferred) {
+      return deferred.serial == past.operation->serial &&
+             std::ranges::any_of(
+                 tainted, [&](const Touch* source) { return reaches(*source, deferred.bytes); });
+    });
+    for (const Touch& touch : footprint) {
+      if (touch.writes) tainted.push_back(&touch);
+    }
+  }
+}
+
+// So that later reads of its copies of undefined values are no new faults.
+void StreamRaces::define_results(const OrderedOperation& reader) {
+  for (const Touch& touch : reader.footprint()) {
+    memory::Allocation* const target = memory_.find(touch.allocation->address);
+    if (!touch.writes || target != touch.allocation || target->defined.complete()) continue;
+    for (const Range& range : touch.ranges) {
+      target->defined.define(range.begin, range.end - range.begin);
+    }
+    target->defined.settle();
+  }
+}
+
+// What races with an earlier run of the same work races with this one too, so a loop of launches
+// keeps the history short.
+void StreamRaces::forget_repeated(const OrderedOperation& operation) {
+  if (!deferred_.empty()) return;
+  const auto kernel_of = [](const StreamOperation& one) {
+    return one.launch == nullptr ? nullptr : one.launch->kernel;
+  };
+  const auto recent = history_.end() - std::min<std::ptrdiff_t>(std::ssize(history_), kRecent);
+  const auto repeated = std::find_if(recent, history_.end(), [&](const Past& past) {
+    return past.operation->stream == operation.stream &&
+           kernel_of(*past.operation) == kernel_of(operation) &&
+           std::ranges::equal(operation.footprint(), past.operation->footprint(), touch_alike);
+  });
+  if (repeated == history_.end()) return;
+  forget(*repeated);
+  history_.erase(repeated);
+}
+
+void StreamRaces::forget(const Past& past) {
+  for (const auto& values : past.written) bytes_kept_ -= values.size();
+  past.operation->drop_footprint();
+}
+
+StreamRaces::Past StreamRaces::remember(const std::shared_ptr<OrderedOperation>& operation) {
+  Past past{operation, {}};
+  for (const Touch& touch : operation->footprint()) {
+    std::vector<std::byte>& values = past.written.emplace_back();
+    if (!touch.writes || touch.strong || touch.allocation->freed || !stores_values(*operation))
+      continue;
+    u64 size = 0;
+    for (const Range& range : touch.ranges) size += range.end - range.begin;
+    if (size > kMostBytesKeptOfOne || bytes_kept_ + size > kMostBytesKept) continue;
+    bytes_kept_ += size;
+    values.reserve(size);
+    for (const Range& range : touch.ranges) {
+      values.insert(values.end(), touch.allocation->data + range.begin,
+                    touch.allocation->data + range.end);
+    }
+  }
+  return past;
+}
+
+void StreamRaces::defer_uninitialized_read(u64 serial, const machine::Subject& bytes,
+                                           std::function<void()> report) {
+  if (history_.empty() || bytes.allocation == nullptr) {
+    report();
+  } else {
+    deferred_.push_back({serial, bytes, std::move(report)});
+  }
+}
+
+void StreamRaces::prune(u64 oldest_pending) {
+  u64 oldest_kept = oldest_pending;
+  std::erase_if(history_, [&](const Past& past) {
+    if (!past.operation->was_awaited_before(oldest_pending)) {
+      oldest_kept = std::min(oldest_kept, past.operation->serial);
+      return false;
+    }
+    forget(past);
+    return true;
+  });
+  flags_.prune(oldest_kept);
+  std::erase_if(deferred_, [&](const DeferredRead& deferred) {
+    if (deferred.serial < oldest_kept) deferred.report();
+    return deferred.serial < oldest_kept;
+  });
+}
+
+void StreamRaces::flush() {
+  for (const DeferredRead& deferred : std::exchange(deferred_, {})) deferred.report();
+}
+
+}  // namespace gridlock::check

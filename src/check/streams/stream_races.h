@@ -1,0 +1,69 @@
+// Races between operations. Two race when no stream, event or wait of the host orders them, and
+// their footprints share a byte that one writes, unless both accesses are strong or both write the
+// same value. It misses races between kernels that synchronize with each other but ran one at a
+// time.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "check/streams/flag_sync.h"
+#include "memory/address_space.h"
+
+namespace gridlock::check {
+
+class StreamRaces {
+ public:
+  StreamRaces(memory::AddressSpace& memory, ConflictSink& sink) : memory_(memory), sink_(sink) {}
+
+  // Whether an operation that has run is unordered with this one.
+  bool concerns(const OrderedOperation& operation) const;
+  // Takes operations that have just run side by side, with their footprints.
+  void check(std::span<const std::shared_ptr<OrderedOperation>> group);
+  // The launch with this serial read uninitialized bytes. Calls `report` once it is clear that they
+  // were not only waiting for a racing write, which has yet to run.
+  void defer_uninitialized_read(u64 serial, const machine::Subject& bytes,
+                                std::function<void()> report);
+  // Forgets the operations that precede all serials from this one on.
+  void prune(u64 oldest_pending);
+  // Nothing more will run.
+  void flush();
+
+ private:
+  struct Past {
+    std::shared_ptr<OrderedOperation> operation;
+    std::vector<std::vector<std::byte>> written;  // by touch; empty where not kept
+  };
+  struct DeferredRead {
+    u64 serial;
+    machine::Subject bytes;
+    std::function<void()> report;
+  };
+  // An operation gets one race for each allocation, with the latest other operation, and one more
+  // that is suppressed.
+  struct Reported {
+    bool error = false;
+    bool suppressed = false;
+  };
+  using ReportedByAllocation = std::map<const memory::Allocation*, Reported>;
+
+  void compare(const Past& past, const OrderedOperation& later, ReportedByAllocation& reported);
+  void drop_reads_explained_by(const Past& reader, const memory::Touch& read,
+                               const memory::Touch& write);
+  void define_results(const OrderedOperation& reader);
+  void forget_repeated(const OrderedOperation& operation);
+  void forget(const Past& past);
+  Past remember(const std::shared_ptr<OrderedOperation>& operation);
+
+  memory::AddressSpace& memory_;
+  ConflictSink& sink_;
+  std::vector<Past> history_;  // in the order in which they ran
+  FlagSync flags_;
+  std::vector<DeferredRead> deferred_;
+  u64 bytes_kept_ = 0;
+};
+
+}  // namespace gridlock::check

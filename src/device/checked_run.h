@@ -1,0 +1,20 @@
+// One request from its first trial to the one that stands.
+#pragma once
+
+#include <vector>
+
+#include "diagnose/diagnoser.h"
+#include "run/runner.h"
+
+namespace gridlock::device {
+
+struct CheckedRun {
+  run::Effects effects;  // it ends as kPostponed if a tentative request hung
+  std::vector<diagnose::Defect> defects{};
+};
+
+// Throws Unsupported and std::bad_alloc.
+CheckedRun run_checked(run::Runner& runner, diagnose::Diagnoser& diagnoser,
+                       const run::Request& request);
+
+}  // namespace gridlock::device

@@ -1,0 +1,193 @@
+#include "diagnose/diagnoser.h"
+
+#include <algorithm>
+
+#include "diagnose/advice.h"
+
+namespace gridlock::diagnose {
+namespace {
+
+// For one launch. Each costs a replay.
+constexpr unsigned kMaxTraces = 4;
+
+// The first rule that matches takes the finding, so one that names a cause needs a diagnosis. So
+// does a race between launches, which may turn out to be one between streams.
+bool is_suppressed_whatever_its_cause(const Symptom::Key& key) {
+  return !key.suppressions.empty() && !key.suppressions[0]->cause && !key.between_launches;
+}
+
+std::optional<machine::StaleRead> stale_read_of(const Symptom& symptom,
+                                                const machine::Outcome& outcome) {
+  for (const check::Race& race : symptom.races) {
+    for (const machine::Place& place : {race.second, race.first}) {
+      const auto found = outcome.stale_reads.find(place.site);
+      if (found != outcome.stale_reads.end()) return found->second;
+    }
+  }
+  return std::nullopt;
+}
+
+bool have_one_fix(const Defect& a, const Defect& b) {
+  const bool other_memory = a.symptom.races[0].subject.kind != b.symptom.races[0].subject.kind;
+  const auto are_alike = [&](const Remedy& one, const Remedy& other) {
+    const bool is_for_one_memory = a.symptom.rules().barriers_name_memory &&
+                                   (one.kind == Remedy::Kind::kBarrierBefore || one.for_block);
+    return one.edits_like(other) && !(is_for_one_memory && other_memory);
+  };
+  return std::ranges::is_permutation(a.diagnosis.remedies, b.diagnosis.remedies, are_alike);
+}
+
+bool share_a_line(const Defect& group, const Symptom& race) {
+  const auto shares = [&](const Defect& member) {
+    return member.symptom.involves(race.key.one) || member.symptom.involves(race.key.other);
+  };
+  return shares(group) || std::ranges::any_of(group.likewise, shares);
+}
+
+// Races that one change removes are one fault; so are those of one line that get the same advice.
+bool are_one_fault(const Defect& a, const Defect& b) {
+  const Symptom::Key &one = a.symptom.key, &other = b.symptom.key;
+  if (a.symptom.races.empty() || one.kind != other.kind || one.kernel != other.kernel ||
+      a.cause() != b.cause() || a.suppression() != b.suppression()) {
+    return false;
+  }
+  if (!a.diagnosis.remedies.empty() || !b.diagnosis.remedies.empty()) return have_one_fix(a, b);
+  return a.diagnosis.cause == report::Cause::kNoSync &&
+         advice_for(a.symptom, a.diagnosis) == advice_for(b.symptom, b.diagnosis) &&
+         share_a_line(a, b.symptom);
+}
+
+std::vector<Defect> joined(std::vector<Defect> defects) {
+  std::vector<Defect> all;
+  for (Defect& defect : defects) {
+    const auto same = std::ranges::find_if(
+        all, [&](const Defect& other) { return are_one_fault(other, defect); });
+    (same == all.end() ? all : same->likewise).push_back(std::move(defect));
+  }
+  return all;
+}
+
+// What a race plainly does to a read of its own memory needs no mention.
+bool is_read_of_raced_memory(const Symptom& fault, const Symptom& race) {
+  return fault.key.kind == report::Kind::kUninitializedRead &&
+         std::ranges::any_of(race.races, [&](const check::Race& pair) {
+           return pair.subject.same_memory(fault.fault.value().subject);
+         });
+}
+
+}  // namespace
+
+void Diagnoser::collect(const Trial& trial, std::vector<Symptom>& symptoms) const {
+  for (Symptom& symptom : symptoms_of(trial, suppressions_)) {
+    const auto same = std::ranges::find(symptoms, symptom.key, &Symptom::key);
+    if (same == symptoms.end()) {
+      symptoms.push_back(std::move(symptom));
+    } else if ((same->follows_from && !symptom.follows_from) ||
+               (!symptom.races.empty() && symptom.races[0].distance > same->races[0].distance)) {
+      *same = std::move(symptom);
+    }
+  }
+}
+
+// Every new symptom gets a guess before any gets a fix, which may use up the budget. True if it
+// traced a race.
+bool Diagnoser::find_causes(std::vector<Defect>& defects, Experiments& experiments) {
+  std::vector<Defect*> fresh;
+  for (Defect& defect : defects) {
+    const Key& key = defect.symptom.key;
+    if (is_suppressed_whatever_its_cause(key)) {
+      defect.diagnosis.status = Diagnosis::Status::kSkipped;
+    } else if (const auto known = diagnoses_.find(key); known != diagnoses_.end()) {
+      defect.diagnosis = known->second;
+    } else {
+      defect.diagnosis = find_cause(defect.symptom, experiments, 1);
+      fresh.push_back(&defect);
+    }
+  }
+  unsigned traces = 0;
+  for (Defect* const defect : fresh) {
+    defect->diagnosis = confirm(defect->symptom, std::move(defect->diagnosis), experiments);
+    diagnoses_.emplace(defect->symptom.key, defect->diagnosis);
+    if (defect->symptom.races.empty() || traces == kMaxTraces) continue;
+    defect->trace = trace_race(runner_, defect->symptom);
+    ++traces;
+  }
+  return traces > 0;
+}
+
+std::optional<Diagnoser::Origin> Diagnoser::origin_of(const Symptom& fault,
+                                                      const std::vector<Defect*>& races,
+                                                      Experiments& experiments) {
+  std::vector<const Defect*> fixable;
+  Remedies all;
+  for (const Defect* const race : races) {
+    const Remedies& remedies = race->diagnosis.remedies;
+    if (remedies.empty()) continue;
+    if (experiments.fixes(fault, amendments_for(remedies))) return Origin{race->symptom.key, true};
+    fixable.push_back(race);
+    for (const Remedy& remedy : remedies) {
+      if (std::ranges::none_of(all, [&](const Remedy& kept) { return kept.edits_like(remedy); }))
+        all.push_back(remedy);
+    }
+  }
+  // Each of several races may be enough to cause it.
+  if (fixable.size() > 1 && experiments.fixes(fault, amendments_for(all)))
+    return Origin{fixable[0]->symptom.key, false};
+  if (fault.key.kind != report::Kind::kUninitializedRead) return std::nullopt;
+  // A read that outlives a race's fix is a fault of its own, whatever bytes the two share.
+  for (const Defect* const race : races) {
+    const bool is_untried = race->diagnosis.remedies.empty() || experiments.ran_out();
+    if (is_untried && experiments.initializes(race->symptom, fault))
+      return Origin{race->symptom.key, false};
+  }
+  return std::nullopt;
+}
+
+void Diagnoser::drop_consequences(std::vector<Defect>& defects, Experiments& experiments) {
+  std::set<Key> errors, race_keys, dropped;
+  std::vector<Defect*> races;
+  for (Defect& defect : defects) {
+    if (!defect.fails_the_check()) continue;
+    errors.insert(defect.symptom.key);
+    if (defect.symptom.races.empty()) continue;
+    race_keys.insert(defect.symptom.key);
+    races.push_back(&defect);
+  }
+  for (const Defect& defect : defects) {
+    const Symptom& symptom = defect.symptom;
+    if (symptom.follows_from && errors.contains(*symptom.follows_from)) {
+      dropped.insert(symptom.key);
+      continue;
+    }
+    if (!symptom.fault || races.empty() || defect.suppression() != nullptr) continue;
+    const auto [known, is_new] = origins_.try_emplace({symptom.key, race_keys});
+    std::optional<Origin>& origin = known->second;
+    if (is_new) origin = origin_of(symptom, races, experiments);
+    if (!origin) continue;
+    dropped.insert(symptom.key);
+    for (Defect* const race : races) {
+      if (origin->by_fix && race->symptom.key == origin->race &&
+          !is_read_of_raced_memory(symptom, race->symptom)) {
+        race->consequences.push_back(symptom);
+      }
+    }
+  }
+  std::erase_if(defects,
+                [&](const Defect& defect) { return dropped.contains(defect.symptom.key); });
+}
+
+Diagnoser::Result Diagnoser::diagnose(const std::vector<Symptom>& symptoms,
+                                      const machine::Outcome& outcome) {
+  std::vector<Defect> defects;
+  for (const Symptom& symptom : symptoms) {
+    Defect& defect = defects.emplace_back(Defect{symptom});
+    defect.stale_read = stale_read_of(symptom, outcome);
+    if (symptom.schedule.seed != runner_.settings().seed) defect.seed = symptom.schedule.seed;
+  }
+  Experiments experiments(runner_, suppressions_, symptoms, outcome);
+  const bool traced = find_causes(defects, experiments);
+  drop_consequences(defects, experiments);
+  return {joined(std::move(defects)), traced || experiments.replayed()};
+}
+
+}  // namespace gridlock::diagnose

@@ -1,0 +1,1 @@
+gridlock_folder(wording USES gridlock_diagnose)

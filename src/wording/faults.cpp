@@ -1,0 +1,197 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "wording/narrator.h"
+
+namespace gridlock::wording {
+namespace {
+
+using isa::Site;
+using machine::Fault;
+using machine::Subject;
+using Kind = Fault::Kind;
+
+report::Finding describe_bad_address(const Narrator& narrator, const Fault& fault) {
+  const Site& site = narrator.symptom().site(fault.at);
+  const Subject& subject = fault.subject;
+  const bool writes = site.kind != Site::Kind::kLoad && site.kind != Site::Kind::kCall;
+  const std::string_view access = site.kind == Site::Kind::kAtomic ? "atomic"
+                                  : writes                         ? "write"
+                                                                   : "read";
+  std::string_view adjective = "out-of-bounds", fix = "check the index, or make the memory larger";
+  const MemoryName memory = narrator.name(subject, fault.at);
+  std::string note = memory.extent();
+  if (fault.kind == Kind::kMisaligned) {
+    adjective = "misaligned";
+    fix = "align the address to the size of the access";
+  } else if (fault.kind == Kind::kFreed) {
+    adjective = "use after free:";
+    fix = "free the memory only after its last use";
+  } else if (fault.kind == Kind::kRestricted) {
+    adjective = "forbidden";
+    const bool mapped =
+        subject.allocation != nullptr &&
+        narrator.symptom().restriction != memory::Allocation::Restriction::kReadOnly;
+    note = subject.allocation == nullptr ? "The instruction can't be used on that kind of memory."
+           : mapped                      ? "The buffer is mapped by the host."
+                                         : "The buffer was created read-only.";
+    fix = mapped ? "unmap the buffer before the launch" : "use memory that allows this access";
+  } else if (fault.kind == Kind::kExitedBlock) {
+    note = "The block that owns this shared memory has exited, or nothing keeps it from that.";
+    fix = "end the kernel with cluster.sync()";
+  } else if (subject.kind == Subject::Kind::kNone) {
+    note = "No memory of the device is there: the pointer may be null, or the host's.";
+    fix = "pass a pointer to memory that the device can reach";
+  }
+  report::Finding finding =
+      narrator.finding(fmt::format("{} {} of {}", adjective, access, memory.element()));
+  finding.locations = {narrator.access_at(fault.at, writes)};
+  if (fault.kind == Kind::kFreed && subject.allocation->freed_at) {
+    Location& freed = finding.locations.emplace_back(subject.allocation->freed_at());
+    freed.role = "free";
+    freed.text = "freed here";
+  }
+  if (!note.empty()) finding.notes.push_back(std::move(note));
+  finding.fix = advice(std::string(fix), finding.locations[0]);
+  return finding;
+}
+
+report::Finding describe_bad_call(const Narrator& narrator, const Fault& fault) {
+  const bool frees = fault.kind == Kind::kBadFree;
+  report::Finding finding =
+      narrator.finding(frees ? "free of memory that malloc did not give, or that is free already,"
+                             : fmt::format("call of {}, where no function is,",
+                                           narrator.name(fault.subject, fault.at).element()));
+  finding.locations = {narrator.at(fault.at, "call", "called by " + narrator.who(fault.at))};
+  return finding;
+}
+
+report::Finding describe_undefined(const Narrator& narrator, const Fault& fault) {
+  const bool shuffled = fault.kind == Kind::kUndefinedShuffle;
+  const machine::Place use = fault.other.value();
+  const MemoryName memory = narrator.name(fault.subject, fault.at);
+  const Site::Kind user = narrator.symptom().site(use).kind;
+  report::Finding finding =
+      narrator.finding(shuffled ? "shuffle from a lane that takes no part"
+                                : fmt::format("uninitialized read of {}", memory.element()));
+  const std::string_view how = user == Site::Kind::kBranch ? "to decide a branch"
+                               : user == Site::Kind::kLoad ? "in an address"
+                                                           : "here";
+  finding.locations = {
+      shuffled ? narrator.at(fault.at, "shuffle", "shuffled by " + narrator.who(fault.at))
+               : narrator.access_at(fault.at, false),
+      narrator.at(use, "use", fmt::format("used {} by {}", how, narrator.who(use)))};
+  if (std::string extent = memory.extent(); !extent.empty()) {
+    finding.notes.push_back(std::move(extent));
+  }
+  finding.notes.emplace_back(
+      shuffled ? "The source lane has exited or is outside the mask, so the value is undefined."
+               : "Nothing has written a defined value there.");
+  finding.fix = advice(shuffled ? "keep the spare lanes in the shuffle, with a neutral value"
+                                : "write the memory before reading it, or skip the unwritten part",
+                       finding.locations[0]);
+  return finding;
+}
+
+report::Finding describe_wrong_mask(const Narrator& narrator, const Fault& fault) {
+  const bool outside = fault.kind == Kind::kOutsideOwnMask;
+  report::Finding finding = narrator.finding(outside ? "lane outside its own mask"
+                                                     : "warp mask names lanes that never arrive");
+  finding.locations = {narrator.at(
+      fault.at, "wait",
+      fmt::format("reached by {} with the mask {:#010x}", narrator.who(fault.at), fault.mask))};
+  if (fault.other) {
+    finding.locations.push_back(narrator.at(
+        *fault.other, "wait", fmt::format("{} waits here instead", narrator.who(*fault.other))));
+  }
+  finding.notes.push_back(
+      outside ? fmt::format("Lane {} is not in that mask.", fault.at.thread % isa::kWarpSize)
+              : fmt::format("The lanes {:#010x} neither arrive nor exit.", fault.missing));
+  finding.fix = advice(
+      "name exactly the lanes that get here, for instance from __ballot_sync before the branch",
+      finding.locations[0]);
+  return finding;
+}
+
+report::Finding describe_divergence(const Narrator& narrator, const Fault& fault) {
+  const bool splits = fault.kind == Kind::kWarpSplit;
+  report::Finding finding =
+      narrator.finding(splits && !narrator.opencl() ? "warp split over a barrier"
+                       : fault.kind == Kind::kBarrierSkipped
+                           ? fmt::format("barrier that some {}s skip", narrator.thread())
+                           : "barrier met from different lines");
+  finding.locations = {narrator.at(fault.at, "barrier", "reached by " + narrator.who(fault.at))};
+  if (fault.other) {
+    const bool waits = narrator.symptom().site(*fault.other).kind == Site::Kind::kBarrier;
+    finding.locations.push_back(
+        narrator.at(*fault.other, waits ? "barrier" : "write",
+                    fmt::format("{} {}", narrator.who(*fault.other),
+                                waits ? "waits here instead" : "went on to here, and exited")));
+  }
+  if (!fault.other && !narrator.opencl()) {
+    finding.notes.emplace_back(
+        "Other threads met it in an earlier round of the loop, but not in this one.");
+  }
+  if (narrator.opencl()) {
+    finding.notes.emplace_back(
+        "All work-items of a work-group must reach the same barrier, with the same flags.");
+  } else if (splits) {
+    finding.notes.emplace_back(
+        "All lanes of a warp must reach the same __syncthreads(); anything else is undefined.");
+  } else {
+    finding.notes.emplace_back(fault.kind == Kind::kBarrierSkipped
+                                   ? "The barrier opens only because those threads exit. It hangs "
+                                     "where a barrier waits for "
+                                     "exited warps, as on tesla."
+                                   : "Today's GPUs pair these barriers, but CUDA doesn't promise "
+                                     "it, and it hangs as soon as "
+                                     "one side has a barrier more.");
+  }
+  finding.fix = advice(fmt::format("move the barrier out of the branch, to where all {}s reach it",
+                                   narrator.thread()),
+                       finding.locations[0]);
+  return finding;
+}
+
+report::Finding describe_trap(const Narrator& narrator, const Fault& fault) {
+  report::Finding finding = narrator.finding("trap");
+  finding.locations = {narrator.at(fault.at, "trap", "reached by " + narrator.who(fault.at))};
+  finding.notes.emplace_back("The launch ends here and fails, and the rest of it is not checked.");
+  const machine::Grid& grid = narrator.symptom().run->grid_of_block(fault.at.block);
+  const bool lacks_workspace =
+      !narrator.opencl() && !grid.launch->cooperative &&
+      std::ranges::count(grid.program->constants, isa::Constant::Kind::kEnvironment,
+                         &isa::Constant::kind) != 0;
+  finding.fix = advice(lacks_workspace
+                           ? "launch a kernel that syncs its grid with cudaLaunchCooperativeKernel"
+                           : "see what the condition before the trap has caught",
+                       finding.locations[0]);
+  return finding;
+}
+
+}  // namespace
+
+report::Finding describe_fault(const Narrator& narrator, const Fault& fault) {
+  switch (fault.kind) {
+    case Kind::kTrap:
+      return describe_trap(narrator, fault);
+    case Kind::kBadFree:
+    case Kind::kBadCall:
+      return describe_bad_call(narrator, fault);
+    case Kind::kUndefinedRead:
+    case Kind::kUndefinedShuffle:
+      return describe_undefined(narrator, fault);
+    case Kind::kOutsideOwnMask:
+    case Kind::kLanesMissing:
+      return describe_wrong_mask(narrator, fault);
+    case Kind::kWarpSplit:
+    case Kind::kBarriersDiffer:
+    case Kind::kBarrierSkipped:
+      return describe_divergence(narrator, fault);
+    default:
+      return describe_bad_address(narrator, fault);
+  }
+}
+
+}  // namespace gridlock::wording

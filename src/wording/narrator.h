@@ -1,0 +1,57 @@
+// The words for one symptom of a kernel, and the parts that word each kind of symptom.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "diagnose/defect.h"
+#include "wording/memory_name.h"
+#include "wording/terms.h"
+
+namespace gridlock::wording {
+
+using diagnose::Defect;
+using diagnose::Diagnosis;
+using diagnose::Remedy;
+using diagnose::Symptom;
+
+class Narrator {
+ public:
+  Narrator(const Symptom& symptom, const machine::Gpu& gpu, const report::Sources& files);
+
+  const Symptom& symptom() const { return symptom_; }
+  const machine::Gpu& gpu() const { return gpu_; }
+  const report::Sources& sources() const { return sources_; }
+  bool opencl() const { return language_ == report::Language::kOpenCl; }
+  std::string_view say(std::string_view cuda, std::string_view opencl) const;
+  std::string_view block() const { return terms_of(language_).block; }
+  std::string_view thread() const { return terms_of(language_).thread; }
+  std::string_view barrier() const { return terms_of(language_).barrier; }
+
+  std::string who(const machine::Place& place) const;  // "block 3, thread 7"
+  std::string threads(std::uint64_t count) const;      // "32 threads"
+  Location at(const machine::Place& place, std::string role, std::string text) const;
+  Location access_at(const machine::Place& place, bool wrote) const;
+  MemoryName name(const machine::Subject& subject, const machine::Place& place) const;
+
+  // With the kind, severity, kernel and count, and `what` followed by " in KERNEL".
+  report::Finding finding(std::string_view what) const;
+
+ private:
+  check::Conflict::Thread thread_of(const machine::Place& place) const;
+
+  const Symptom& symptom_;
+  const machine::Gpu& gpu_;
+  const report::Sources& sources_;
+  report::Language language_;
+};
+
+report::Finding describe_race(const Narrator& narrator, const Defect& defect);
+report::Finding describe_fault(const Narrator& narrator, const machine::Fault& fault);
+report::Finding describe_hang(const Narrator& narrator, const machine::Hang& hang,
+                              report::Cause cause);
+report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy>& remedies);
+std::vector<report::Timeline> describe_trace(const Narrator& narrator, const diagnose::Trace& trace,
+                                             const std::vector<Remedy>& remedies);
+
+}  // namespace gridlock::wording

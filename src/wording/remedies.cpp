@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "wording/narrator.h"
+
+namespace gridlock::wording {
+namespace {
+
+using Kind = Remedy::Kind;
+using report::Edit;
+
+constexpr std::string_view kOpenClFence =
+    "atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, memory_scope_device)";
+
+std::string_view statement_for(const Narrator& narrator, const Remedy& remedy) {
+  const bool shared = narrator.symptom().races[0].subject.kind == machine::Subject::Kind::kShared;
+  switch (remedy.kind) {
+    case Kind::kBarrierBefore:
+      return narrator.say("__syncthreads()", shared ? "barrier(CLK_LOCAL_MEM_FENCE)"
+                                                    : "barrier(CLK_GLOBAL_MEM_FENCE)");
+    case Kind::kWarpSyncBefore:
+      return "__syncwarp()";
+    case Kind::kAsyncWaitBefore:
+      return narrator.say(R"(asm volatile("cp.async.wait_all;" ::: "memory"))",
+                          "wait_group_events(1, &event)");
+    case Kind::kProxyFenceBefore:
+      return R"(asm volatile("fence.proxy.async;" ::: "memory"))";
+    default:
+      if (!remedy.for_block) return narrator.say("__threadfence()", kOpenClFence);
+      return narrator.say("__threadfence_block()", shared ? "mem_fence(CLK_LOCAL_MEM_FENCE)"
+                                                          : "mem_fence(CLK_GLOBAL_MEM_FENCE)");
+  }
+}
+
+// The spelling of the narrow scope on that line, if it is one that we know.
+std::optional<Edit> widening_edit(const Location& at, const report::Sources& sources) {
+  constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
+      {"thread_scope_block", "thread_scope_device"},
+      {"__NV_THREAD_SCOPE_BLOCK", "__NV_THREAD_SCOPE_DEVICE"},
+      {"memory_scope_work_group", "memory_scope_device"},
+      {"_block(", "("},
+      {".cta", ".gpu"},
+  };
+  const std::string text = sources.line(at.file, at.line).value_or("");
+  for (const auto& [narrow, wide] : kSpellings) {
+    if (text.find(narrow) == std::string::npos) continue;
+    return Edit{Edit::Action::kReplace, at.file, at.line, at.column, std::string(wide),
+                std::string(narrow)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy>& unordered) {
+  std::vector<Remedy> remedies = unordered;
+  std::ranges::stable_sort(remedies, {}, &Remedy::line);
+  report::Fix fix{"", remedies[0].location.file, remedies[0].location.line, true};
+  bool all_editable = true;
+  for (const Remedy& remedy : remedies) {
+    const Location& at = remedy.location;
+    const Location racing = locate(narrator.symptom().site(narrator.symptom().races[0].second));
+    const std::string line =
+        at.file.empty() ? file_and_line({.file = remedy.line.file, .line = remedy.line.line})
+        : at.file == racing.file ? fmt::format("line {}", at.line)
+                                 : file_and_line(at);
+    const std::string_view statement = statement_for(narrator, remedy);
+    const bool after = remedy.kind == Kind::kFenceAfter;
+    std::optional<Edit> edit;
+    if (!fix.text.empty()) fix.text += ", and ";
+    if (remedy.kind == Kind::kWiderScope) {
+      const bool is_fence = remedy.site_kind == isa::Site::Kind::kFence;
+      fix.text += is_fence ? fmt::format("make the fence on {} {}", line, statement)
+                           : fmt::format("give the atomic on {} the scope of the device", line);
+      edit = widening_edit(at, narrator.sources());
+    } else if (remedy.kind == Kind::kAtomicStore) {
+      fix.text += fmt::format("make the store on {} atomic, as with {}", line,
+                              narrator.say("atomicExch", "atomic_xchg"));
+    } else if (remedy.splits_line) {
+      fix.text +=
+          fmt::format("split {}: read into a variable, then {}, then write", line, statement);
+    } else {
+      fix.text += fmt::format("add {} {} {}", statement, after ? "after" : "before", line);
+      edit = Edit{after ? Edit::Action::kInsertAfter : Edit::Action::kInsertBefore, at.file,
+                  at.line, at.column, fmt::format("{};", statement)};
+    }
+    all_editable &= edit && !at.file.empty();
+    if (edit) fix.edits.push_back(*edit);
+  }
+  if (!all_editable) fix.edits.clear();
+  return fix;
+}
+
+}  // namespace gridlock::wording

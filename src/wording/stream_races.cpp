@@ -1,0 +1,150 @@
+#include "wording/stream_races.h"
+
+#include <fmt/core.h>
+
+#include "wording/memory_name.h"
+#include "wording/terms.h"
+
+namespace gridlock::wording {
+namespace {
+
+using check::Conflict;
+using check::StreamOperation;
+using report::Finding;
+
+// "the launch of tally on line 24"
+std::string phrase_for(const StreamOperation& operation) {
+  const std::string what =
+      (operation.launch != nullptr ? "the launch of " : "the ") + name_of(operation);
+  const Location call = operation.call_line();
+  return call.line == 0 ? what : fmt::format("{} on line {}", what, call.line);
+}
+
+// A kernel gives two locations, the access and the launch.
+void add_access(Finding& finding, const Conflict::Access& access) {
+  finding.locations.push_back(describe_access(access));
+  const StreamOperation& operation = access.operation.value();
+  if (finding.kernel.empty() && operation.launch != nullptr) finding.kernel = name_of(operation);
+  if (access.location.file.empty()) return;
+  if (Location call = operation.call_line(); !call.file.empty()) {
+    call.role = "launch";
+    call.text = name_of(operation) + " was launched here";
+    finding.locations.push_back(std::move(call));
+  }
+}
+
+Finding race_on(const std::string& memory, const std::string& a, const std::string& b) {
+  return {.kind = report::Kind::kDataRace,
+          .cause = report::Cause::kStreamOrder,
+          .message = fmt::format("data race on {} between {} and {}", memory, a, b)};
+}
+
+void explain_early_launch(Finding& finding, const StreamOperation& first,
+                          const StreamOperation& second, const Location& access) {
+  finding.notes.push_back(fmt::format(
+      "{} may start while {} still runs, and made this access before it waited for that kernel.",
+      name_of(second), name_of(first)));
+  finding.fix = advice("call cudaGridDependencySynchronize() before this access", access);
+  if (access.line == 0) return;
+  finding.fix->text =
+      fmt::format("add cudaGridDependencySynchronize() before line {}", access.line);
+  finding.fix->edits.push_back({.file = access.file,
+                                .line = access.line,
+                                .column = access.column,
+                                .text = "cudaGridDependencySynchronize();"});
+}
+
+void explain_streams(Finding& finding, const StreamOperation& first,
+                     const StreamOperation& second) {
+  const std::string before = phrase_for(first), after = phrase_for(second);
+  if (first.has_wait_list) {
+    finding.notes.push_back(fmt::format("No queue or event orders {} before {}.", before, after));
+    finding.fix = advice(fmt::format("put the event of {} in the wait list of {}, or call clFinish "
+                                     "between them",
+                                     before, after),
+                         second.call_line());
+    return;
+  }
+  finding.notes.push_back(fmt::format(
+      "They are on different streams, and nothing orders {} before {}.", before, after));
+  if (first.returns_early) {
+    finding.notes.push_back(fmt::format(
+        "{} may return before it is done, and a non-blocking stream doesn't wait for it.",
+        first.call));
+    finding.fix =
+        advice(fmt::format("use {}Async on the same stream as {}, or synchronize between them",
+                           first.call, after),
+               first.call_line());
+    return;
+  }
+  finding.fix =
+      advice(fmt::format("record an event after {}, and call cudaStreamWaitEvent with it before {}",
+                         before, after),
+             second.call_line());
+}
+
+// `first` was submitted before `second`.
+Finding between_operations(const Conflict::Access& first, const Conflict::Access& second,
+                           const machine::Subject& subject, const report::Sources& files) {
+  const StreamOperation &earlier = first.operation.value(), &later = second.operation.value();
+  const MemoryName memory(subject, {later.launch, earlier.launch}, files);
+  Finding finding = race_on(memory.element(), name_of(earlier), name_of(later));
+  add_access(finding, second);
+  add_access(finding, first);
+  if (later.overlapped_serial == earlier.serial) {
+    explain_early_launch(finding, earlier, later, second.location);
+  } else {
+    explain_streams(finding, earlier, later);
+  }
+  return finding;
+}
+
+Finding with_host(const Conflict& conflict, const report::Sources& files) {
+  const StreamOperation& operation = conflict.first.operation.value();
+  const Location& host = conflict.second.location;
+  const MemoryName memory(conflict.subject, {operation.launch}, files);
+  Finding finding = race_on(memory.element(), "the host", name_of(operation));
+  const std::string work = phrase_for(operation);
+  finding.notes.push_back(fmt::format("The host had not waited for {}.", work));
+  finding.fix = advice(
+      fmt::format("synchronize with the stream, or with an event recorded after {}, before {}",
+                  work, host.line == 0 ? "this access" : fmt::format("line {}", host.line)),
+      host);
+  finding.locations.push_back(describe_access(conflict.second));
+  add_access(finding, conflict.first);
+  return finding;
+}
+
+// Only a hash saw the change, so neither its line nor its bytes are known.
+Finding changed_source(const Conflict::Access& transfer) {
+  Finding finding = race_on("host memory,", "the host", name_of(transfer.operation.value()));
+  Location& call = finding.locations.emplace_back(describe_access(transfer));
+  call.text += ", at some time until it ends";
+  finding.notes = {"The host changed or freed the memory before it had waited for the write."};
+  finding.fix = advice("pass CL_TRUE to make the write block, or wait for its event", call);
+  return finding;
+}
+
+}  // namespace
+
+Finding describe_stream_race(const Conflict& conflict, const report::Sources& files) {
+  const auto& [first, second, subject] = conflict;
+  if (second.by_host())
+    return subject.allocation == nullptr ? changed_source(first) : with_host(conflict, files);
+  // Work may run in another order than it was submitted in.
+  const bool ran_in_order = first.operation.value().serial < second.operation.value().serial;
+  return between_operations(ran_in_order ? first : second, ran_in_order ? second : first, subject,
+                            files);
+}
+
+Finding stray_host_access(const memory::Allocation& allocation, Location host, bool host_writes,
+                          u64 offset) {
+  const MemoryName memory(machine::Subject::in(allocation, static_cast<s64>(offset), 0), {}, {});
+  const Location access = describe_access(check::access_by_host(std::move(host), host_writes));
+  return {.kind = report::Kind::kOutOfBounds,
+          .message = "the host can't reach " + memory.element() + ", which is on the device",
+          .locations = {access},
+          .fix = advice("copy it with cudaMemcpy, or allocate it with cudaMallocManaged", access)};
+}
+
+}  // namespace gridlock::wording

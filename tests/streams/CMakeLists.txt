@@ -1,0 +1,1 @@
+gridlock_test(streams TIER unit SOURCES host_races_test.cpp stream_races_test.cpp USES gridlock_check)
