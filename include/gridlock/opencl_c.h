@@ -83,13 +83,14 @@ static inline void gridlock_unlock_(__global uint* lock) {
 }
 
 // True in every work-item of the last work-group to call. *arrivals starts as zero, and is zero
-// again after the launch. *is_last is any word of local memory.
+// again after the launch. *is_last is any word of local memory, which the call overwrites. The
+// group may use it right up to the call and right after it, as part of a reduction's scratch array.
 // Called by: every work-item, once in a launch, where it could call barrier().
 // Orders:    all that any work-item did to global memory before it called, before all that the
 //            last group does afterwards. The scope is the device.
 // Hangs:     never; no group waits for another.
 static inline bool gridlock_last_group(__global uint* arrivals, __local uint* is_last) {
-  barrier(CLK_GLOBAL_MEM_FENCE);
+  barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
   if (get_local_id(0) == 0 && get_local_id(1) == 0 && get_local_id(2) == 0) {
     const size_t groups = get_num_groups(0) * get_num_groups(1) * get_num_groups(2);
     GRIDLOCK_FENCE_(release);
@@ -100,7 +101,9 @@ static inline bool gridlock_last_group(__global uint* arrivals, __local uint* is
     }
   }
   barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
-  return *is_last;
+  const bool last = *is_last;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return last;
 }
 
 #define GRIDLOCK_NO_NODE 0xffffffffu

@@ -93,10 +93,14 @@ TEST(Mutants, OfEachOpenClFenceRace) {
     if (!std::regex_search(header[i], match, fence)) continue;
     SCOPED_TRACE(fmt::format("opencl_c.h:{}", i + 1));
     ++sites;
-    const std::string weaker = match[1] == "barrier" ? "barrier(CLK_LOCAL_MEM_FENCE);"
-                                                     : "mem_fence(CLK_GLOBAL_MEM_FENCE);";
-    expect_finding(check_opencl_mutant(header, i, weaker, "hopper", scenarios.at(inside)),
-                   "data-race");
+    const auto expect_race_with = [&](const char* weaker) {
+      expect_finding(check_opencl_mutant(header, i, weaker, "hopper", scenarios.at(inside)),
+                     "data-race");
+    };
+    const auto has = [&](const char* part) { return header[i].find(part) != std::string::npos; };
+    if (has("GRIDLOCK_FENCE_")) expect_race_with("mem_fence(CLK_GLOBAL_MEM_FENCE);");
+    if (has("CLK_GLOBAL_MEM_FENCE")) expect_race_with("barrier(CLK_LOCAL_MEM_FENCE);");
+    if (has("CLK_LOCAL_MEM_FENCE")) expect_race_with("barrier(CLK_GLOBAL_MEM_FENCE);");
   }
   EXPECT_GE(sites, scenarios.size());
 }

@@ -25,13 +25,21 @@ __kernel void critical(__global uint* words, __global uint* sync) {
   GRIDLOCK_CRITICAL(&sync[lock]) { expect(words, words[16 + lock]++ == words[64 + lock]++); }
 }
 
-// words[1] counts the launches.
+// words[1] counts the launches. The answer lies in scratch that is in use before and after the call,
+// as a reduction's is.
 __kernel void last_group(__global uint* words, __global uint* sync) {
-  __local uint is_last;
-  const uint now = words[1], size = get_local_size(0);
+  __local uint scratch[64];
+  const uint now = words[1], size = get_local_size(0), mirror = size - 1 - get_local_id(0);
   expect(words, words[16 + get_global_id(0)]++ == now);
-  if (!gridlock_last_group(sync, &is_last)) return;
-  for (uint i = size - 1 - get_local_id(0); i < get_global_size(0); i += size) {
+  scratch[get_local_id(0)] = now + 2;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  expect(words, scratch[mirror] == now + 2);
+  const bool last = gridlock_last_group(sync, scratch);
+  scratch[mirror] = now + 3;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  expect(words, scratch[get_local_id(0)] == now + 3);
+  if (!last) return;
+  for (uint i = mirror; i < get_global_size(0); i += size) {
     expect(words, words[16 + i] == now + 1);
   }
   if (get_local_id(0) == 0) ++words[1];
