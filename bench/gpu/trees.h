@@ -1,7 +1,8 @@
-// Trees to run propagate_up on.
+// Trees to run propagate_up and climb on.
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <gridlock/tree/binary_tree.cuh>
 #include <numeric>
 #include <random>
@@ -54,5 +55,34 @@ inline HostTree make_tree(TreeShape shape, unsigned leaves) {
     to_build.push_back({subtree.leaves - on_left, node, &tree.right[node]});
     to_build.push_back({on_left, node, &tree.left[node]});
   }
+  return tree;
+}
+
+// The radix tree over the sorted Morton codes of random points, as BVH builders number it: a left
+// child after its last leaf, and a right child after its first.
+inline HostTree make_morton_tree(unsigned leaves) {
+  const unsigned inner = leaves - 1;
+  std::vector<std::uint64_t> codes(leaves);
+  std::generate(codes.begin(), codes.end(), std::mt19937_64(1));
+  std::sort(codes.begin(), codes.end());
+
+  HostTree tree{leaves, {}, {}, {}, {}};
+  tree.parent.resize(inner + leaves, gridlock::binary_tree::no_parent);
+  tree.left.resize(inner);
+  tree.right.resize(inner);
+  const auto grow = [&](const auto& self, unsigned node, unsigned first, unsigned last) {
+    if (first == last) return inner + first;
+    tree.top_down.push_back(node);
+    const std::uint64_t bit = std::uint64_t{1}
+                              << (63 - __builtin_clzll(codes[first] ^ codes[last]));
+    const auto right = std::partition_point(&codes[first], &codes[last],
+                                            [&](std::uint64_t code) { return (code & bit) == 0; });
+    const auto split = static_cast<unsigned>(right - codes.data());
+    tree.left[node] = self(self, split - 1, first, split - 1);
+    tree.right[node] = self(self, split, split, last);
+    tree.parent[tree.left[node]] = tree.parent[tree.right[node]] = node;
+    return node;
+  };
+  grow(grow, 0, 0, inner);
   return tree;
 }

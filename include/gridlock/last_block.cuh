@@ -16,17 +16,24 @@
 
 namespace gridlock {
 
+namespace detail {
+
+// Called by the whole block. True in the block that comes after the `others`.
+__device__ inline bool arrives_last(u32* arrivals, u32 others) {
+  __syncthreads();
+  const bool last = thread_rank() == 0 && increment_acq_rel(arrivals, others) == others;
+  return __syncthreads_or(last);
+}
+
+}  // namespace detail
+
 // Lives in global memory and starts as zero bytes. It needs no reset, unless a launch failed. It
 // serves one launch at a time.
 class last_block {
  public:
   // True in every thread of one block.
   [[nodiscard]] __device__ bool arrive() {
-    __syncthreads();
-    const detail::u32 others = detail::grid_size() - 1;
-    const bool last =
-        detail::thread_rank() == 0 && detail::increment_acq_rel(&arrivals_, others) == others;
-    return __syncthreads_or(last);
+    return detail::arrives_last(&arrivals_, detail::grid_size() - 1);
   }
 
  private:

@@ -96,7 +96,7 @@ class mutex {
       const u32 granted = __ballot_sync(callers, ahead == 0);
       if (granted == 0) {
         polls.again();
-        back_off(detail::least(callers, leaders, ahead));
+        detail::back_off(detail::least(callers, leaders, ahead));
         continue;
       }
       const bool ours = granted & team.lanes;
@@ -117,25 +117,16 @@ class mutex {
     return (ticket - detail::load_relaxed(&serving_)) & kLastTicket;
   }
 
-  // Leaves the word to the next in line. A sleep may last twice as long as asked, and no ticket is
-  // served in less than twice this time.
-  __device__ static void back_off(u32 ahead) {
-    constexpr u32 kNsPerTicket = 200, kLongest = 4096;
-    if (ahead > 2) __nanosleep(min(ahead - 2, kLongest) * kNsPerTicket);
-  }
-
   __device__ u32 lock() {
     const u32 ticket = take_ticket();
-    detail::spin polls;
-    while (const u32 ahead = tickets_ahead(ticket)) {
-      polls.again();
-      back_off(ahead);
-    }
+    detail::wait_in_line(&serving_, ticket, kLastTicket);
     detail::acquire(&serving_);
     return ticket;
   }
 
-  __device__ void unlock(u32 ticket) { detail::store_release(&serving_, ticket + 1); }
+  __device__ void unlock(u32 ticket) {
+    detail::store_release(&serving_, (ticket + 1) & kLastTicket);
+  }
 
   // On one cache line, new tickets would slow the handover.
   alignas(128) u32 next_;

@@ -3,7 +3,8 @@
 //   values[node] = op(values[left child], values[right child])
 //
 // for every inner node. `op` is a device functor; it need not be commutative. The values are in
-// global memory, of a type that is trivially copyable and default constructible.
+// global memory, of a type that is trivially copyable and default constructible. For a pass inside
+// the program's own kernel, see climb.cuh.
 //
 // Called by: the host. It returns the launch's error, or cudaErrorInvalidValue.
 // Orders:    as any launch on its stream.

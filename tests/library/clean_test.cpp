@@ -24,19 +24,27 @@ class OnEachGpu : public testing::TestWithParam<machine::Gpu> {
   }
 };
 
-TEST_P(OnEachGpu, Primitives) { expect_clean_stress("all"); }
+// A run for each seed, because --schedules replays a launch without the host that it signals to.
+TEST_P(OnEachGpu, Primitives) {
+  for (const int seed : {1, 2, 3}) {
+    expect_clean(check(
+        words(fmt::format("--gpu {} --seed {} -std=c++17 -Iinclude bench/gpu/stress/main.cu -- all",
+                          GetParam().name, seed))));
+  }
+}
 
 TEST_P(OnEachGpu, GridsAndBlocksOfAnyShape) {
   const std::string scenarios =
       " barrier reduce neighbours neighbours-periodic exchange exchange-periodic last-block mutex "
-      "cohort block-mutex ";
+      "cohort block-mutex signal turnstile look-back leaves=100 climb ";
   expect_clean_stress("grid=3x2x2 block=11x3" + scenarios + "grid=2x3 block=2x2x2" + scenarios +
-                      "grid=1 block=2" + scenarios + "grid=5 block=1 barrier reduce mutex cohort");
+                      "grid=1 block=2" + scenarios +
+                      "grid=5 block=1 barrier reduce mutex cohort turnstile look-back climb");
 }
 
 TEST_P(OnEachGpu, EachLayoutOfTheBarrierThatFits) {
   std::string arguments = "rounds=2 block=8";
-  for (const unsigned blocks : {65, 193, 705}) {
+  for (const unsigned blocks : {65, 193, 449, 897}) {
     if (blocks > GetParam().sms * GetParam().blocks_per_sm) break;
     arguments += fmt::format(" grid={} barrier", blocks);
   }
@@ -46,6 +54,7 @@ TEST_P(OnEachGpu, EachLayoutOfTheBarrierThatFits) {
 TEST_P(OnEachGpu, CudaExamples) {
   expect_clean_over_seeds(words("-std=c++17 -Iinclude examples/stencil.cu -- 10"));
   expect_clean_over_seeds(words("-std=c++17 -Iinclude examples/tree_min.cu"));
+  expect_clean_over_seeds(words("-std=c++17 -Iinclude examples/bvh_refit.cu"), 2);
 }
 
 TEST_P(OnEachGpu, OpenCl) {
@@ -62,10 +71,32 @@ INSTANTIATE_TEST_SUITE_P(Clean, OnEachGpu, testing::ValuesIn(machine::kGpus),
 TEST(Clean, TreesOfAnySize) {
   std::string arguments = "-std=c++17 -Iinclude bench/gpu/stress/main.cu -- rounds=2";
   for (const int leaves : {1, 2, 3, 17, 1024, 1025, 2049}) {
-    arguments += fmt::format(" leaves={} tree tree-large plan heap heap-large", leaves);
+    arguments +=
+        fmt::format(" leaves={} climb tree tree-large plan plan-nodes heap heap-large", leaves);
   }
   expect_clean(check(words(arguments + " leaves=9000 plan-chain heap-large leaves=16384 heap "
                                        "leaves=33000 heap-deep")));
+}
+
+TEST(Clean, ValuesOfAnySize) {
+  expect_clean(check(words("-std=c++17 -Iinclude tests/library/value_sizes.cu")));
+}
+
+// This GPU holds 16 blocks of 1024 threads, and 128 small ones. The largest block also fills
+// climb's table of notes.
+TEST(Clean, GridsLargerThanTheGpu) {
+  expect_clean(check(words(
+      "--gpu kepler -std=c++17 -Iinclude bench/gpu/stress/main.cu -- rounds=2 grid=20 block=1024 "
+      "turnstile look-back climb-shuffled grid=200 block=33 turnstile look-back")));
+}
+
+TEST(Misuse, StopsTheProgram) {
+  const auto run = [](const char* how) {
+    return check(words("-std=c++17 -Iinclude tests/library/misuse.cu --", {how}));
+  };
+  EXPECT_EQ(run("too-many-blocks").out, "cudaErrorLaunchFailure\n");
+  EXPECT_EQ(run("turn-out-of-range").out, "cudaErrorLaunchFailure\n");
+  EXPECT_THAT(run("host-out-of-scope").err, testing::HasSubstr("needs a signal of scope::system"));
 }
 
 TEST(Clean, ACohortHandsTheMutexOnAfterItsTurns) {

@@ -49,17 +49,28 @@ __device__ inline u32 count_unordered(bool vote) {
   return load_relaxed(tally) % kArrival;
 }
 
+// As CUDA's atomic functions take them.
+__device__ inline u32* atomic_word(const u32* word) { return const_cast<u32*>(word); }
+__device__ inline unsigned long long* atomic_word(const u64* word) {
+  return reinterpret_cast<unsigned long long*>(const_cast<u64*>(word));
+}
+
 template <u32 kSite>
 struct mutant {
   __device__ static bool intact() { return mutation.site != kSite; }
 
-  __device__ static void acquire(const u32* word) {
-    if (intact()) return detail::acquire(word);
+  template <class Word, class... Scope>
+  __device__ static void acquire(const Word* word, Scope... within) {
+    if (intact()) return detail::acquire(word, within...);
     weakened(false, true, [] { return 0; });
   }
   __device__ static void store_release(u32* word, u32 value) {
     if (intact()) return detail::store_release(word, value);
     weakened(true, false, [&] { return atomicExch(word, value); });
+  }
+  __device__ static void store_release(u64* word, u64 value, scope within) {
+    if (intact()) return detail::store_release(word, value, within);
+    weakened(true, false, [&] { return atomicExch(atomic_word(word), value); });
   }
   __device__ static void add_release(u32* word, u32 term) {
     if (intact()) return detail::add_release(word, term);
@@ -69,9 +80,26 @@ struct mutant {
     if (intact()) return detail::increment_acq_rel(word, last);
     return weakened(true, true, [&] { return atomicInc(word, last); });
   }
-  __device__ static u64 exchange_acq_rel(u64* word, u64 value) {
-    if (intact()) return detail::exchange_acq_rel(word, value);
-    return weakened(true, true, [&] { return exchange_relaxed(word, value); });
+  template <class Word>
+  __device__ static Word exchange_release(Word* word, Word value) {
+    if (intact()) return detail::exchange_release(word, value);
+    return weakened(true, false, [&] { return atomicExch(atomic_word(word), value); });
+  }
+  template <class Word>
+  __device__ static Word load_relaxed(const Word* word) {
+    return intact() ? detail::load_relaxed(word) : atomicAdd_block(atomic_word(word), 0);
+  }
+  __device__ static u64 load_relaxed(const u64* word, scope within) {
+    return detail::load_relaxed(word, within);
+  }
+  template <class Word, class Value>
+  __device__ static void store_relaxed(Word* word, Value value) {
+    if (intact()) return detail::store_relaxed(word, value);
+    atomicExch_block(atomic_word(word), value);
+  }
+  __device__ static u64 block_claim_acq_rel(u64* word, u64 value) {
+    if (intact()) return detail::block_claim_acq_rel(word, value);
+    return weakened(true, true, [&] { return atomicCAS_block(atomic_word(word), 0, value); });
   }
   __device__ static u32 block_load_acquire(const u32* word) {
     return intact() ? detail::block_load_acquire(word) : block_load_relaxed(word);
@@ -98,7 +126,10 @@ struct mutant {
 #define store_release HERE::store_release
 #define add_release HERE::add_release
 #define increment_acq_rel HERE::increment_acq_rel
-#define exchange_acq_rel HERE::exchange_acq_rel
+#define exchange_release HERE::exchange_release
+#define load_relaxed HERE::load_relaxed
+#define store_relaxed HERE::store_relaxed
+#define block_claim_acq_rel HERE::block_claim_acq_rel
 #define block_load_acquire HERE::block_load_acquire
 #define block_store_release HERE::block_store_release
 #define __syncthreads ::gridlock::detail::HERE::syncthreads

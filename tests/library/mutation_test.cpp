@@ -23,10 +23,35 @@ std::string without_comment(const std::string& line) { return line.substr(0, lin
 Words weakenings_of(const std::string& ordering) {
   const auto has = [&](const char* part) { return ordering.find(part) != std::string::npos; };
   Words result;
-  if (has("rel") || has("__sync")) result.emplace_back("no-release");
+  if (has("release") || has("acq_rel") || has("__sync")) result.emplace_back("no-release");
   if (has("acq")) result.emplace_back("no-acquire");
   if (!has("block_") && !has("__sync")) result.emplace_back("narrow");
   return result;
+}
+
+struct Site {
+  std::size_t line;
+  std::string ordering;
+};
+
+std::vector<Site> sites_in(const fs::path& header, const std::string& orderings) {
+  const std::regex call("(" + orderings + R"()\()");
+  const Words lines = lines_of(header);
+  std::vector<Site> sites;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const std::string code = without_comment(lines[i]);
+    std::smatch match;
+    if (std::regex_search(code, match, call)) sites.push_back({i + 1, match[1]});
+  }
+  return sites;
+}
+
+void expect_race(const fs::path& header, const Site& site, const std::string& how,
+                 const std::string& scenario) {
+  const std::string mutant =
+      fmt::format("{} {} {} {}", header.filename().string(), site.line, how, scenario);
+  SCOPED_TRACE(mutant);
+  expect_finding(check_mutant(mutant), "data-race");
 }
 
 TEST(Mutants, AreCleanWhenNothingIsWeakened) { expect_clean(check_mutant("none 0 narrow all")); }
@@ -34,34 +59,51 @@ TEST(Mutants, AreCleanWhenNothingIsWeakened) { expect_clean(check_mutant("none 0
 TEST(Mutants, OfEachCudaOrderingRace) {
   const std::map<std::string, std::string> scenarios = {
       {"block_reduce.cuh", "reduce"},
+      {"climb.cuh", "rounds=1 leaves=500 climb"},
       {"grid_barrier.cuh", "barrier"},
       {"heap.cuh", "rounds=1 heap leaves=32768 heap-deep"},
       {"last_block.cuh", "last-block"},
       {"linked.cuh", "rounds=1 tree-large"},
+      {"meetings.cuh", "rounds=1 leaves=500 climb"},
       {"mutex.cuh", "block=65 mutex cohort block-mutex"},
       {"neighbour_sync.cuh", "neighbours"},
-      {"planned.cuh", "rounds=1 plan leaves=4500 plan-chain"},
+      {"planned.cuh", "rounds=1 plan"},
+      {"signal.cuh", "signal signal-block"},
+      {"threads.cuh", "turnstile"},
+      {"turnstile.cuh", "turnstile"},
   };
-  const std::regex ordering(R"((\w*(acquire|release|acq_rel)|__sync\w+)\()");
-  int sites = 0;
+  std::size_t headers = 0;
   for (const auto& entry : fs::recursive_directory_iterator("include/gridlock")) {
-    const std::string header = entry.path().filename();
-    if (entry.path().extension() != ".cuh" || header == "atomics.cuh") continue;
-    int number = 0;
-    for (const std::string& line : lines_of(entry.path())) {
-      ++number;
-      const std::string code = without_comment(line);
-      std::smatch match;
-      if (!std::regex_search(code, match, ordering)) continue;
-      ++sites;
-      for (const std::string& how : weakenings_of(match[1])) {
-        const std::string mutant = fmt::format("{} {} {}", header, number, how);
-        SCOPED_TRACE(mutant);
-        expect_finding(check_mutant(mutant + " " + scenarios.at(header)), "data-race");
+    const fs::path& header = entry.path();
+    if (header.extension() != ".cuh" || header.filename() == "atomics.cuh") continue;
+    const std::vector<Site> sites = sites_in(header, R"(\w*(?:acquire|release|acq_rel)|__sync\w+)");
+    if (!sites.empty()) ++headers;
+    for (const Site& site : sites) {
+      for (const std::string& how : weakenings_of(site.ordering)) {
+        expect_race(header, site, how, scenarios.at(header.filename()));
       }
     }
   }
-  EXPECT_GE(sites, scenarios.size());
+  EXPECT_EQ(headers, scenarios.size());
+}
+
+TEST(Mutants, OfASignalRaceInEachScope) {
+  const fs::path header = "include/gridlock/signal.cuh";
+  const std::vector<Site> sites = sites_in(header, "acquire|store_release");
+  EXPECT_EQ(sites.size(), 2);
+  for (const Site& site : sites) {
+    for (const char* scenario : {"signal-block", "signal-kernels", "signal-system"}) {
+      expect_race(header, site, weakenings_of(site.ordering).front(), scenario);
+    }
+  }
+}
+
+// It has no fence to weaken: its values are safe because their words are atomic across the GPU.
+TEST(Mutants, OfLookBackRaceWithNarrowWords) {
+  const fs::path header = "include/gridlock/look_back.cuh";
+  const std::vector<Site> sites = sites_in(header, R"(\w+_relaxed)");
+  EXPECT_EQ(sites.size(), 2);
+  for (const Site& site : sites) expect_race(header, site, "narrow", "look-back");
 }
 
 // Checks the OpenCL scenario with a copy of the header in which one line is changed.

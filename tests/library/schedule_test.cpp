@@ -19,19 +19,19 @@ std::string joined(const std::string& left, const std::string& right) {
 }
 
 // The steps of one level see only what the levels below wrote.
-void run_task(const tree_schedule& schedule, const tree_task& task, const Values& in, Values& out) {
+void run_task(const tree_schedule& schedule, const tree_task& task, Values& values) {
   Values slots(task.inputs + task.outputs), visible;
-  for (unsigned i = 0; i < task.inputs; ++i) slots[i] = in[schedule.inputs[task.first_input + i]];
+  for (unsigned i = 0; i < task.inputs; ++i) slots[i] = values[schedule.nodes[task.first_node + i]];
   unsigned level = 0;
   for (unsigned i = 0; i < task.outputs; ++i) {
-    const tree_step& step = schedule.steps[task.first_output + i];
+    const tree_step& step = schedule.steps[task.first_step + i];
     ASSERT_THAT(step.level, testing::AnyOf(level, level + 1));
     if (step.level != level) visible = slots;
     level = step.level;
     slots.at(step.result) = joined(visible.at(step.left), visible.at(step.right));
   }
-  for (unsigned i = 0; i < task.outputs; ++i) {
-    out[schedule.outputs[task.first_output + i]] = slots[task.inputs + i];
+  for (unsigned i = task.inputs; i < slots.size(); ++i) {
+    values[schedule.nodes[task.first_node + i]] = slots[i];
   }
 }
 
@@ -40,19 +40,27 @@ void expect_right_schedule(const HostTree& tree, unsigned slots) {
   for (unsigned node = tree.leaves - 1; node < leaves.size(); ++node) {
     leaves[node] = std::to_string(node);
   }
-  Values want = leaves, got = leaves;
+  Values want = leaves, got = std::move(leaves);
   for (auto node = tree.top_down.rbegin(); node != tree.top_down.rend(); ++node) {
     want[*node] = joined(want[tree.left[*node]], want[tree.right[*node]]);
   }
 
   const auto schedule = tree_scheduler::schedule(tree.view(), slots);
   ASSERT_TRUE(schedule);
-  for (unsigned i = 0; i < schedule->tasks.size(); ++i) {
-    const tree_task& task = schedule->tasks[i];
+  for (const tree_task& task : schedule->tasks) {
     EXPECT_LE(task.inputs + task.outputs, slots);
     EXPECT_GT(task.outputs, 0);
     EXPECT_LT(task.outputs, task.inputs);
-    run_task(*schedule, task, i < schedule->subtree_tasks ? leaves : got, got);
+  }
+  // As in the kernel, the last child of a task runs it. The blocks may come in any order.
+  std::vector<unsigned> blocks(schedule->childless_tasks), arrivals(schedule->tasks.size());
+  std::iota(blocks.begin(), blocks.end(), 0);
+  std::shuffle(blocks.begin(), blocks.end(), std::mt19937(slots));
+  for (const unsigned block : blocks) {
+    for (tree_task task = schedule->tasks[block];; task = schedule->tasks[task.parent]) {
+      run_task(*schedule, task, got);
+      if (task.parent == kNone || arrivals[task.parent]++ != task.siblings) break;
+    }
   }
   EXPECT_EQ(got, want);
 }
@@ -67,6 +75,8 @@ TEST(TreeSchedule, ComputesEveryNodeWithinItsSlots) {
     }
   }
 }
+
+TEST(TreeSchedule, ComputesAMortonTree) { expect_right_schedule(make_morton_tree(300), 32); }
 
 bool is_tree(const std::vector<unsigned>& parent, const std::vector<unsigned>& left) {
   const binary_tree tree{static_cast<unsigned>(left.size() + 1), parent.data(), left.data()};

@@ -40,18 +40,12 @@ inline void stress_barrier(const Settings& settings) {
   run_resident(settings, barrier_rounds, words.data());
 }
 
-// Joining is associative, and right only if each thread's span comes once, in order.
-struct Span {
-  unsigned begin, end;
-};
-
 __global__ void reduce_rounds(unsigned rounds) {
   gridlock::grid_barrier barrier(barrier_state);
-  const auto join = [](Span a, Span b) { return a.end == b.begin ? Span{a.begin, b.end} : Span{}; };
   for (unsigned round = 1; round <= rounds; ++round) {
     dawdle(round);
     const unsigned mine = round + block_rank() * block_size() + thread_rank();
-    const Span all = barrier.sync_reduce(Span{mine, mine + 1}, join);
+    const Span all = barrier.sync_reduce(Span{mine, mine + 1}, Join{});
     expect(all.begin == round && all.end == round + grid_size() * block_size());
   }
 }

@@ -4,9 +4,12 @@
 #include <cstring>
 
 #include "barriers.cuh"
+#include "chains.cuh"
 #include "locks.cuh"
+#include "own_nodes.cuh"
 #include "passes.cuh"
 #include "refusals.cuh"
+#include "signals.cuh"
 
 struct Scenario {
   const char* name;
@@ -24,9 +27,21 @@ constexpr Scenario kScenarios[] = {
     {"mutex", stress_mutex<false>},
     {"cohort", stress_mutex<true>},
     {"block-mutex", stress_block_mutex},
+    {"signal-block", stress_block_signal},
+    {"signal", stress_signal_ring<gridlock::scope::gpu>},
+    {"signal-system", stress_signal_ring<gridlock::scope::system>},
+    {"signal-kernels", stress_kernel_signal},
+    {"signal-host", stress_host_signal},
+    {"turnstile", run_launches<TurnstileSubject>},
+    {"look-back", run_launches<LookBackSubject>},
+    {"look-back-wrap", stress_look_back_wrap},
+    {"climb", stress_own_nodes<false, TreeShape::kRandom>},
+    {"climb-shuffled", stress_own_nodes<false, TreeShape::kShuffled>},
+    {"plan-nodes", stress_own_nodes<true, TreeShape::kShuffled>},
     {"tree", stress_tree<SmallValue, false, TreeShape::kRandom>},
     {"tree-shuffled", stress_tree<SmallValue, false, TreeShape::kShuffled>},
     {"tree-large", stress_tree<LargeValue, false, TreeShape::kRandom>},
+    {"plan-small", stress_tree<SmallValue, true, TreeShape::kRandom>},
     {"plan", stress_tree<LargeValue, true, TreeShape::kRandom>},
     {"plan-chain", stress_tree<LargeValue, true, TreeShape::kChain>},
     {"heap", run_launches<HeapSubject<SmallValue>>},

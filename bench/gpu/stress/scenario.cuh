@@ -33,6 +33,17 @@ __host__ __device__ inline unsigned scramble(unsigned a, unsigned b) {
   return mixed ^ mixed >> 15;
 }
 
+// Joining is associative, and right only if each span comes once, in order.
+struct Span {
+  unsigned begin, end;
+};
+
+struct Join {
+  __device__ Span operator()(Span a, Span b) const {
+    return a.end == b.begin ? Span{a.begin, b.end} : Span{};
+  }
+};
+
 // Now and then one warp is late, so that the order of arrival varies.
 __device__ inline void dawdle(unsigned round) {
   const unsigned warp = block_rank() * 32 + thread_rank() / 32;

@@ -8,7 +8,7 @@
 
 namespace gridlock::detail {
 
-constexpr u32 kWarpSize = 32;
+constexpr u32 kWarpSize = 32, kLargestBlock = 1024;
 
 __device__ inline u32 block_size() { return blockDim.x * blockDim.y * blockDim.z; }
 __device__ inline u32 grid_size() { return gridDim.x * gridDim.y * gridDim.z; }
@@ -62,6 +62,17 @@ template <class T, u32 kCount>
 __device__ T* shared_array() {
   alignas(T) __shared__ unsigned char bytes[kCount * sizeof(T)];
   return reinterpret_cast<T*>(bytes);
+}
+
+// Called by the whole block. Gives each thread the value of the first.
+template <class T>
+__device__ T from_first_thread(T value) {
+  T* const passed = shared_array<T, 1>();
+  if (thread_rank() == 0) *passed = value;
+  __syncthreads();
+  value = *passed;
+  __syncthreads();
+  return value;
 }
 
 }  // namespace gridlock::detail

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -10,10 +11,13 @@
 
 namespace gridlock::detail {
 
-// A task's slots hold its inputs, then its outputs. Each output has one step.
+// A task's slots hold its inputs, then its outputs. Each output has one step. The tasks form a tree
+// too: an input is a leaf, or an output of one of the task's children.
 struct tree_task {
-  std::uint32_t first_input, inputs;
-  std::uint32_t first_output, outputs;
+  std::uint32_t first_node, first_step;
+  std::uint32_t inputs, outputs;
+  std::uint32_t parent;    // binary_tree::no_parent for the task that has the root
+  std::uint32_t siblings;  // the parent's other children
 };
 
 // Three slots. A step needs only inputs, and steps of lower levels.
@@ -24,9 +28,9 @@ struct alignas(8) tree_step {
 
 struct tree_schedule {
   std::vector<tree_task> tasks;
-  std::vector<std::uint32_t> inputs, outputs;  // a task's nodes rise, so that accesses coalesce
-  std::vector<tree_step> steps;                // a task's levels rise
-  std::uint32_t subtree_tasks = 0;  // the first tasks need only leaves; the rest run in order
+  std::vector<std::uint32_t> nodes;   // of each slot; inputs rise, as do outputs, so they coalesce
+  std::vector<tree_step> steps;       // a task's levels rise
+  std::uint32_t childless_tasks = 0;  // they come first
 };
 
 class tree_scheduler {
@@ -41,12 +45,17 @@ class tree_scheduler {
     if (!tree.parent || !tree.left) return std::nullopt;
     tree_scheduler scheduler(tree, slots);
     if (!scheduler.find_right_children() || !scheduler.sort_children_first()) return std::nullopt;
-    scheduler.add_top(scheduler.add_subtrees());
+    scheduler.add_tasks(scheduler.pack(scheduler.cut_into_pieces()));
     return std::move(scheduler.result_);
   }
 
  private:
   static constexpr u32 kNone = binary_tree::no_parent;
+
+  template <class List>
+  static u32 count(const List& list) {
+    return static_cast<u32>(list.size());
+  }
 
   tree_scheduler(const binary_tree& tree, u32 slots)
       : tree_(tree),
@@ -85,48 +94,76 @@ class tree_scheduler {
     return order_.size() == inner_;
   }
 
-  // Packs the largest subtrees that fit into tasks, and returns the nodes above them.
-  nodes add_subtrees() {
-    nodes size(2 * inner_ + 1, 1), task, top;
-    for (const u32 node : order_) size[node] += size[tree_.left[node]] + size[right_[node]];
-    u32 used = 0;
-    for (auto end = order_.begin(); end != order_.end();) {
-      const u32 node = *end++;
+  // Stage 1 is the largest subtrees that fit into a task, stage 2 is the largest that fit once
+  // those are finished, and so on. A piece is a connected part of one stage. Returns the slots that
+  // each piece needs, at its top node, and 0 at other nodes.
+  nodes cut_into_pieces() const {
+    nodes stage(2 * inner_ + 1), size(2 * inner_ + 1);
+    for (const u32 node : order_) {
+      const u32 children[] = {tree_.left[node], right_[node]};
+      stage[node] = std::max({1u, stage[children[0]], stage[children[1]]});
+      size[node] = 3;
+      for (const u32 child : children) {
+        if (stage[child] == stage[node]) size[node] += size[child] - 1;
+      }
       if (size[node] > slots_) {
-        top.push_back(node);
-      } else if (node == root_ || size[tree_.parent[node]] > slots_) {
-        if (used + size[node] > slots_) {
-          finish(task);
-          used = 0;
+        ++stage[node];
+        size[node] = 3;
+      }
+      for (const u32 child : children) {
+        if (stage[child] == stage[node]) size[child] = 0;
+      }
+    }
+    return size;
+  }
+
+  // A task in the making.
+  struct bin {
+    u32 parent;
+    u32 used = 0, children = 0;
+    u32 newest_child = kNone;
+    nodes members{};  // parents first
+  };
+
+  // Neighbouring pieces share a task if the same task needs them.
+  std::vector<bin> pack(const nodes& piece_size) const {
+    std::vector<bin> bins{{kNone}};
+    nodes bin_of(inner_);
+    for (auto node = order_.rbegin(); node != order_.rend(); ++node) {
+      u32 chosen = *node == root_ ? 0 : bin_of[tree_.parent[*node]];
+      if (*node != root_ && piece_size[*node] != 0) {
+        const u32 above = chosen;
+        chosen = bins[above].newest_child;
+        if (chosen == kNone || bins[chosen].used + piece_size[*node] > slots_) {
+          chosen = bins[above].newest_child = count(bins);
+          ++bins[above].children;
+          bins.push_back({above});
         }
-        used += size[node];
-        task.insert(task.end(), end - size[node] / 2, end);
       }
+      bin_of[*node] = chosen;
+      bins[chosen].used += piece_size[*node];
+      bins[chosen].members.push_back(*node);
     }
-    finish(task);
-    result_.subtree_tasks = static_cast<u32>(result_.tasks.size());
-    return top;
+    return bins;
   }
 
-  void add_top(const nodes& top) {
-    std::vector<bool> in_task(2 * inner_ + 1);
-    nodes task;
-    u32 used = 0;
-    for (const u32 node : top) {
-      if (used + 3 > slots_) {
-        for (const u32 done : task) in_task[done] = false;
-        finish(task);
-        used = 0;
-      }
-      used += 1 + !in_task[tree_.left[node]] + !in_task[right_[node]];
-      in_task[node] = true;
-      task.push_back(node);
+  void add_tasks(std::vector<bin> bins) {
+    nodes listed(bins.size()), number(bins.size());
+    std::iota(listed.rbegin(), listed.rend(), 0);
+    const auto with_children = std::stable_partition(listed.begin(), listed.end(),
+                                                     [&](u32 i) { return bins[i].children == 0; });
+    result_.childless_tasks = static_cast<u32>(with_children - listed.begin());
+    for (u32 i = 0; i < listed.size(); ++i) number[listed[i]] = i;
+    for (const u32 i : listed) {
+      const u32 parent = bins[i].parent;
+      std::reverse(bins[i].members.begin(), bins[i].members.end());
+      add_task(bins[i].members, parent == kNone ? kNone : number[parent],
+               parent == kNone ? 0 : bins[parent].children - 1);
     }
-    if (!task.empty()) finish(task);
   }
 
-  // Makes a task of these nodes, which are in post-order, and empties the list.
-  void finish(nodes& task) {
+  // Makes a task of these nodes, which are in post-order.
+  void add_task(nodes& task, u32 parent, u32 siblings) {
     nodes inputs;
     for (const u32 node : task) {
       for (const u32 child : {tree_.left[node], right_[node]}) {
@@ -134,26 +171,22 @@ class tree_scheduler {
         level_[node] = std::max<std::uint16_t>(level_[node], level_[child] + 1);
       }
     }
-    const auto count = [](const nodes& list) { return static_cast<u32>(list.size()); };
     result_.tasks.push_back(
-        {count(result_.inputs), count(inputs), count(result_.outputs), count(task)});
+        {count(result_.nodes), count(result_.steps), count(inputs), count(task), parent, siblings});
 
     std::uint16_t slot = 0;
-    const auto give_slots = [&](nodes& list, nodes& of_all_tasks) {
-      std::sort(list.begin(), list.end());
-      for (const u32 node : list) slot_[node] = slot++;
-      of_all_tasks.insert(of_all_tasks.end(), list.begin(), list.end());
-    };
-    give_slots(inputs, result_.inputs);
-    give_slots(task, result_.outputs);
+    for (nodes* const list : {&inputs, &task}) {
+      std::sort(list->begin(), list->end());
+      for (const u32 node : *list) slot_[node] = slot++;
+      result_.nodes.insert(result_.nodes.end(), list->begin(), list->end());
+    }
 
     std::stable_sort(task.begin(), task.end(), [&](u32 a, u32 b) { return level_[a] < level_[b]; });
     for (const u32 node : task) {
       result_.steps.push_back(
           {slot_[tree_.left[node]], slot_[right_[node]], slot_[node], level_[node]});
-      level_[node] = 0;  // an input to later tasks
+      level_[node] = 0;  // an input to the parent task
     }
-    task.clear();
   }
 
   const binary_tree& tree_;
