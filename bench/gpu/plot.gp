@@ -1,9 +1,9 @@
 # Draws the ratios of results.csv.
 #
 #   gnuplot -c bench/gpu/plot.gp results.csv > docs/library.svg
-set terminal svg size 960,640 font "sans-serif,12" background "white" noenhanced
+set terminal svg size 960,960 font "sans-serif,12" background "white" noenhanced
 set datafile separator ","
-set multiplot layout 2,2
+set multiplot layout 3,2
 set logscale x 2
 set ylabel "times faster than the peer"
 set grid ytics
@@ -40,8 +40,22 @@ plot rows("stencil,graph") using 3:8 title "against a graph of launches", \
      rows("stencil,grid.sync") using 3:8 title "against grid.sync()"
 
 set title "propagate_up"
+set yrange [0:12]
 set xlabel "leaves"
 set xrange [1024:1048576]
 plot rows("tree/as given") using 3:8 title "as given, against volatile", \
+     rows("shuffled tree/as given") using 3:8 title "shuffled, against volatile", \
      rows("tree/planned") using 3:8 title "with a plan, against volatile", \
      rows("heap") using 3:8 title "heap, against a launch a level"
+
+set title "BVH refit, against a volatile climb"
+set yrange [0:7]
+plot rows("bvh/climb") using 3:8 title "climb", \
+     rows("bvh/planned") using 3:8 title "propagate_up with a plan"
+
+set title "Scan, against CUB's DeviceScan"
+set xlabel "items"
+set xtics 131072, 8
+set xrange [131072:67108864]
+set yrange [0:2]
+plot rows("scan") using 3:8 title "look_back"
