@@ -28,7 +28,6 @@ if(GRIDLOCK_BUILD_CHECKER)
   find_package(Threads REQUIRED)
   include(cmake/toolkit.cmake)
   include(cmake/sanitizers.cmake)
-  include(cmake/cpu_level.cmake)
   include(cmake/targets.cmake)
 
   foreach(folder base report toolchain ptx memory isa machine check run diagnose wording host device api cli)

@@ -12,6 +12,7 @@
 #include "device/quarantine.h"
 #include "device/scheduler.h"
 #include "device/transfers.h"
+#include "machine/instructions/instruction_set.h"
 #include "report/frames.h"
 #include "report/records.h"
 
@@ -176,7 +177,8 @@ LoadedModule Platform::load(std::vector<std::shared_ptr<const ptx::Module>> part
     allocation->name = name;
     return *module.variables.emplace_back(allocation);
   };
-  module.code = std::make_shared<isa::Module>(std::move(parts), allocate);
+  module.code =
+      std::make_shared<isa::Module>(std::move(parts), machine::instruction_set(), allocate);
   return module;
 }
 

@@ -35,7 +35,7 @@ constexpr LaneRange lanes_of(LaneMask mask) { return {mask}; }
 
 // 32 bits of every lane. A wider value takes several planes in a row, low bits first. A narrower
 // one is extended as its type says, and a predicate is all ones or zero.
-struct alignas(32) Plane {
+struct alignas(64) Plane {
   u32 lane[kWarpSize];
 
   u32& operator[](u32 index) { return lane[index]; }
@@ -48,8 +48,5 @@ inline Plane broadcast(u32 value) {
   for (u32& lane : plane.lane) lane = value;
   return plane;
 }
-
-// to = from, in the lanes of `mask`.
-void blend(Plane& to, const Plane& from, LaneMask mask);
 
 }  // namespace gridlock::isa

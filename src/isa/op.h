@@ -6,7 +6,8 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "isa/lanes.h"
+#include "isa/opcode.h"
+#include "isa/vectors.h"
 
 namespace gridlock::isa {
 
@@ -126,6 +127,7 @@ struct Op {
   u64 immediate = 0;               // whatever the decoder left for the handler
   u32 site = 0;
   Slot guard{};
+  Opcode opcode = Opcode::kMov;  // of the instruction that it is, or is a part of
   Control control = Control::kNone;
   Flow flow = Flow::kComputes;
   bool guarded = false;

@@ -10,6 +10,11 @@
 
 namespace gridlock::isa {
 
+constexpr u32 planes_for(ptx::Type type) {
+  using enum ptx::Type;
+  return type == kB128 ? 4 : type == kB64 || type == kU64 || type == kS64 || type == kF64 ? 2 : 1;
+}
+
 // The first planes of Bank::kBlock and Bank::kWarp. An index has three, for x, y and z.
 enum BlockPlane : u32 {
   kCtaid = 0,
@@ -111,7 +116,7 @@ struct Program {
 
   std::vector<Op> ops;
   std::vector<Slot> operands;
-  std::vector<u8> operand_planes;  // beside `operands`
+  std::vector<ptx::Type> operand_types;  // beside `operands`
   std::vector<Site> sites;
   std::vector<SiteFacts> facts;   // beside `sites`
   std::vector<Routine> routines;  // the kernel first
@@ -129,11 +134,13 @@ struct Program {
   bool acquires = false;
   bool acquires_narrowly = false;    // at the scope of a block or a cluster
   bool fences_sequentially = false;  // at the scope of the GPU
+  bool launches_dependents = false;  // it lets the next launch start early
   bool meets = false;                // at barriers or warp syncs
 
-  u32 planes_of(const Op& op, u32 operand) const {
-    return operand_planes[op.operands - operands.data() + operand];
+  ptx::Type type_of(const Op& op, u32 operand) const {
+    return operand_types[op.operands - operands.data() + operand];
   }
+  u32 planes_of(const Op& op, u32 operand) const { return planes_for(type_of(op, operand)); }
 };
 
 // A branch keeps its target in the low half of its immediate, and a loop its index in the high.

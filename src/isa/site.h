@@ -51,12 +51,14 @@ struct Site {
   u8 element_size = 0;  // of a vector's element; else the same
 
   bool is_volatile = false;
-  bool read_only = false;    // ld.global.nc
-  bool bypasses_l1 = false;  // .cg, .cv
-  bool returns = false;      // atom, not red
-  bool aligned = false;      // all lanes of a warp must run this very instruction
-  bool sequential = false;   // fence.sc
-  bool inserted = false;     // by an amendment
+  bool read_only = false;          // ld.global.nc
+  bool bypasses_l1 = false;        // .cg, .cv
+  bool returns = false;            // atom, not red
+  bool aligned = false;            // all lanes of a warp must run this very instruction
+  bool counted = false;            // a barrier that gives a count of threads
+  bool needs_whole_block = false;  // a barrier that no thread may miss, not even by exiting
+  bool sequential = false;         // fence.sc
+  bool inserted = false;           // by an amendment
 
   const SiteFacts* facts = nullptr;  // in Program::facts
   const ptx::Module* module = nullptr;

@@ -1,5 +1,6 @@
 #include "machine/block.h"
 
+#include "base/vectorized.h"
 #include "isa/addresses.h"
 
 namespace gridlock::machine {
@@ -19,11 +20,8 @@ void reset(Warp& warp, Block& block, u32 index) {
   std::fill_n(warp.registers.begin(), kernel.unset_planes, Plane{});
   warp.local.assign(kernel.local_bytes / 4, Plane{});
   warp.at_barrier = false;
-  warp.at_cluster_barrier = warp.awaited_dependency = warp.watched = 0;
-  warp.last_store = broadcast(Warp::kNowhere);
-  warp.probes.clear();
-  warp.undefined_registers.lanes.clear();
-  warp.undefined_local.lanes.clear();
+  warp.at_cluster_barrier = warp.watched = 0;
+  warp.spins.clear();
   warp.runnable_at = warp.asleep_at = Warp::kNowhere;
 }
 
@@ -45,7 +43,7 @@ void reset(memory::Allocation& memory, const PlacedArray& placed, u32 index) {
 
 }  // namespace
 
-void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
+GRIDLOCK_VECTORIZED void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
   block.grid = &grid;
   block.id = id;
   block.sm = sm;
@@ -71,9 +69,9 @@ void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
     barrier.arrivals.clear();
     barrier.arrived_warps = barrier.voters = barrier.ayes = 0;
   }
-  block.untold_arrays = 0;
-  block.follows_undefined = false;
-  block.undefined_shared.clear();
+  block.occupied_barriers = 0;
+  block.arrays_in_tlb = 0;
+  block.instrumented = false;
 }
 
 }  // namespace gridlock::machine

@@ -5,7 +5,6 @@
 #include <memory>
 #include <vector>
 
-#include "base/flat_map.h"
 #include "machine/grid.h"
 #include "machine/warp.h"
 
@@ -28,16 +27,9 @@ struct Barrier {
 
   std::vector<Arrival> arrivals;  // a warp's stand together
   u32 expected_warps = 0;         // 0 for the whole block
-  bool counted = false;           // its instructions give a thread count
   u32 arrived_warps = 0;
   u32 voters = 0;
   u32 ayes = 0;
-};
-
-// What is known of a shared byte that holds a copy of something undefined.
-struct UndefinedByte {
-  u8 bits = 0;
-  u32 origin = 0;
 };
 
 struct Block {
@@ -52,12 +44,10 @@ struct Block {
   std::vector<Plane> planes;
   std::vector<Warp> warps;
   std::vector<memory::Allocation> shared;  // beside Grid::shared_arrays
-  u64 untold_arrays = 0;                   // of those: see untold_load.h
   std::array<Barrier, kBarriers> barriers;
-
-  // Until a thread reads something undefined, registers need no second look.
-  bool follows_undefined = false;
-  FlatMap<UndefinedByte> undefined_shared;  // by address
+  u32 occupied_barriers = 0;  // a bit for each at which some warp has arrived
+  u64 arrays_in_tlb = 0;      // a bit for each of `shared`: see port/tlb.h
+  bool instrumented = false;  // see value_tracker.h
 };
 
 // Blocks that start and end together. Without clusters, one block.

@@ -1,25 +1,37 @@
 // All that an operation can reach while one thread of the host runs a warp.
 #pragma once
 
-#include <array>
-#include <map>
 #include <span>
 #include <vector>
 
-#include "machine/l1_cache.h"
+#include "machine/hang_judge.h"
 #include "machine/observer.h"
 #include "machine/outcome.h"
-#include "machine/run_queue.h"
-#include "machine/stage.h"
+#include "machine/port/l1_cache.h"
+#include "machine/port/tlb.h"
+#include "machine/run_context.h"
+#include "machine/scheduler/run_queue.h"
+#include "machine/value_tracker.h"
 
 namespace gridlock::machine {
 
-// Thrown to end the run at a fault that would end a launch on a GPU.
-struct LaunchEnds {
-  Ending ending;
+// Who hears of a run. An unchecked launch has no observer and no tracker.
+struct Listeners {
+  std::span<Observer* const> observers;
+  std::vector<Observer*> of_loads;
+  std::vector<Observer*> of_writes;
+  ValueTracker* values = nullptr;
+  HangJudge* hangs = nullptr;  // only during a stall
 };
 
-struct Execution : Registers {
+// What the memory port keeps for one thread of the host.
+struct PortState {
+  Tlb tlb;
+  std::vector<L1Cache> l1;  // by SM; empty if the run leaves them out
+  bool polled_host_memory = false;
+};
+
+struct Execution : Registers, ExitRequest {
   // What runs now.
   Warp* warp = nullptr;
   Group* group = nullptr;
@@ -27,24 +39,17 @@ struct Execution : Registers {
   const Grid* grid = nullptr;
   const Program* program = nullptr;
   const Site* sites = nullptr;
-  const Op* straight_end = nullptr;  // operations before it may run with no look at the warp
 
-  Stage* stage = nullptr;
-  std::span<Observer* const> observers;
-  std::vector<Observer*> access_observers;
+  RunContext* context = nullptr;
+  Listeners listeners;
+  PortState port;
   bool lockstep = false;
   RunQueue queue;
   Random random;
   Outcome outcome;
-  std::vector<L1Cache> l1;                              // by SM; empty if the run leaves them out
-  std::array<memory::Allocation*, 64> recent{};         // by site
-  std::array<const memory::Allocation*, 256> untold{};  // by site: see untold_load.h
-  std::map<u32, Fault> undefined_origins;               // by site: the first undefined read
   u64 now = 0;
   u64 clock_step = 1;
   u64 polls = 0;
-  u64 calm = 0;  // numbers the stretches of turns in which every warp only repeated itself
-  bool polled_host_memory = false;
 
   // Points the registers at a group of the current warp, all of its lanes active.
   void bind(Group& to_run) {
@@ -69,22 +74,42 @@ struct Execution : Registers {
   u32 local_base() const { return group->calls.empty() ? 0 : group->calls.back().local_base; }
 
   template <class... Parameters, class... Arguments>
-  void tell(void (Observer::*event)(Parameters...), const Arguments&... arguments) const {
-    for (Observer* const observer : observers) (observer->*event)(arguments...);
+  void notify(void (Observer::*event)(Parameters...), const Arguments&... arguments) const {
+    for (Observer* const observer : listeners.observers) (observer->*event)(arguments...);
   }
 
-  void tell(const Access& access) const {
-    for (Observer* const observer : access_observers) observer->on_access(access);
+  // From the next operation on, the value tracker hears of each one of this block.
+  void instrument_block() {
+    block->instrumented = true;
+    straight_end = nullptr;
   }
 
-  void leave_isolation() const {
-    if (stage->schedule.isolated) throw NeedsOtherBlocks{};
+  // For a fault that a GPU would run past.
+  void report(const Fault& fault) {
+    if (context->checked) outcome.faults.add(fault);
   }
-  // An acquire at the scope of a cluster or wider empties the SM's L1.
-  void refresh_l1(const Site& site) {
-    if (!l1.empty() && site.acquires() && site.scope != Scope::kBlock) l1[block->sm].drop_all();
+  // Ends the launch, as a GPU would. The caller must return without touching memory.
+  void halt(Ending ending) {
+    if (!stopped) outcome.ending = ending;
+    stop();
+  }
+  void halt(Ending ending, const Fault& fault) {
+    outcome.faults.add(fault);
+    halt(ending);
+  }
+
+  // Call before anything whose result could depend on another block's timing, and do it only if
+  // this returns true.
+  [[nodiscard]] bool may_see_other_blocks() {
+    if (context->schedule.isolated) interrupt(Interruption::kNeedsOtherBlocks);
+    return !context->schedule.isolated;
   }
 };
+
+inline void track_operation(Execution& x, const Op& op) {
+  if (x.block->instrumented) [[unlikely]]
+    x.listeners.values->before_operation(x, op);
+}
 
 // Every handler is called with an Execution, though most need only its registers.
 inline Execution& execution(Registers& registers) { return static_cast<Execution&>(registers); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/unsupported.h"
+#include "base/vectorized.h"
 #include "isa/addresses.h"
 #include "machine/float_environment.h"
 
@@ -99,7 +100,7 @@ u32 value_of(const Constant& constant, const Grid& grid, const Gpu& gpu, u64 wor
   return 0;
 }
 
-void fill_warp_planes(Grid& grid) {
+GRIDLOCK_VECTORIZED void fill_warp_planes(Grid& grid) {
   const Invariants& per_warp = grid.program->per_warp;
   grid.warp_planes.resize(grid.warps * per_warp.planes);
   const Dim3& extent = grid.launch->block;

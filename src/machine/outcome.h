@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "machine/ending.h"
+#include "machine/exit_request.h"
 #include "machine/isa_names.h"
 #include "memory/allocation.h"
 
@@ -115,6 +116,7 @@ struct StaleRead {
 };
 
 struct Outcome {
+  Interruption interruption = Interruption::kNone;  // if there was one, the rest means nothing
   Ending ending = Ending::kFinished;
   Faults faults;
   std::optional<Hang> hang;

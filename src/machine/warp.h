@@ -21,7 +21,7 @@ struct CallFrame {
 };
 
 // Bytes that a spinning group read, and what they held.
-struct Watch {
+struct Watchpoint {
   const std::byte* at;
   u64 value;
   u32 size;
@@ -48,29 +48,20 @@ struct Group {
 };
 
 // What some lanes have done since they last went round a loop that may be a spin.
-struct Probe {
+struct SpinLoop {
   const Loop* loop = nullptr;
   LaneMask lanes = 0;
   std::size_t depth = 0;
   std::vector<Plane> carried{};
-  std::vector<Watch> watches{};
-  bool quiet = true;        // they have changed no memory, and read no clock
-  bool met_others = false;  // at a barrier or a warp sync
-  u64 digest = 0;           // of what they polled
+  std::vector<Watchpoint> watchpoints{};
+  bool quiet = true;          // they have changed no memory, and read no clock
+  bool synchronized = false;  // at a barrier or a warp sync
+  u64 digest = 0;             // of what they polled
   u64 earlier_digest = 0;
   bool idle = false;     // the last iteration polled what the one before it did
   bool repeats = false;  // and left everything as it was
-  u64 calm = 0;          // Execution::calm when it last repeated
-  u32 calm_laps = 0;     // how often it has, in that calm
   const memory::Allocation* polled = nullptr;
   u64 polled_offset = 0;
-};
-
-// The undefined bits beside some planes, and for each lane the read that they came from.
-struct UndefinedPlanes {
-  std::vector<LaneMask> lanes;  // with any undefined bit; only theirs are valid below
-  std::vector<Plane> bits;
-  std::vector<Plane> origins;
 };
 
 struct Warp {
@@ -85,14 +76,10 @@ struct Warp {
 
   bool at_barrier = false;          // the whole warp has arrived
   LaneMask at_cluster_barrier = 0;  // arrived in this phase
-  LaneMask awaited_dependency = 0;  // have run griddepcontrol.wait
-  Plane last_store{};               // by lane: the kernel's operation, or kNowhere
 
-  std::vector<Probe> probes;
-  LaneMask watched = 0;  // the lanes of quiet probes
+  std::vector<SpinLoop> spins;
+  LaneMask watched = 0;  // the lanes of quiet spins
   u32 slice = 0;         // branches backwards until others get a turn
-  UndefinedPlanes undefined_registers;
-  UndefinedPlanes undefined_local;
 
   u32 runnable_at = kNowhere;  // its places in the scheduler's lists
   u32 asleep_at = kNowhere;

@@ -4,14 +4,10 @@
 #include <vector>
 
 #include "memory/allocation.h"
+#include "memory/range.h"
 #include "report/finding.h"
 
 namespace gridlock::memory {
-
-struct Range {
-  std::uint64_t begin = 0;  // offsets in an allocation
-  std::uint64_t end = 0;
-};
 
 // The exact bytes of one allocation that one source line touched in one way.
 struct Touch {

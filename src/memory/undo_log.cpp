@@ -61,6 +61,11 @@ void UndoLog::undo() {
   }
 }
 
+bool UndoLog::holds_host_memory() const {
+  return std::ranges::any_of(saved_,
+                             [](const Saved& saved) { return saved.allocation->host_visible(); });
+}
+
 void UndoLog::commit() {
   for (const Saved& saved : saved_) {
     if (saved.allocation->data != nullptr) saved.allocation->defined.settle();

@@ -25,6 +25,8 @@ class UndoLog {
   // Puts every page back. They stay saved, for the next try.
   void undo();
   void commit();
+  // Whether any saved page is one that the host can reach.
+  bool holds_host_memory() const;
 
  private:
   struct Saved {

@@ -1,22 +1,15 @@
 #include "run/runner.h"
 
 #include <algorithm>
-#include <exception>
 #include <map>
 #include <optional>
 
-#include "base/thread_pool.h"
-#include "base/unsupported.h"
-#include "check/barriers/barrier_check.h"
-#include "check/barriers/peer_exit_check.h"
-#include "check/races/race_detector.h"
-#include "check/streams/footprint_recorder.h"
-#include "machine/scheduler.h"
+#include "run/workers.h"
 
 namespace gridlock::run {
 namespace {
 
-constexpr std::uint64_t kWorkspaceBytes = 64;
+constexpr u64 kWorkspaceBytes = 64;
 
 // Puts OpenCL's restrictions on the buffers for as long as the launches run.
 class Restrictions {
@@ -40,67 +33,54 @@ class Restrictions {
   std::vector<memory::Allocation*> restricted_;
 };
 
-struct Worker {
-  machine::Scheduler scheduler;
-  check::RaceDetector races;
-  check::BarrierCheck barriers;
-  check::PeerExitCheck peers;
-  check::FootprintRecorder footprints;
-  machine::Outcome outcome;
-  std::exception_ptr failure;
-};
-
-// What earlier launches of a kernel showed, so that later ones skip a try that would fail.
-struct Habits {
-  std::weak_ptr<const isa::Program> program;
-  check::Speculation::Sites mixed_sites;
+// What earlier launches of a kernel showed, so that later ones skip an attempt that would fail.
+// None of it changes a result, but for the first, which no number of threads can change.
+struct KernelProfile {
   bool needs_other_blocks = false;
-  bool needs_one_thread = false;
+  bool blocks_share_bytes = false;  // and yet don't race, as when they store one value
+  bool had_findings = false;        // in its latest launch
+  bool waits_for_host = false;
+  Speculation::Sites mixed_sites{};
+  std::weak_ptr<const isa::Program> program{};
 };
 
 }  // namespace
 
 struct Runner::State {
-  State(memory::AddressSpace& memory, const Settings& settings)
-      : memory_(memory), settings_(settings), heap_(memory) {}
-  void begin(const Request& request);
-  std::shared_ptr<machine::Run> prepare(const isa::Amendments& amendments);
-  unsigned run_workers(const Plan& plan, machine::Stage& stage);
-  Trial gather(const Plan& plan, std::shared_ptr<const machine::Run> run);
-  Trial attempt(const Plan& plan);
+  State(memory::AddressSpace& all_memory, const Settings& given)
+      : memory(all_memory), settings(given), heap(all_memory) {}
 
-  memory::AddressSpace& memory_;
-  Settings settings_;
-  memory::UndoLog undo_;
-  memory::Heap heap_;
-  check::Speculation speculation_;
-  std::map<const isa::Program*, Habits> all_habits_;
-  std::vector<std::unique_ptr<Worker>> workers_;
-  std::vector<memory::Allocation*> workspaces_;  // of cooperative launches
-  const Request* request_ = nullptr;
-  std::optional<Restrictions> restrictions_;
-  Habits* habits_ = nullptr;  // null for several launches at once
-  unsigned workers_used_ = 0;
-  std::uint64_t now_ = 0;
-  ThreadPool pool_;
+  void clear_workspaces();
+  std::shared_ptr<const machine::Run> prepare(const isa::Amendments& amendments) const;
+  Trial run_once(const Plan& plan, const machine::Run& run);
+  void roll_back();
+  void end();
+
+  memory::AddressSpace& memory;
+  Settings settings;
+  memory::UndoLog undo;
+  memory::Heap heap;
+  Speculation speculation;
+  Workers workers;
+  std::map<const isa::Program*, KernelProfile> profiles;
+  std::vector<memory::Allocation*> workspaces;  // of cooperative launches
+  u64 now = 0;
+
+  // From begin() on.
+  const Request* request = nullptr;
+  std::optional<Restrictions> restrictions;
+  KernelProfile profile_of_several;
+  KernelProfile* profile = nullptr;
+  bool host_has_run = false;  // while a kernel waited for it
 };
 
-void Runner::State::begin(const Request& request) {
-  restrictions_.emplace(memory_, request);
-  request_ = &request;
-  speculation_.begin_launch();
-  habits_ = nullptr;
-  if (request.launches.size() == 1) {
-    const auto& program = request.launches[0].kernel->program;
-    habits_ = &all_habits_[program.get()];
-    if (habits_->program.expired()) *habits_ = {program, {}};
-  }
-  for (std::size_t i = 0; i < request.launches.size(); ++i) {
-    if (!request.launches[i].cooperative) continue;
-    if (workspaces_.size() <= i) workspaces_.resize(i + 1);
-    memory::Allocation*& workspace = workspaces_[i];
+void Runner::State::clear_workspaces() {
+  for (std::size_t i = 0; i < request->launches.size(); ++i) {
+    if (!request->launches[i].cooperative) continue;
+    if (workspaces.size() <= i) workspaces.resize(i + 1);
+    memory::Allocation*& workspace = workspaces[i];
     if (workspace == nullptr) {
-      workspace = &memory_.allocate(kWorkspaceBytes, memory::Allocation::Kind::kVariable);
+      workspace = &memory.allocate(kWorkspaceBytes, memory::Allocation::Kind::kVariable);
       workspace->name = "the grid's barrier";
       workspace->defined.define(0, kWorkspaceBytes);
       workspace->defined.settle();
@@ -109,102 +89,55 @@ void Runner::State::begin(const Request& request) {
   }
 }
 
-std::shared_ptr<machine::Run> Runner::State::prepare(const isa::Amendments& amendments) {
+std::shared_ptr<const machine::Run> Runner::State::prepare(
+    const isa::Amendments& amendments) const {
   auto run = std::make_shared<machine::Run>();
-  for (std::size_t i = 0; i < request_->launches.size(); ++i) {
-    const machine::Launch& launch = request_->launches[i];
+  for (std::size_t i = 0; i < request->launches.size(); ++i) {
+    const machine::Launch& launch = request->launches[i];
     run->add({launch,
               amendments.none() ? launch.kernel->program : compile(*launch.kernel, amendments),
-              *settings_.gpu, launch.cooperative ? workspaces_[i]->address : 0});
+              *settings.gpu, launch.cooperative ? workspaces[i]->address : 0});
   }
   return run;
 }
 
-unsigned Runner::State::run_workers(const Plan& plan, machine::Stage& stage) {
-  while (workers_.size() < stage.workers) workers_.push_back(std::make_unique<Worker>());
-  return pool_.run(stage.workers, [&](unsigned index) {
-    Worker& worker = *workers_[index];
-    worker.failure = nullptr;
-    try {
-      worker.races.begin(stage.run, plan.schedule.isolated, speculation_);
-      worker.barriers.begin();
-      worker.footprints.clear();
-      std::vector<machine::Observer*> observers;
-      if (request_->checked) observers = {&worker.races, &worker.barriers};
-      if (worker.peers.begin(stage.run) && request_->checked) observers.push_back(&worker.peers);
-      if (request_->footprints && plan.may_stand) observers.push_back(&worker.footprints);
-      if (plan.tracer != nullptr) observers.push_back(plan.tracer);
-      worker.outcome = worker.scheduler.run(stage, observers);
-      for (const machine::Faults* const faults :
-           {&worker.barriers.faults(), &worker.peers.faults()}) {
-        for (const machine::Fault& fault : faults->all()) worker.outcome.faults.add(fault);
+Trial Runner::State::run_once(const Plan& plan, const machine::Run& run) {
+  machine::RunContext context{run, *settings.gpu, plan.schedule, memory, undo, heap, now};
+  context.checked = request->checked;
+  context.workers = std::min(plan.threads, run.blocks());
+  context.idle_turns = plan.idle_turns;
+  // The host may see what a kernel has written from the moment that the kernel waits for it. No
+  // guess may be open then, so the first such wait starts the launch again, with none.
+  const bool guesses = plan.shortcuts && !(plan.may_stand && profile->waits_for_host);
+  bool waited_with_guesses = false;
+  if (plan.may_stand) context.progress = request->progress;
+  if (plan.may_stand && request->wait_for_host) {
+    context.wait_for_host = [&] {
+      if (guesses && request->checked) {
+        context.cancelled = waited_with_guesses = profile->waits_for_host = true;
+        return true;
       }
-    } catch (...) {
-      worker.failure = std::current_exception();
-      stage.cancelled = true;
-    }
-  });
-}
-
-Trial Runner::State::gather(const Plan& plan, std::shared_ptr<const machine::Run> run) {
-  for (unsigned i = 0; i < workers_used_; ++i) {
-    if (workers_[i]->failure) std::rethrow_exception(workers_[i]->failure);
+      const bool looks_again = request->wait_for_host();
+      host_has_run |= looks_again;
+      return looks_again;
+    };
   }
-  Trial trial{{},
-              std::move(run),
-              plan.schedule,
-              std::move(workers_[0]->outcome),
-              workers_[0]->races.races()};
-
-  if (workers_used_ > 1) {
-    std::vector<const check::GlobalShadow*> shadows{&workers_[0]->races.global_shadow()};
-    for (unsigned i = 1; i < workers_used_; ++i) {
-      Worker& worker = *workers_[i];
-      const Trial other{{}, nullptr, {}, std::move(worker.outcome), worker.races.races()};
-      if (!other.clean()) return {Trial::Status::kNeedsOneThread};
-      trial.outcome.turns += other.outcome.turns;
-      std::ranges::copy(other.outcome.output, std::back_inserter(trial.outcome.output));
-      shadows.push_back(&worker.races.global_shadow());
-    }
-    if (!trial.clean() || check::GlobalShadow::overlap(shadows))
-      return {Trial::Status::kNeedsOneThread};
-  }
-  if (plan.schedule.isolated) {
-    std::ranges::stable_sort(trial.outcome.output, {}, [](const auto& line) { return line.first; });
-  }
+  speculation.begin_attempt(guesses, plan.amendments.none() ? &profile->mixed_sites : nullptr);
+  Trial trial = workers.run(context, plan, request->footprints && plan.may_stand, speculation);
+  if (waited_with_guesses) trial.outcome.interruption = machine::Interruption::kMispredicted;
   return trial;
 }
 
-Trial Runner::State::attempt(const Plan& plan) {
-  const std::shared_ptr<const machine::Run> run = prepare(plan.amendments);
-  for (;;) {
-    undo_.undo();
-    heap_.undo();
-    machine::Stage stage{*run, *settings_.gpu, plan.schedule, memory_, undo_, heap_, now_};
-    stage.workers = std::min(plan.threads, run->blocks());
-    stage.idle_turns = plan.idle_turns;
-    if (plan.may_stand) {
-      stage.wait_for_host = request_->wait_for_host;
-      stage.progress = request_->progress;
-    }
-    speculation_.begin_try(memory_.allocation_count(), habits_ != nullptr && plan.amendments.none()
-                                                           ? &habits_->mixed_sites
-                                                           : nullptr);
-    workers_used_ = run_workers(plan, stage);
-    try {
-      return gather(plan, run);
-    } catch (const check::Mispredicted&) {
-      continue;
-    } catch (const machine::NeedsOtherBlocks&) {
-      return {Trial::Status::kNeedsOtherBlocks};
-    } catch (const machine::Observer::Stop&) {
-      return {Trial::Status::kAnswered};
-    } catch (const Unsupported&) {
-      if (stage.workers == 1) throw;
-      return {
-          Trial::Status::kNeedsOneThread};  // one thread will meet the first in the program's order
-    }
-  }
+void Runner::State::roll_back() {
+  undo.undo();
+  heap.undo();
+}
+
+void Runner::State::end() {
+  workers.release_memory();
+  undo.commit();
+  heap.commit();
+  restrictions.reset();
 }
 
 Runner::Runner(memory::AddressSpace& memory, const Settings& settings)
@@ -212,25 +145,65 @@ Runner::Runner(memory::AddressSpace& memory, const Settings& settings)
 
 Runner::~Runner() = default;
 
-const Settings& Runner::settings() const { return state_->settings_; }
-void Runner::set_heap_limit(u64 bytes) { state_->heap_.set_limit(bytes); }
-void Runner::begin(const Request& request) { state_->begin(request); }
-Trial Runner::attempt(const Plan& plan) { return state_->attempt(plan); }
-bool Runner::can_replay() const { return true; }
+const Settings& Runner::settings() const { return state_->settings; }
+
+void Runner::set_heap_limit(u64 bytes) { state_->heap.set_limit(bytes); }
+
+void Runner::begin(const Request& request) {
+  State& state = *state_;
+  state.request = &request;
+  state.restrictions.emplace(state.memory, request);
+  state.host_has_run = false;
+  if (request.launches.size() == 1) {
+    const auto& program = request.launches[0].kernel->program;
+    state.profile = &state.profiles[program.get()];
+    if (state.profile->program.expired()) *state.profile = {.program = program};
+  } else {
+    state.profile = &(state.profile_of_several = {.needs_other_blocks = true});
+  }
+  state.clear_workspaces();
+  state.speculation.begin_launch(state.memory, request.launches);
+}
+
+bool Runner::can_replay() const {
+  return !state_->host_has_run || !state_->undo.holds_host_memory();
+}
+
+Trial Runner::attempt(const Plan& plan) {
+  if (!can_replay()) return {Trial::Status::kIrrevocable};
+  const std::shared_ptr<const machine::Run> run = state_->prepare(plan.amendments);
+  Trial trial;
+  do {
+    state_->roll_back();
+    trial = state_->run_once(plan, *run);
+  } while (trial.outcome.interruption == machine::Interruption::kMispredicted);
+  trial.run = run;
+  trial.schedule = plan.schedule;
+  if (plan.schedule.isolated) {
+    std::ranges::stable_sort(trial.outcome.output, {}, [](const auto& line) { return line.first; });
+  }
+  return trial;
+}
 
 Trial Runner::attempt(Strategy strategy, u64 seed) {
-  return attempt(plan_for(strategy, seed, *state_->request_, state_->settings_));
+  return attempt(plan_for(strategy, seed, *state_->request, state_->settings));
 }
 
 Trial Runner::first_pass(u64 seed) {
-  Habits* const habits = state_->habits_;
-  if (habits != nullptr && !habits->needs_other_blocks) {
-    if (state_->settings_.jobs > 1 && !habits->needs_one_thread) {
-      if (Trial trial = attempt(Strategy::kParallel, seed); trial.completed()) return trial;
-      habits->needs_one_thread = true;
+  KernelProfile& profile = *state_->profile;
+  if (!profile.needs_other_blocks) {
+    bool needed_one_thread = false;
+    if (state_->settings.jobs > 1 && !profile.blocks_share_bytes && !profile.had_findings) {
+      Trial trial = attempt(Strategy::kParallel, seed);
+      if (trial.completed()) return trial;
+      needed_one_thread = trial.status == Trial::Status::kNeedsOneThread;
     }
-    if (Trial trial = attempt(Strategy::kIsolated, seed); trial.completed()) return trial;
-    habits->needs_other_blocks = true;
+    if (Trial trial = attempt(Strategy::kIsolated, seed); trial.completed()) {
+      profile.had_findings = !trial.clean();
+      profile.blocks_share_bytes |= needed_one_thread && trial.clean();
+      return trial;
+    }
+    profile.needs_other_blocks = true;
   }
   return attempt(Strategy::kInterleaved, seed);
 }
@@ -241,28 +214,16 @@ Effects Runner::commit(const Trial& last) {
   Effects effects{.ending = last.outcome.ending, .error_output = last.outcome.error_output};
   for (const auto& [block, text] : last.outcome.output) effects.output += text;
   effects.nanoseconds =
-      kLaunchNanoseconds + last.outcome.turns * kTurnNanoseconds / state.settings_.gpu->sms;
-  std::vector<const check::FootprintRecorder*> recorders;
-  for (unsigned i = 0; i < state.workers_used_; ++i) {
-    recorders.push_back(&state.workers_[i]->footprints);
-    state.workers_[i]->races.release_memory();
-  }
-  if (state.request_->footprints) {
-    effects.footprints = check::FootprintRecorder::collect(recorders, *last.run);
-  }
-  state.undo_.commit();
-  state.heap_.commit();
-  state.restrictions_.reset();
-  state.now_ += effects.nanoseconds + last.outcome.turns * machine::kNanosecondsPerTurn;
+      kLaunchNanoseconds + last.outcome.turns * kTurnNanoseconds / state.settings.gpu->sms;
+  if (state.request->footprints) effects.footprints = state.workers.footprints(*last.run);
+  state.now += effects.nanoseconds + last.outcome.turns * machine::kNanosecondsPerTurn;
+  state.end();
   return effects;
 }
 
 void Runner::abandon() {
-  state_->undo_.undo();
-  state_->heap_.undo();
-  state_->undo_.commit();
-  state_->heap_.commit();
-  state_->restrictions_.reset();
+  state_->roll_back();
+  state_->end();
 }
 
 }  // namespace gridlock::run

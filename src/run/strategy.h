@@ -3,7 +3,7 @@
 
 #include "isa/decode/compile.h"
 #include "machine/observer.h"
-#include "machine/stage.h"
+#include "machine/run_context.h"
 #include "run/request.h"
 
 namespace gridlock::run {
@@ -23,6 +23,8 @@ struct Plan {
   bool may_stand = true;  // false if it is sure to be undone
   machine::Observer* tracer = nullptr;
   u64 idle_turns = machine::kIdleTurnBudget;
+  // False turns off speculation, the TLB and the shadow's compact forms. Tests compare the two.
+  bool shortcuts = true;
 };
 
 Plan plan_for(Strategy strategy, u64 seed, const Request& request, const Settings& settings);

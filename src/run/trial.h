@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "check/races/race.h"
-#include "machine/stage.h"
+#include "machine/run_context.h"
 #include "memory/footprint.h"
 
 namespace gridlock::run {

@@ -1,6 +1,7 @@
 // Each check on small programs: correct.cu must be clean, and each fault of faulty.cu found.
 #include <gmock/gmock.h>
 
+#include "base/files.h"
 #include "machine/gpu.h"
 #include "support/gridlock.h"
 
@@ -25,10 +26,27 @@ TEST(CorrectPrograms, AreCleanOnEverySchedule) {
   }
 }
 
-TEST(CorrectPrograms, AreCleanWithoutOptimisation) {
-  const Result run = check({"-G", "tests/checks/correct.cu"});
+// gridlock leaves -G out of its own builds, so nvcc builds these.
+std::string debug_build(const TemporaryFolder& folder, const std::string& source) {
+  const std::string program = folder.path() / "program";
+  const Result built = run_command({{GRIDLOCK_NVCC, "-G", "-std=c++17", "-arch=compute_90",
+                                     "-cudart", "shared", source, "-o", program}});
+  EXPECT_EQ(built.exit_code, 0) << built;
+  return program;
+}
+
+TEST(DebugBuilds, OfCorrectProgramsAreClean) {
+  const TemporaryFolder folder;
+  const Result run = check({debug_build(folder, "tests/checks/correct.cu")});
   EXPECT_THAT(run.labels(), IsEmpty()) << run;
   EXPECT_EQ(run.out, "ok\n") << run;
+}
+
+TEST(DebugBuilds, ShowARaceOnItsLines) {
+  const TemporaryFolder folder;
+  const Result run = check({debug_build(folder, "examples/faulty/sum.cu")});
+  EXPECT_THAT(run.labels(), ElementsAre("data-race missing-acquire")) << run;
+  EXPECT_THAT(run.err, HasSubstr("total += partial[i]"));
 }
 
 TEST(Gpus, HangOnALockWithinAWarpOnlyInLockstep) {
@@ -46,61 +64,65 @@ TEST(Gpus, TakeALockThatIsReleasedInsideItsLoopInLockstep) {
   EXPECT_EQ(run.exit_code, 0) << run;
 }
 
-TEST(Faults, GiveOneFindingEach) {
-  struct Expected {
-    const char* scenario;
-    const char* label;
-    const char* text;
-  };
-  const Expected all[] = {
-      {"null_pointer", "out-of-bounds", "read of the address 0x0"},
-      {"host_pointer", "out-of-bounds", "may be null, or the host's"},
-      {"before_the_start", "out-of-bounds", "element -1"},
-      {"misaligned", "out-of-bounds", "misaligned read"},
-      {"after_free", "out-of-bounds", "freed here"},
-      {"from_one_shared_array_into_the_next", "out-of-bounds", "first[32]"},
-      {"double_free", "out-of-bounds", "free already"},
-      {"counter_never_cleared", "uninitialized-read", "updated atomically"},
-      {"shared_bins_never_cleared", "uninitialized-read", "bins["},
-      {"branch_on_a_copy_of_nothing", "uninitialized-read", "to decide a branch"},
-      {"unwritten_index", "uninitialized-read", "in an address"},
-      {"warp_split_over_two_barriers", "barrier-divergence", "error: warp split"},
-      {"warps_at_two_barriers", "barrier-divergence", "warning: barrier met from different lines"},
-      {"lanes_skip_a_barrier", "barrier-divergence", "error: warp split"},
-      {"lanes_leave_a_loop_with_a_barrier", "barrier-divergence", "error: warp split"},
-      {"outside_own_mask", "warp-mask", "Lane 16 is not in that mask"},
-      {"spin_with_a_counter", "hang no-progress", "error: suspected hang"},
-      {"plain_spin_with_a_counter", "data-race no-sync", "data race"},
-      {"spin_with_a_barrier", "hang no-progress", "error: hang"},
-      {"lock_taken_twice", "hang no-progress", "which holds 1"},
-      {"loop_with_a_step_of_zero", "hang no-progress", "error: hang"},
-      {"lanes_write_different_values", "data-race missing-warp-sync", "let only one thread write"},
-      {"lanes_increment_one_word", "data-race no-sync", "use an atomic"},
-      {"neighbouring_blocks_overlap", "data-race no-sync", "written by block 1, thread 0, on SM 1"},
-      {"tile_overwritten_while_read", "data-race missing-barrier", "verified"},
-      {"atomics_before_the_clearing", "data-race missing-barrier", "verified"},
-      {"bulk_store_without_a_proxy_fence", "data-race missing-async-wait",
-       "add asm volatile(\"fence.proxy"},
-      {"wait_with_no_barrier_after_it", "data-race missing-barrier", "verified"},
-      {"peer_block_may_have_exited", "out-of-bounds", "has exited"},
-      {"fence_for_the_block_only", "data-race narrow-scope", "verified"},
-      {"barrier_in_a_shrinking_branch", "barrier-divergence", "in an earlier round of the loop"},
-      {"maximum_without_an_atomic", "data-race no-sync", "such as atomicMax"},
-      {"one_thread_changes_the_loop_condition", "data-race missing-barrier", "also led to"},
-      {"lock_released_by_a_plain_store", "data-race no-sync", "as with atomicExch (verified"},
-      {"lock_within_a_block_without_fences", "data-race missing-fences", "__threadfence_block()"},
-      {"every_thread_fences_before_its_write", "data-race missing-release", "verified"},
-      {"argument_of_a_template", "out-of-bounds", "read of weights[8]"},
-      {"argument_of_unknown_type", "out-of-bounds", "write of byte 68 of bodies"},
-      {"trap", "api-error", "warning: trap in trap_on_zero"},
-  };
-  for (const auto& [scenario, label, text] : all) {
-    SCOPED_TRACE(scenario);
-    const Result run = check_fault(scenario);
-    EXPECT_THAT(run.labels(), ElementsAre(label)) << run;
-    EXPECT_THAT(run.err, HasSubstr(text));
-  }
+struct Expected {
+  const char* scenario;
+  const char* label;
+  const char* text;
+};
+
+constexpr Expected kFaults[] = {
+    {"null_pointer", "out-of-bounds", "read of the address 0x0"},
+    {"host_pointer", "out-of-bounds", "may be null, or the host's"},
+    {"before_the_start", "out-of-bounds", "element -1"},
+    {"misaligned", "out-of-bounds", "misaligned read"},
+    {"after_free", "out-of-bounds", "freed here"},
+    {"from_one_shared_array_into_the_next", "out-of-bounds", "first[32]"},
+    {"double_free", "out-of-bounds", "free already"},
+    {"counter_never_cleared", "uninitialized-read", "updated atomically"},
+    {"shared_bins_never_cleared", "uninitialized-read", "bins["},
+    {"branch_on_a_copy_of_nothing", "uninitialized-read", "to decide a branch"},
+    {"unwritten_index", "uninitialized-read", "in an address"},
+    {"warp_split_over_two_barriers", "barrier-divergence", "error: warp split"},
+    {"warps_at_two_barriers", "barrier-divergence", "warning: barrier met from different lines"},
+    {"lanes_skip_a_barrier", "barrier-divergence", "error: warp split"},
+    {"lanes_leave_a_loop_with_a_barrier", "barrier-divergence", "error: warp split"},
+    {"outside_own_mask", "warp-mask", "Lane 16 is not in that mask"},
+    {"spin_with_a_counter", "hang no-progress", "error: suspected hang"},
+    {"plain_spin_with_a_counter", "data-race no-sync", "data race"},
+    {"spin_with_a_barrier", "hang no-progress", "error: hang"},
+    {"lock_taken_twice", "hang no-progress", "which holds 1"},
+    {"loop_with_a_step_of_zero", "hang no-progress", "error: hang"},
+    {"lanes_write_different_values", "data-race missing-warp-sync", "let only one thread write"},
+    {"lanes_increment_one_word", "data-race no-sync", "use an atomic"},
+    {"neighbouring_blocks_overlap", "data-race no-sync", "written by block 1, thread 0, on SM 1"},
+    {"tile_overwritten_while_read", "data-race missing-barrier", "verified"},
+    {"atomics_before_the_clearing", "data-race missing-barrier", "verified"},
+    {"bulk_store_without_a_proxy_fence", "data-race missing-async-wait",
+     "add asm volatile(\"fence.proxy"},
+    {"wait_with_no_barrier_after_it", "data-race missing-barrier", "verified"},
+    {"peer_block_may_have_exited", "out-of-bounds", "has exited"},
+    {"fence_for_the_block_only", "data-race narrow-scope", "verified"},
+    {"barrier_in_a_shrinking_branch", "barrier-divergence", "in an earlier round of the loop"},
+    {"maximum_without_an_atomic", "data-race no-sync", "such as atomicMax"},
+    {"one_thread_changes_the_loop_condition", "data-race missing-barrier", "also led to"},
+    {"lock_released_by_a_plain_store", "data-race no-sync", "as with atomicExch (verified"},
+    {"lock_within_a_block_without_fences", "data-race missing-fences", "__threadfence_block()"},
+    {"every_thread_fences_before_its_write", "data-race missing-release", "verified"},
+    {"argument_of_a_template", "out-of-bounds", "read of weights[8]"},
+    {"argument_of_unknown_type", "out-of-bounds", "write of byte 68 of bodies"},
+    {"trap", "api-error", "warning: trap in trap_on_zero"},
+};
+
+class Faults : public testing::TestWithParam<Expected> {};
+
+TEST_P(Faults, GiveOneFinding) {
+  const Result run = check_fault(GetParam().scenario);
+  EXPECT_THAT(run.labels(), ElementsAre(GetParam().label)) << run;
+  EXPECT_THAT(run.err, HasSubstr(GetParam().text));
 }
+
+INSTANTIATE_TEST_SUITE_P(All, Faults, testing::ValuesIn(kFaults),
+                         [](const auto& each) { return each.param.scenario; });
 
 // The lines of source that a verified fix puts each statement beside.
 std::vector<std::string> edits_for(const std::string& scenario) {
@@ -130,8 +152,9 @@ TEST(Fixes, CombineBarriersAndFences) {
 }
 
 TEST(Jobs, LeaveTheReportAsItIs) {
-  EXPECT_EQ(check_fault("neighbouring_blocks_overlap", {"--jobs", "1"}).err,
-            check_fault("neighbouring_blocks_overlap", {"--jobs", "5"}).err);
+  const Result alone = check_fault("neighbouring_blocks_overlap", {"--jobs", "1"});
+  ASSERT_THAT(alone.labels(), ElementsAre("data-race no-sync")) << alone;
+  EXPECT_EQ(check_fault("neighbouring_blocks_overlap", {"--jobs", "5"}).err, alone.err);
 }
 
 TEST(Schedules, ReachARareRaceAndTellItsSeed) {

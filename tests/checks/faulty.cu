@@ -292,7 +292,7 @@ SCENARIO(peer_block_may_have_exited) {
 }
 
 __global__ void halve_with_barrier_inside(int* sums) {
-  for (int half = blockDim.x / 2; half > 0; half /= 2) {
+  for (int half = blockDim.x / 2; half > 0; half /= 2) {  // a return in a comment is none
     if (threadIdx.x < half) {
       sums[threadIdx.x] += sums[threadIdx.x + half];
       __syncthreads();

@@ -7,7 +7,8 @@
 
 #include "base/unsupported.h"
 #include "conformance/recording.h"
-#include "machine/instructions/rounding.h"
+#include "machine/instructions/arithmetic/rounding.h"
+#include "machine/instructions/instruction_set.h"
 #include "support/launch_checker.h"
 
 namespace gridlock::conformance {
@@ -20,7 +21,7 @@ namespace arithmetic = machine::arithmetic;
 class ModelGpu {
  public:
   explicit ModelGpu(const std::vector<Case>& cases)
-      : module_({std::make_shared<ptx::Module>(module_for(cases))},
+      : module_({std::make_shared<ptx::Module>(module_for(cases))}, machine::instruction_set(),
                 [this](const ptx::Variable& variable) -> memory::Allocation& {
                   return allocate(Words(variable.size));
                 }) {}

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "machine/instructions/instruction_set.h"
 #include "model/programs.h"
 #include "run/runner.h"
 #include "support/launch_checker.h"
@@ -12,7 +13,7 @@ namespace gridlock::model {
 class Loaded {
  public:
   explicit Loaded(const Program& program)
-      : module_({std::make_shared<ptx::Module>(program.text())}, {}),
+      : module_({std::make_shared<ptx::Module>(program.text())}, machine::instruction_set(), {}),
         launch_{.kernel = module_.kernel("k"),
                 .grid = {Program::kBlocks, 1, 1},
                 .block = {program.threads, 1, 1},

@@ -21,17 +21,22 @@ struct Comparison {
   bool reported;    // gridlock found any
 };
 
-// Both checkers watch one execution. Fails the test for a race that only gridlock sees.
-Comparison compare(const Program& program, u64 seed) {
+// Both checkers watch one execution. Fails the test for a race that only gridlock sees. A program
+// whose blocks need each other is interleaved, whatever the strategy.
+Comparison compare(const Program& program, u64 seed,
+                   run::Strategy strategy = run::Strategy::kIsolated, bool shortcuts = true) {
   Loaded loaded(program);
   Reference reference;
   run::Runner runner(loaded.memory, {});
   runner.begin(loaded.request);
-  auto trial = runner.attempt({.schedule = {.seed = seed, .isolated = true}, .tracer = &reference});
-  if (!trial.completed()) {
-    trial = runner.attempt(
-        {.schedule = {.seed = seed, .first_clusters = Program::kBlocks}, .tracer = &reference});
-  }
+  const auto attempt = [&](run::Strategy forced) {
+    run::Plan plan = plan_for(forced, seed, loaded.request, {});
+    plan.tracer = &reference;
+    plan.shortcuts = shortcuts;
+    return runner.attempt(plan);
+  };
+  run::Trial trial = attempt(strategy);
+  if (!trial.completed()) trial = attempt(run::Strategy::kInterleaved);
   EXPECT_EQ(trial.outcome.ending, machine::Ending::kFinished) << program.text();
 
   const auto line = [&](const machine::Place& place) -> u32 {
@@ -99,7 +104,7 @@ TEST(Litmus, LongerShapesRaiseNoFalseAlarmAndFewRacesAreMissed) {
     tally.add(comparison);
   }
   tally.print("longer shapes");
-  EXPECT_LE(tally.missed, tally.racy / 100);
+  EXPECT_EQ(tally.missed, 3U);
 }
 
 // Deletes accesses so that just one of the races is left, or else that one too.
@@ -141,7 +146,54 @@ TEST(RandomPrograms, RaiseNoFalseAlarmAndFewRacesAreMissed) {
   all.print("random programs");
   single.print("those in which one pair of statements races");
   EXPECT_GT(single.racy, seeds / 2);
-  EXPECT_LE(all.missed, all.racy / 50);
+  if (wanted == nullptr) {
+    EXPECT_EQ(all.missed, 4U);
+  }
+}
+
+TEST(RandomPrograms, GetTheSameVerdictFromAShadowWithNoShortcuts) {
+  u32 racy = 0;
+  for (u32 seed = 1; seed <= 150; ++seed) {
+    for_each_variant(seed, [&](const Program& program, const Comparison& comparison) {
+      const Comparison plain = compare(program, seed, run::Strategy::kIsolated, false);
+      EXPECT_EQ(plain.reported, comparison.reported) << seed << program.text();
+      racy += plain.reported;
+    });
+  }
+  EXPECT_GT(racy, 200U);
+}
+
+TEST(RandomPrograms, RaiseNoFalseAlarmUnderAnyStrategyForced) {
+  for (const auto& [strategy, missed] :
+       {std::pair(run::Strategy::kInterleaved, 0U), std::pair(run::Strategy::kFullGpu, 0U)}) {
+    Tally tally;
+    for (u32 seed = 1; seed <= 80; ++seed) {
+      for_each_variant(seed, [&, forced = strategy](const Program& program, const Comparison&) {
+        tally.add(compare(program, seed, forced));
+      });
+    }
+    EXPECT_GT(tally.racy, 100U);
+    EXPECT_EQ(tally.missed, missed);
+  }
+}
+
+// The reference can't watch several threads, so the parallel strategy is held to the isolated one.
+TEST(RandomPrograms, StandInParallelOnlyIfCleanAndAsOnOneThread) {
+  u32 stood = 0;
+  for (u32 seed = 1; seed <= 80; ++seed) {
+    for_each_variant(seed, [&](const Program& program, const Comparison& comparison) {
+      Loaded loaded(program);
+      run::Runner runner(loaded.memory, {.jobs = 3});
+      runner.begin(loaded.request);
+      if (!runner.attempt(run::Strategy::kParallel, seed).completed()) return;
+      ++stood;
+      const std::string memory = loaded.contents();
+      EXPECT_FALSE(comparison.reported) << program.text();
+      EXPECT_TRUE(runner.attempt(run::Strategy::kIsolated, seed).completed());
+      EXPECT_TRUE(loaded.contents() == memory) << program.text();
+    });
+  }
+  EXPECT_GT(stood, 10U);
 }
 
 void expect_same_with_three_jobs(const Program& program) {

@@ -1,4 +1,4 @@
-// What makes the machine quick must change no result: loads that go untold, guesses about shared
+// What makes the machine quick must change no result: loads that hit the TLB, guesses about shared
 // memory, and values that are computed once or together.
 #include <gmock/gmock.h>
 
@@ -9,14 +9,31 @@ namespace {
 
 using testing::HasSubstr;
 
-// The memory and the races of one run. With `told`, every load takes the long way.
-std::string first_run(const Program& program, bool told) {
+// Counts the loads that miss the TLB, and keeps none from hitting it.
+struct MissCounter : machine::Observer {
+  void on_access(const machine::Access& access) override { misses += access.site->is_plain_load(); }
+  bool allows_tlb_entry(const machine::Access&, memory::Range&) override { return allows; }
+  void on_block_start(const machine::Block& block) override {
+    if (block.id == 0) misses = 0;  // the launch may start again
+  }
+
+  bool allows = true;
+  unsigned misses = 0;
+};
+
+struct FirstRun {
+  std::string result;  // the memory and the races
+  unsigned misses;
+};
+
+FirstRun first_run(const Program& program, bool with_tlb) {
   Loaded loaded(program);
   loaded.fill_data();
-  machine::Observer minds_all;
+  MissCounter counter;
+  counter.allows = with_tlb;
   run::Runner runner(loaded.memory, {});
   runner.begin(loaded.request);
-  run::Plan plan{.schedule = {.isolated = true}, .tracer = told ? &minds_all : nullptr};
+  run::Plan plan{.schedule = {.isolated = true}, .tracer = &counter};
   run::Trial trial = runner.attempt(plan);
   plan.schedule = {.first_clusters = Program::kBlocks};
   if (!trial.completed()) trial = runner.attempt(plan);
@@ -24,7 +41,7 @@ std::string first_run(const Program& program, bool told) {
   for (const check::Race& race : trial.races) {
     result += fmt::format(" {} with {}, {} times;", race.first.site, race.second.site, race.count);
   }
-  return result + fmt::format(" {} faults", trial.outcome.faults.all().size());
+  return {result + fmt::format(" {} faults", trial.outcome.faults.all().size()), counter.misses};
 }
 
 // Runs `body` three times, with the count in %r7, so that a load comes back to its memory.
@@ -38,7 +55,7 @@ constexpr const char* kFillTile =
     "mad.wide.u32 %a0, %thread, 16, %data; ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%a0]; "
     "mad.lo.u32 %r4, %thread, 16, %tile; st.shared.v4.u32 [%r4], {%r0, %r1, %r2, %r3}; bar.sync 0;";
 
-TEST(UntoldLoads, ReadWhatToldOnesDoInEveryFormAndPattern) {
+TEST(TlbHits, ReadWhatMissesDoInEveryFormAndPattern) {
   const std::pair<const char*, unsigned> forms[] = {
       {"u8 %r1", 1},
       {"s8 %r1", 1},
@@ -71,17 +88,23 @@ TEST(UntoldLoads, ReadWhatToldOnesDoInEveryFormAndPattern) {
             kFillTile, fmt::format("{} add.u32 %r0, %r0, %r7; mul.wide.u32 %a0, %r0, {}; {} "
                                    "setp.ge.u32 %p0, %thread, {}; @%p0 ld{}.{}, [%a0+128]; {}",
                                    index, size, base, ++turn % 40, space, form, digest));
-        ASSERT_TRUE(first_run(program, false) == first_run(program, true)) << program.text();
+        const FirstRun slow = first_run(program, false), fast = first_run(program, true);
+        ASSERT_TRUE(slow.result == fast.result) << program.text();
+        ASSERT_LT(2 * fast.misses, slow.misses) << program.text();
       }
     }
   }
 }
 
-TEST(UntoldLoads, LeaveRandomProgramsAsTheyAre) {
+TEST(TlbHits, LeaveRandomProgramsAsTheyAre) {
+  unsigned hits = 0;
   for (unsigned seed = 1; seed <= 150; ++seed) {
     const Program program = random_program(seed);
-    ASSERT_TRUE(first_run(program, false) == first_run(program, true)) << program.text();
+    const FirstRun slow = first_run(program, false), fast = first_run(program, true);
+    ASSERT_TRUE(slow.result == fast.result) << program.text();
+    hits += slow.misses - fast.misses;
   }
+  EXPECT_GT(hits, 100U);
 }
 
 // %p0 holds for one lane of the last block, in its last round.
@@ -91,7 +114,7 @@ std::string findings_of_late(const std::string& statements) {
   return check(thrice(kFillTile, kAtTheVeryEnd + statements)).findings;
 }
 
-TEST(UntoldLoads, AreStillCheckedForBoundsAlignmentAndDefinedness) {
+TEST(TlbHits, AreStillCheckedForBoundsAlignmentAndDefinedness) {
   const auto global_at = [](const std::string& offset) {
     return findings_of_late("selp.u64 %a0, " + offset +
                             ", 0, %p0; add.u64 %a0, %a0, %data; ld.global.u32 %sum, [%a0];");

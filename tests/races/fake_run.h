@@ -50,9 +50,7 @@ class FakeRun {
     access.size = size;
     return access;
   }
-  WarpView view(u32 block, u32 warp) const {
-    return order.viewer(blocks[block].warps[warp], false);
-  }
+  WarpView view(u32 block, u32 warp) const { return order.view(blocks[block].warps[warp], false); }
   u32 clock(u32 block) const { return view(block, 0).block->clock; }
   void barrier(u32 block) { order.whole_barrier(blocks[block], ~0U); }
 

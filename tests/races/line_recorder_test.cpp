@@ -25,7 +25,7 @@ class Shadow {
   }
 
   void add(const Access& access, Record record) {
-    const WarpView view = fake_.order.viewer(*access.warp, false);
+    const WarpView view = fake_.order.view(*access.warp, false);
     recorder_.record_plain({nullptr, 0, 0, global_.arena(), view, &access}, {access, record});
   }
   bool has_race() const { return !rules_.races().empty(); }
@@ -46,7 +46,7 @@ class History {
   explicit History(FakeRun& fake) : fake_(fake) {}
 
   Verdict add(const Access& access, Record first) {
-    const WarpView view = fake_.order.viewer(*access.warp, false);
+    const WarpView view = fake_.order.view(*access.warp, false);
     Verdict verdict = Verdict::kClean;
     for (const u32 lane : isa::lanes_of(access.lanes)) {
       for (u32 at = 0; at < access.size; ++at) {

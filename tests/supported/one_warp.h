@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/unsupported.h"
+#include "machine/instructions/instruction_set.h"
 #include "support/launch_checker.h"
 
 namespace gridlock::test {
@@ -15,7 +16,7 @@ inline Checked run_one_warp(std::string_view statements) {
       ".pred p; {}; }}",
       statements);
   memory::AddressSpace memory;
-  isa::Module module({std::make_shared<ptx::Module>(text)}, {});
+  isa::Module module({std::make_shared<ptx::Module>(text)}, machine::instruction_set(), {});
   const machine::Launch launch{.kernel = module.kernel("k"), .block = {32, 1, 1}};
   return LaunchChecker(memory, {}).run({.launches = std::span(&launch, 1)});
 }

@@ -8,8 +8,7 @@
 #include <set>
 
 #include "base/files.h"
-#include "isa/decode/decoding.h"
-#include "machine/instruction_set.h"
+#include "machine/instructions/instruction_set.h"
 #include "ptx/limits.h"
 #include "support/gridlock.h"
 #include "supported/one_warp.h"
@@ -71,12 +70,10 @@ The tests compare arithmetic, matrix, warp and atomic instructions with
 
 std::string instruction_table() {
   std::map<std::string_view, std::string> forms;
-  const auto add = [&](const auto& form) {
-    std::string& cell = forms[form.opcode];
+  for (const isa::InstructionForm& form : machine::instruction_set().forms()) {
+    std::string& cell = forms[name_of(form.opcode)];
     cell += fmt::format("{}{}", cell.empty() ? "" : "<br>", form.supported);
-  };
-  for (const auto& form : machine::arithmetic_instructions()) add(form);
-  for (const auto& form : machine::machine_instructions()) add(form);
+  }
   forms.erase("gridlock");  // only its own OpenCL compiler emits this
 
   std::map<std::string, std::string> opcodes_by_forms;

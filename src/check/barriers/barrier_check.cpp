@@ -1,8 +1,17 @@
-#include "check/barriers/barrier_check.h"
-
+// Finds barriers that not all threads reach alike.
+//
+// A warp split over an aligned barrier is undefined. Whole warps that meet it from different lines,
+// or skip it and keep working, get through on today's GPUs. Threads that return early and store
+// nothing after the barrier's place in the code are fine, except at OpenCL's barrier, and unless
+// they met that barrier in one round of a loop and miss it in a later one, with no `return`.
+//
+// It misses threads that skip a barrier within the same device function call as those that wait.
 #include <algorithm>
+#include <map>
+#include <vector>
 
-#include "machine/simd.h"
+#include "check/check.h"
+#include "isa/vectors.h"
 
 namespace gridlock::check {
 namespace {
@@ -29,10 +38,6 @@ Place place_of(const Barrier::Arrival& arrival) {
   return place_of(*arrival.warp, arrival.lanes, arrival.pc);
 }
 
-bool is_opencl(const Block& block) {
-  return block.grid->launch->language == report::Language::kOpenCl;
-}
-
 // The compiler may copy one barrier of the source, as when it unrolls a loop.
 bool same_barrier(const Block& block, const Barrier::Arrival& a, const Barrier::Arrival& b) {
   if (a.spaces != b.spaces) return false;
@@ -50,8 +55,8 @@ bool any_copy_leads_to(const isa::Program& program, u32 store, u32 barrier) {
   if (model.instruction->location == ptx::kNoLocation) return leads_to(program, store, barrier);
   for (u32 pc = 0; pc < program.ops.size(); ++pc) {
     const isa::Site& site = program.sites[program.ops[pc].site];
-    if (program.ops[pc].run == program.ops[store].run && site.body == model.body &&
-        site.instruction->location == model.instruction->location &&
+    if (program.ops[pc].opcode == program.ops[store].opcode && site.kind == model.kind &&
+        site.body == model.body && site.instruction->location == model.instruction->location &&
         leads_to(program, pc, barrier)) {
       return true;
     }
@@ -59,29 +64,65 @@ bool any_copy_leads_to(const isa::Program& program, u32 store, u32 barrier) {
   return false;
 }
 
-}  // namespace
+class BarrierCheck final : public Check {
+ public:
+  bool reset(const machine::Run& run) override;
 
-// In PTX an early return looks like a branch around the rest. Only the source tells them apart.
-bool BarrierCheck::may_return_early(const isa::Site& site, bool only_before_it) const {
-  const std::vector<ptx::Instruction>& all = site.body->instructions;
-  const Location start = locate(site, all.front()), own = locate(site);
-  u32 last = own.line;
-  if (!only_before_it) last = locate(site, all.back()).line;
-  const std::string text = sources_.text(own.file, start.line, last);
-  return start.file != own.file || own.line < start.line || own.line > last || text.empty() ||
-         text.find("return") != std::string::npos;
-}
+  bool watches_loads() const override { return false; }
+  void on_access(const machine::Access& access) override;
+  void on_block_start(const machine::Block& block) override;
+  void on_exit(const machine::Warp& warp, isa::LaneMask lanes) override;
+  void on_barrier(const machine::Block& block, const machine::Barrier& barrier,
+                  bool whole) override;
 
-void BarrierCheck::begin() {
-  faults_ = {};
+ private:
+  struct Exit {
+    const machine::Warp* warp;
+    isa::LaneMask lanes;
+  };
+
+  // The first time that a barrier of the source opened.
+  struct Opening {
+    ptx::LocationId location;
+    std::size_t exits_before;
+  };
+  struct History {
+    std::vector<Exit> exits;
+    std::vector<Opening> openings;
+    std::vector<isa::Plane> last_stores;  // by warp and lane: the kernel's operation
+  };
+  static constexpr u32 kNoStore = ~u32{0};
+
+  void check_lines(const machine::Block& block, const machine::Barrier& barrier);
+  void check_exits(const machine::Block& block, const machine::Barrier& barrier);
+  bool lies_after(const isa::Program& program, u32 store, u32 barrier);
+  bool left_its_loop(const machine::Block& block, std::size_t exit, u32 barrier);
+
+  std::vector<History> blocks_;  // by slot
+  std::map<std::pair<const isa::Op*, u32>, bool> lies_after_;
+};
+
+bool BarrierCheck::reset(const machine::Run& run) {
   lies_after_.clear();
-  has_return_.clear();
+  return std::ranges::any_of(run.grids(),
+                             [](const machine::Grid& grid) { return grid.program->meets; });
 }
 
 void BarrierCheck::on_block_start(const Block& block) {
   if (blocks_.size() <= block.slot) blocks_.resize(block.slot + 1);
-  blocks_[block.slot].exits.clear();
-  blocks_[block.slot].openings.clear();
+  History& history = blocks_[block.slot];
+  history.exits.clear();
+  history.openings.clear();
+  history.last_stores.resize(block.warps.size());
+  for (isa::Plane& stores : history.last_stores) isa::fill(stores, kNoStore);
+}
+
+void BarrierCheck::on_access(const machine::Access& access) {
+  const isa::Site::Kind kind = access.site->kind;
+  if (kind != isa::Site::Kind::kStore && kind != isa::Site::Kind::kAtomic) return;
+  const LaneMask lanes =
+      access.issuer == machine::Access::kOwnLanes ? access.lanes : isa::lane_bit(access.issuer);
+  isa::fill(blocks_[access.warp->block->slot].last_stores[access.warp->index], access.pc, lanes);
 }
 
 void BarrierCheck::on_exit(const Warp& warp, LaneMask lanes) {
@@ -101,14 +142,15 @@ void BarrierCheck::on_barrier(const Block& block, const Barrier& barrier, bool /
 void BarrierCheck::check_lines(const Block& block, const Barrier& barrier) {
   const std::vector<Barrier::Arrival>& arrivals = barrier.arrivals;
   std::optional<Fault> fault;
+  const bool counted = site_at(block, barrier.arrivals.back().pc).counted;
   for (std::size_t i = 1; i < arrivals.size(); ++i) {
     const Barrier::Arrival &before = arrivals[i - 1], &own = arrivals[i];
     const bool same_warp = before.warp == own.warp;
-    if ((!same_warp && (fault || barrier.counted)) || same_barrier(block, before, own)) continue;
+    if ((!same_warp && (fault || counted)) || same_barrier(block, before, own)) continue;
     fault = Fault{same_warp ? Fault::Kind::kWarpSplit : Fault::Kind::kBarriersDiffer,
                   place_of(before), place_of(own)};
   }
-  if (fault) faults_.add(*fault);
+  if (fault) report(*fault);
 }
 
 bool BarrierCheck::lies_after(const isa::Program& program, u32 store, u32 barrier) {
@@ -116,7 +158,7 @@ bool BarrierCheck::lies_after(const isa::Program& program, u32 store, u32 barrie
   if (is_new && leads_to(program, barrier, store) && !any_copy_leads_to(program, store, barrier)) {
     // `{ out[i] = 0; return; }` and a store after the barrier can compile to one instruction.
     const isa::Site& site = program.sites[program.ops[store].site];
-    entry->second = !site.facts->tail_merged || !may_return_early(site, true);
+    entry->second = !site.facts->may_precede_return;
   }
   return entry->second;
 }
@@ -127,41 +169,44 @@ bool BarrierCheck::left_its_loop(const Block& block, std::size_t exit, u32 barri
   const auto first = std::ranges::find(openings, site.instruction->location, &Opening::location);
   if (first == openings.end() || first->location == ptx::kNoLocation || exit < first->exits_before)
     return false;
-  const auto [entry, is_new] = has_return_.try_emplace(&site);
-  if (is_new) entry->second = may_return_early(site, false);
-  return !entry->second;
+  return !site.facts->function_may_return_early;
 }
 
 void BarrierCheck::check_exits(const Block& block, const Barrier& barrier) {
   std::optional<Fault> fault;
+  const bool counted = site_at(block, barrier.arrivals.back().pc).counted;
   const History& history = blocks_[block.slot];
   for (std::size_t i = 0; i < history.exits.size(); ++i) {
     const auto [warp, lanes] = history.exits[i];
     const auto own = std::ranges::find(barrier.arrivals, warp, &Barrier::Arrival::warp);
     const bool splits = own != barrier.arrivals.end();
     const Barrier::Arrival& arrival = splits ? *own : barrier.arrivals[0];
-    if (!site_at(block, arrival.pc).aligned ||
-        (!splits && ((fault && fault->other) || barrier.counted)))
+    if (!site_at(block, arrival.pc).aligned || (!splits && ((fault && fault->other) || counted)))
       continue;
     const Fault::Kind kind = splits ? Fault::Kind::kWarpSplit : Fault::Kind::kBarrierSkipped;
-    if (is_opencl(block)) {
+    if (site_at(block, arrival.pc).needs_whole_block) {
       fault =
           Fault{.kind = Fault::Kind::kBarrierSkipped, .at = place_of(arrival), .missing = lanes};
       continue;
     }
-    if (!fault && !barrier.counted && left_its_loop(block, i, arrival.pc)) {
+    if (!fault && !counted && left_its_loop(block, i, arrival.pc)) {
       fault =
           Fault{.kind = Fault::Kind::kBarrierSkipped, .at = place_of(arrival), .missing = lanes};
     }
+    const isa::Plane& last_stores = history.last_stores[warp->index];
     for (LaneMask rest = lanes; rest != 0;) {
-      const u32 store = warp->last_store[isa::first_lane(rest)];
-      if (store != Warp::kNowhere && lies_after(*block.grid->program, store, arrival.kernel_pc)) {
+      const u32 store = last_stores[isa::first_lane(rest)];
+      if (store != kNoStore && lies_after(*block.grid->program, store, arrival.kernel_pc)) {
         fault = Fault{kind, place_of(arrival), place_of(*warp, rest, store)};
       }
-      rest &= ~machine::simd::lanes_holding(warp->last_store, store);
+      rest &= ~isa::lanes_holding(last_stores, store);
     }
   }
-  if (fault) faults_.add(*fault);
+  if (fault) report(*fault);
 }
+
+}  // namespace
+
+std::unique_ptr<Check> make_barrier_check() { return std::make_unique<BarrierCheck>(); }
 
 }  // namespace gridlock::check

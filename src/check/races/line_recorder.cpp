@@ -3,29 +3,13 @@
 #include <algorithm>
 
 #include "base/invariant.h"
+#include "base/vectorized.h"
 
 namespace gridlock::check {
 namespace {
 
 using isa::first_lane;
 using isa::lanes_of;
-
-// With more stretches of bytes than this, a warp's access counts as scattered.
-constexpr int kFewRanges = 4;
-
-LaneMask lanes_with(const isa::Plane& plane, u32 value) {
-  // With the bits in a table, the compiler makes vectors of the loop.
-  static constexpr isa::Plane kBits = [] {
-    isa::Plane bits{};
-    for (u32 lane = 0; lane < isa::kWarpSize; ++lane) bits.lane[lane] = isa::lane_bit(lane);
-    return bits;
-  }();
-  LaneMask lanes = 0;
-  for (u32 lane = 0; lane < isa::kWarpSize; ++lane) {
-    lanes |= kBits[lane] & -static_cast<u32>(plane[lane] == value);
-  }
-  return lanes;
-}
 
 // Of lanes that read the same bytes, the first and the last stand for all.
 LaneMask without_repeats(LaneMask lanes, LaneMask repeats) {
@@ -128,7 +112,7 @@ Line& LineRecorder::line_at(const Target& target, u64 position) {
                                         : global_.line(target.allocation, position);
 }
 
-void LineRecorder::record_plain(const Target& target, const Pattern& pattern) {
+GRIDLOCK_VECTORIZED void LineRecorder::record_plain(const Target& target, const Pattern& pattern) {
   GRIDLOCK_INVARIANT(!pattern.record.strong() && !pattern.record.async());
   if (!shortcuts_) [[unlikely]] {
     for (const u32 lane : lanes_of(pattern.lanes)) {
@@ -136,7 +120,7 @@ void LineRecorder::record_plain(const Target& target, const Pattern& pattern) {
     }
     return;
   }
-  if (std::popcount(pattern.lanes & ~pattern.follows & ~pattern.repeats) > kFewRanges) {
+  if (machine::is_scattered(pattern.lanes, pattern.follows, pattern.repeats)) {
     return record_scattered(target, pattern);
   }
   for (LaneMask rest = pattern.lanes; rest != 0;) {
@@ -150,7 +134,8 @@ void LineRecorder::record_plain(const Target& target, const Pattern& pattern) {
 }
 
 // Line by line. The lines and then their cells are fetched first, so that the misses overlap.
-void LineRecorder::record_scattered(const Target& target, const Pattern& pattern) {
+GRIDLOCK_VECTORIZED void LineRecorder::record_scattered(const Target& target,
+                                                        const Pattern& pattern) {
   struct Part {
     Line* line;
     LaneMask lanes;
@@ -165,7 +150,7 @@ void LineRecorder::record_scattered(const Target& target, const Pattern& pattern
   for (LaneMask rest = pattern.lanes; rest != 0; rest &= ~end++->lanes) {
     const u32 lane = first_lane(rest);
     *end = {&line_at(target, target.base + pattern.offsets[lane]),
-            rest & lanes_with(numbers, numbers[lane])};
+            rest & isa::lanes_holding(numbers, numbers[lane])};
     __builtin_prefetch(end->line);
   }
   const std::span parts(storage.data(), end);
@@ -199,7 +184,7 @@ void LineRecorder::record_in_cells(const Target& target, const Pattern& pattern,
     use_cells(line, needed, line.is_thin(), target.arena);
   }
   if (!pattern.record.wrote()) lanes = without_repeats(lanes, pattern.repeats & lanes & lanes << 1);
-  const Successor successor(layout_, rules_, target.viewer);
+  const Successor successor(layout_, rules_, target.view);
   const bool read_only = target.access != nullptr && target.access->site->read_only;
   const u32 shift = line.cell_shift(), count = size >> shift;
   for (const u32 lane : lanes_of(lanes)) {
@@ -231,7 +216,7 @@ bool LineRecorder::add_span(Line& line, const Span& span, const Target& target) 
     }
     if (old.overlaps(span) || old.record == span.record) break;
   }
-  const WarpView& view = target.viewer;
+  const WarpView& view = target.view;
   const bool read_only = target.access != nullptr && target.access->site->read_only;
   std::array<Span, std::tuple_size_v<Line::Spans> + 1> kept{};
   u32 count = 0, other_readers = 0;
@@ -343,9 +328,9 @@ void LineRecorder::record_lane(const Target& target, const isa::Plane& offsets, 
   Cell* cell = line.cells() + (begin >> shift);
   const auto visit = [&](Cell& one, u32 at) {
     if (target.access != nullptr) {
-      rules_.check(one, {target.viewer, *target.access, record, piece, at, 1U << shift});
+      rules_.check(one, {target.view, *target.access, record, piece, at, 1U << shift});
     }
-    if (remembers) rules_.remember(one, record, &target.viewer);
+    if (remembers) rules_.remember(one, record, &target.view);
   };
   const u32 count = size >> shift;
   // The cells of a wide access mostly share one history, and then one verdict. Stores may differ

@@ -48,7 +48,7 @@ class LineRecorder {
     u32 allocation;      // in global memory
     u64 base;            // what the offsets count from, in bytes from the first line
     Arena& arena;        // for cells
-    WarpView viewer;
+    WarpView view;
     const Access* access;  // null for one that was deferred, and so needs no check
   };
 

@@ -11,13 +11,16 @@ using isa::Site;
 constexpr std::size_t kMaxDeferred = 4096;
 }  // namespace
 
-void RaceDetector::begin(const machine::Run& run, bool isolated, Speculation& speculation) {
+void RaceDetector::begin(const machine::Run& run, bool isolated, Predictor& predictor,
+                         bool shortcuts) {
   layout_ = RecordLayout(run);
   order_.begin(run, isolated, layout_.last_clock());
   rules_.begin(run, layout_);
-  speculation_ = &speculation;
-  // Only an isolated run is sure to have had no effect on the host when it starts again.
-  phases_.assign(run.sites(), isolated ? Phases::kUnknown : Phases::kMixed);
+  predictor_ = &predictor;
+  shortcuts_ = shortcuts;
+  lines_.set_shortcuts(shortcuts);
+  // A run whose blocks wait for each other is too costly to start again for such a guess.
+  phases_.assign(run.sites(), isolated ? PhaseHistory::kUnknown : PhaseHistory::kMixed);
   global_.clear();
 }
 
@@ -29,9 +32,9 @@ void RaceDetector::on_block_start(const machine::Block& block) {
   shadow.arrays.resize(block.shared.size());
   for (SharedShadow& array : shadow.arrays) {
     // One block's barrier says nothing of the cluster's others.
-    array.always_recorded = block.grid->cluster_blocks > 1;
+    array.always_recorded = block.grid->cluster_blocks > 1 || !shortcuts_;
     array.use = array.always_recorded ? 0 : SharedShadow::kUntouched;
-    array.has_lines = array.unlisted = false;
+    array.has_lines = array.guessed = false;
     array.deferred.clear();
   }
 }
@@ -52,12 +55,12 @@ void RaceDetector::on_barrier(const machine::Block& block, const machine::Barrie
 }
 
 void RaceDetector::end_phase(SharedShadow& array) {
-  if (!array.deferred.empty() && phases_[array.first_site] == Phases::kUnknown) {
+  if (!array.deferred.empty() && phases_[array.first_site] == PhaseHistory::kUnknown) {
     phases_[array.first_site] =
-        speculation_->may_guess_at(array.first_site) ? Phases::kHarmless : Phases::kMixed;
+        predictor_->may_guess_at(array.first_site) ? PhaseHistory::kHarmless : PhaseHistory::kMixed;
   }
   if (!array.always_recorded) array.use = SharedShadow::kUntouched;
-  array.unlisted = false;
+  array.guessed = false;
   array.deferred.clear();
 }
 
@@ -67,7 +70,7 @@ Record RaceDetector::record_of(const Access& access) const {
                     (access.site->strong() ? Record::kStrong : 0) |
                     (access.site->async != Async::kNone ? Record::kAsync : 0);
   return layout_.pack(warp.block->id, warp.index, access.site_id,
-                      order_.viewer(warp, false).block->clock, flags);
+                      order_.view(warp, false).block->clock, flags);
 }
 
 void RaceDetector::on_access(const Access& access) {
@@ -77,11 +80,14 @@ void RaceDetector::on_access(const Access& access) {
     if (!defer(array, access)) record_shared(array, access);
     return;
   }
-  if (speculation_->needs_record(access)) {
+  const Predictor::Advice advice = predictor_->advise(access);
+  if (advice == Predictor::Advice::kMispredicted)
+    return stop_run(machine::Interruption::kMispredicted);
+  if (advice == Predictor::Advice::kRecord) {
     // Lines follow addresses, so that no aligned access lies across two.
     const u64 base = access.base + access.allocation->address % kLineBytes;
-    record({nullptr, access.allocation->id, base, global_.arena(),
-            order_.viewer(*access.warp, false), &access},
+    record({nullptr, access.allocation->id, base, global_.arena(), order_.view(*access.warp, false),
+            &access},
            access);
   } else if (site.kind == Site::Kind::kAtomic && order_.may_synchronize(access)) {
     for (const u32 lane : lanes_of(access.lanes)) {
@@ -91,9 +97,9 @@ void RaceDetector::on_access(const Access& access) {
   }
 }
 
-bool RaceDetector::needs_every_load(const Access& access) {
-  if (access.owner == nullptr) return speculation_->needs_record(access);
-  return !blocks_[access.owner->slot]->arrays[access.allocation->id].unlisted;
+bool RaceDetector::allows_tlb_entry(const Access& access, memory::Range& range) {
+  if (access.owner == nullptr) return predictor_->skips_loads(access, range);
+  return blocks_[access.owner->slot]->arrays[access.allocation->id].guessed;
 }
 
 // False if the access must be recorded now.
@@ -108,20 +114,23 @@ bool RaceDetector::defer(SharedShadow& array, const Access& access) {
     if (use == 0) return false;
     array.use = use;
     array.first_site = access.site_id;
-    array.unlisted = phases_[access.site_id] == Phases::kHarmless;
+    array.guessed = phases_[access.site_id] == PhaseHistory::kHarmless;
   } else if (array.use != use) {
-    if (array.unlisted) speculation_->guessed_wrong_at(array.first_site);
-    phases_[array.first_site] = Phases::kMixed;
+    if (array.guessed) {
+      predictor_->guessed_wrong_at(array.first_site);
+      stop_run(machine::Interruption::kMispredicted);
+    }
+    phases_[array.first_site] = PhaseHistory::kMixed;
     return false;
   }
-  if (array.unlisted) return true;
+  if (array.guessed) return true;
   if (array.deferred.size() < kMaxDeferred) {
     array.deferred.emplace_back(access, record_of(access));
     return true;
   }
-  array.unlisted =
-      phases_[array.first_site] != Phases::kMixed && speculation_->may_guess_at(array.first_site);
-  return array.unlisted;
+  array.guessed = phases_[array.first_site] != PhaseHistory::kMixed &&
+                  predictor_->may_guess_at(array.first_site);
+  return array.guessed;
 }
 
 void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
@@ -130,7 +139,7 @@ void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
   }
   Target target{array.lines.data(), 0, 0, blocks_[access.owner->slot]->arena, {}, nullptr};
   for (const Pattern& pattern : array.deferred) {
-    target.viewer = order_.viewer(access.owner->warps[pattern.record.warp()], true);
+    target.view = order_.view(access.owner->warps[pattern.record.warp()], true);
     if (!pattern.record.strong()) {
       lines_.record_plain(target, pattern);
       continue;
@@ -142,7 +151,7 @@ void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
   array.deferred.clear();
   array.use = 0;
   array.always_recorded |= access.site->async != Async::kNone;  // a barrier doesn't end a copy
-  target.viewer = order_.viewer(*access.warp, true);
+  target.view = order_.view(*access.warp, true);
   target.access = &access;
   record(target, access);
 }

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "check/races/line_recorder.h"
-#include "check/races/speculation.h"
+#include "check/races/predictor.h"
 
 namespace gridlock::check {
 
 class RaceDetector final : public machine::Observer {
  public:
-  void begin(const machine::Run& run, bool isolated, Speculation& speculation);
+  // Without `shortcuts`, every access is recorded at once, cell by cell.
+  void begin(const machine::Run& run, bool isolated, Predictor& predictor, bool shortcuts);
   std::vector<Race> races() const { return rules_.races(); }
   const GlobalShadow& global_shadow() const { return global_; }
   void release_memory() { global_.clear(); }
@@ -20,7 +21,7 @@ class RaceDetector final : public machine::Observer {
   void on_block_start(const machine::Block& block) override;
   void on_block_end(const machine::Block& block) override;
   void on_access(const Access& access) override;
-  bool needs_every_load(const Access& access) override;
+  bool allows_tlb_entry(const Access& access, memory::Range& range) override;
   void on_fence(const Actor& actor) override { order_.fence(actor); }
   void on_warp_sync(const Actor& actor) override { order_.sync_warp(actor); }
   void on_barrier(const machine::Block& block, const machine::Barrier& barrier,
@@ -49,20 +50,20 @@ class RaceDetector final : public machine::Observer {
 
   // Between two barriers, an array's accesses are only listed for as long as they are all of one
   // harmless use. The next barrier drops the list. Where such a phase starts at a site whose phases
-  // have all been harmless so far, it is guessed to be so too, and not even listed.
+  // have all been harmless so far, it is guessed to be so too, and is not even listed.
   struct SharedShadow {
     static constexpr u32 kUntouched = ~u32{0};
 
     u32 use = kUntouched;  // 0 once they are recorded
     u32 first_site = 0;    // of this phase
-    bool unlisted = false;
+    bool guessed = false;
     bool always_recorded = false;
     bool has_lines = false;
     std::vector<Pattern> deferred;
     std::vector<Line> lines;
   };
 
-  enum class Phases : u8 { kUnknown, kHarmless, kMixed };
+  enum class PhaseHistory : u8 { kUnknown, kHarmless, kMixed };
 
   struct BlockShadow {
     std::vector<SharedShadow> arrays;
@@ -78,8 +79,9 @@ class RaceDetector final : public machine::Observer {
   RecordLayout layout_;
   HappensBefore order_;
   RaceRules rules_{order_};
-  Speculation* speculation_ = nullptr;
-  std::vector<Phases> phases_;  // by their first site
+  Predictor* predictor_ = nullptr;
+  bool shortcuts_ = true;
+  std::vector<PhaseHistory> phases_;  // by their first site
   GlobalShadow global_;
   LineRecorder lines_{layout_, order_, rules_, global_};
   std::vector<std::unique_ptr<BlockShadow>> blocks_;  // by slot

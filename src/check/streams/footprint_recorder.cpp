@@ -73,19 +73,26 @@ u32 FootprintRecorder::source_of(const machine::Access& access, bool early) {
   return index - 1;
 }
 
+bool FootprintRecorder::has_awaited(const machine::Warp& warp) const {
+  const u32* const warps = awaited_.find(warp.block->id);
+  return warps != nullptr && (*warps >> warp.index & 1) != 0;
+}
+
+void FootprintRecorder::on_dependency_wait(const machine::Actor& actor) {
+  awaited_[actor.warp->block->id] |= 1U << actor.warp->index;
+}
+
 // One thread may wait for the whole block, which then meets it at a barrier.
 void FootprintRecorder::on_barrier(const machine::Block& block, const machine::Barrier& barrier,
                                    bool /*whole*/) {
-  if (std::ranges::any_of(barrier.arrivals,
-                          [](auto& at) { return at.warp->awaited_dependency != 0; })) {
-    awaited_[block.id] = true;
+  if (std::ranges::any_of(barrier.arrivals, [&](auto& at) { return has_awaited(*at.warp); })) {
+    awaited_[block.id] = ~0U;
   }
 }
 
 void FootprintRecorder::on_access(const machine::Access& access) {
   if (access.owner != nullptr) return;
-  const bool early =
-      access.warp->awaited_dependency == 0 && awaited_.find(access.warp->block->id) == nullptr;
+  const bool early = !has_awaited(*access.warp);
   const u64 source = source_of(access, early);
   access.for_each_range([&](u64 offset, u64 length) {
     while (length > 0) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/arena.h"
+#include "base/flat_map.h"
 #include "machine/observer.h"
 #include "memory/footprint.h"
 
@@ -16,7 +17,10 @@ class FootprintRecorder final : public machine::Observer {
  public:
   void clear();
   void on_access(const machine::Access& access) override;
-  bool needs_every_load(const machine::Access& access) override { return access.owner == nullptr; }
+  bool allows_tlb_entry(const machine::Access& access, memory::Range&) override {
+    return !access.is_global();
+  }
+  void on_dependency_wait(const machine::Actor& actor) override;
   void on_barrier(const machine::Block& block, const machine::Barrier& barrier,
                   bool whole) override;
 
@@ -34,12 +38,13 @@ class FootprintRecorder final : public machine::Observer {
     bool early;
   };
 
+  bool has_awaited(const machine::Warp& warp) const;
   u32 source_of(const machine::Access& access, bool early);
 
   std::vector<Source> sources_;
-  FlatMap<u32> by_site_;   // an index into sources_, plus one
-  FlatMap<u64*> pages_;    // by source and page: a bit for each byte
-  FlatMap<bool> awaited_;  // blocks that are past griddepcontrol.wait
+  FlatMap<u32> by_site_;  // an index into sources_, plus one
+  FlatMap<u64*> pages_;   // by source and page: a bit for each byte
+  FlatMap<u32> awaited_;  // by block: a bit for each warp that is past griddepcontrol.wait
   Arena arena_;
 };
 

@@ -12,7 +12,10 @@ struct SiteFacts {
   bool check_then_act = false;     // likewise, but the value read only decides whether to write
   bool seeds_cas = false;          // a plain load that only gives a cas its first value to compare
   bool tail_merged = false;        // a last store, of a value that depends on the path taken
-  u8 unused_elements = 0;          // a bit for each of a vector load's that nothing reads
+  // These two are for a barrier, and for a tail-merged store. See early_returns.h.
+  bool function_may_return_early = false;
+  bool may_precede_return = false;
+  u8 unused_elements = 0;  // a bit for each of a vector load's that nothing reads
 };
 
 }  // namespace gridlock::isa

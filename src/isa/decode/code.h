@@ -12,8 +12,10 @@ namespace gridlock::isa {
 struct Step {
   Op op;
   std::vector<Slot> operands{};
-  std::vector<u8> planes{};  // beside `operands`
-  u32 target = 0;            // of a branch: a step
+  std::vector<ptx::Type> types{};  // beside `operands`
+  u32 target = 0;                  // of a branch: a step
+  Handler with_sum = nullptr;      // see Decoder::fuses_into
+  bool is_sum = false;
   bool is_copy = false;
   bool has_site = false;
 
@@ -45,7 +47,9 @@ struct Step {
 struct Code {
   std::vector<Step> steps;          // the last one never falls through
   std::vector<u8> register_planes;  // by register
-  std::vector<Loop> loops;          // in steps, until the function joins its program
+  // The first step of each instruction, and of the end. It holds until a pass moves steps.
+  std::vector<u32> statement_starts;
+  std::vector<Loop> loops;  // in steps, until the function joins its program
 };
 
 struct BasicBlock {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/unsupported.h"
+#include "isa/analysis/early_returns.h"
 #include "isa/decode/lowering.h"
 
 namespace gridlock::isa {
@@ -21,8 +22,7 @@ void append(Program& program, const Code& code, std::vector<std::size_t>& first_
     if (step.jumps()) op.immediate += (first_loop << 32) + entry + step.target;
     first_operands.push_back(program.operands.size());
     program.operands.insert(program.operands.end(), step.operands.begin(), step.operands.end());
-    program.operand_planes.insert(program.operand_planes.end(), step.planes.begin(),
-                                  step.planes.end());
+    program.operand_types.insert(program.operand_types.end(), step.types.begin(), step.types.end());
   }
   for (Loop loop : code.loops) {
     loop.begin += entry;
@@ -62,20 +62,6 @@ void skip_needless_switches(Program& program) {
   }
 }
 
-void amend(Site& site, const Amendments& amendments) {
-  if (!site.strong()) return;
-  const Amendments::Change widen{Amendments::Change::Kind::kWiderScope, site.instruction};
-  if (amendments.wider_scopes || std::ranges::count(amendments.changes, widen) != 0) {
-    site.scope = std::max(site.scope, Scope::kGpu);
-  }
-  // Volatile data would order itself, and so hide its own race.
-  const bool acquire = site.acquires() || (amendments.reads_acquire && site.reads_strongly() &&
-                                           (!site.is_volatile || site.facts->polled));
-  const bool release = site.releases() || (amendments.writes_release && site.writes_strongly());
-  if (acquire) site.order = release ? Order::kAcqRel : Order::kAcquire;
-  if (release && !acquire) site.order = Order::kRelease;
-}
-
 }  // namespace
 
 std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& amendments) {
@@ -88,7 +74,9 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
   for (std::size_t next = 0; next < builder.needed().size(); ++next) {
     const Symbol& function = *builder.needed()[next];
     Routine routine{function.function, function.address, static_cast<u32>(program->ops.size())};
-    Code code = Lowering(builder, function, routine).lower_body(amendments);
+    Lowering lowering(builder, function, routine);
+    Code& code = lowering.lower_body();
+    apply_changes(lowering, amendments);
     hoist_invariants(code, *program);
     fuse_sums(code);
     lay_out(code);
@@ -109,8 +97,9 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
   }
   resolve_polls_in_calls(*program, &entry.part->body(*entry.function));
   skip_needless_switches(*program);
+  find_early_returns(*program, builder.linked().sources);
   for (Site& site : program->sites) {
-    amend(site, amendments);
+    strengthen(site, amendments);
     program->releases |= site.releases();
     program->acquires |= site.acquires();
     program->acquires_narrowly |= site.acquires() && site.scope < Scope::kGpu;

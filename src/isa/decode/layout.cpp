@@ -121,7 +121,8 @@ void lay_out(Code& code) {
     const bool falls_through = steps.back().falls_through();
     if (steps.back().jumps()) aim(steps.back(), block.successors.front());
     if (falls_through && block.successors.back() != next) {
-      steps.push_back({.op = {.site = latest_site, .control = Control::kBranch}});
+      steps.push_back(
+          {.op = {.site = latest_site, .opcode = Opcode::kBra, .control = Control::kBranch}});
       aim(steps.back(), block.successors.back());
     }
   }

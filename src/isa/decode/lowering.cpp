@@ -7,17 +7,11 @@
 
 #include "base/unsupported.h"
 #include "isa/addresses.h"
-#include "isa/decode/operands.h"
-#include "machine/instruction_set.h"
-#include "machine/instructions/plumbing.h"
 
 namespace gridlock::isa {
 namespace {
 
-using namespace machine;
-
 using ptx::Type;
-using Change = Amendments::Change;
 
 constexpr u64 kMaxLocalBytes = 512 * 1024;
 
@@ -33,13 +27,12 @@ std::string spelling(const ptx::Instruction& instruction) {
 
 }  // namespace
 
-const ptx::Operand& Decoding::operand(std::size_t index) const {
+const ptx::Operand& Decoder::operand(std::size_t index) const {
   if (index >= operand_count()) refuse();
   return instruction().operands[index];
 }
 
-std::optional<std::size_t> Decoding::take_one_of(
-    std::initializer_list<std::string_view> modifiers) {
+std::optional<std::size_t> Decoder::take_one_of(std::initializer_list<std::string_view> modifiers) {
   for (const std::string_view left : modifiers_left()) {
     const auto* const found = std::ranges::find(modifiers, left);
     if (found != modifiers.end() && take(left)) return found - modifiers.begin();
@@ -47,9 +40,9 @@ std::optional<std::size_t> Decoding::take_one_of(
   return std::nullopt;
 }
 
-void Decoding::refuse() const { throw Refusal{}; }
+void Decoder::refuse() const { throw Refusal{}; }
 
-void Lowering::refuse_because(const std::string& reason) const { throw Refusal{reason}; }
+void Decoder::refuse_because(const std::string& reason) const { throw Refusal{reason}; }
 
 Lowering::Lowering(ProgramBuilder& builder, const Symbol& function, Routine& routine)
     : builder_(builder),
@@ -91,69 +84,35 @@ void Lowering::place_variables() {
   }
 }
 
-Code Lowering::lower_body(const Amendments& amendments) {
+Code& Lowering::lower_body() {
   const ptx::Instruction prologue;
   current_.instruction = &prologue;
   if (in_kernel()) {
     copy({local_base_, Type::kU64}, {integer_operand(kFirstPrivateAddress), Type::kU64});
   } else {
-    emit(read_local_base, {{local_base_, Type::kU64}}, {});
+    emit(intrinsics().read_local_base, {{local_base_, Type::kU64}}, {});
   }
-  std::vector<u32> first_step;
+  std::vector<u32>& first_step = code_.statement_starts;
   for (const ptx::Instruction& instruction : body_.instructions) {
     statement_ = &instruction;
     first_step.push_back(code_.steps.size());
-    const auto insert_changes = [&](bool after) {
-      for (const Change& change : amendments.changes) {
-        if (change.at == statement_ && after == (change.kind == Change::Kind::kFenceAfter)) {
-          insert(change.kind, amendments.fences_for_block);
-        }
-      }
-    };
-    insert_changes(false);
-    if (std::ranges::count(amendments.changes, Change{Change::Kind::kAtomicStore, statement_}) >
-        0) {
-      ptx::Instruction atomic = instruction;
-      atomic.modifiers.insert(atomic.modifiers.end(), {"relaxed", "gpu"});
-      lower_or_refuse(atomic);
-    } else {
-      lower_or_refuse(instruction);
-    }
-    insert_changes(true);
+    lower_or_refuse(instruction);
   }
   first_step.push_back(code_.steps.size());
-  code_.steps.push_back({.op = {.control = in_kernel() ? Control::kExit : Control::kReturn}});
+  code_.steps.push_back(
+      {.op = {.opcode = Opcode::kRet, .control = in_kernel() ? Control::kExit : Control::kReturn}});
   for (Step& step : code_.steps) {
     if (step.jumps()) step.target = first_step[step.target];
   }
-  return std::move(code_);
+  return code_;
 }
 
-void Lowering::insert(Change::Kind kind, bool for_block) {
-  current_ = {};
-  inserting_ = true;
-  switch (kind) {
-    case Change::Kind::kFenceBefore:
-    case Change::Kind::kFenceAfter:
-      lower({.opcode = "membar", .modifiers = {for_block ? "cta" : "gl"}});
-      break;
-    case Change::Kind::kBarrierBefore:
-      lower({.opcode = "bar", .modifiers = {"sync"}, .operands = {integer_operand(0)}});
-      break;
-    case Change::Kind::kWarpSyncBefore:
-      lower({.opcode = "bar", .modifiers = {"warp", "sync"}, .operands = {integer_operand(-1)}});
-      break;
-    case Change::Kind::kAsyncWaitBefore:
-      lower({.opcode = "cp", .modifiers = {"async", "wait_all"}});
-      break;
-    case Change::Kind::kProxyFenceBefore:
-      lower({.opcode = "fence", .modifiers = {"proxy", "async"}});
-      break;
-    case Change::Kind::kWiderScope:
-    case Change::Kind::kAtomicStore:
-      break;
-  }
-  inserting_ = false;
+std::vector<Step> Lowering::lower_apart(const ptx::Instruction& instruction,
+                                        const ptx::Instruction& beside) {
+  std::vector<Step> body = std::exchange(code_.steps, {});
+  statement_ = &beside;
+  lower_or_refuse(instruction);
+  return std::exchange(code_.steps, std::move(body));
 }
 
 void Lowering::lower_or_refuse(const ptx::Instruction& instruction) {
@@ -171,7 +130,7 @@ void Lowering::lower_or_refuse(const ptx::Instruction& instruction) {
     current_ = {.instruction = &instruction};
     const std::optional<ptx::Operand>& guard = instruction.guard;
     if (guard && guard->kind == ptx::Operand::Kind::kRegister) current_.guard = guard;
-    emit_at_site(Control::kNone, stop_unsupported, {}, {}, refusals.size() - 1);
+    emit_at_site(Control::kNone, intrinsics().refuse, {}, {}, refusals.size() - 1);
   }
 }
 
@@ -179,7 +138,10 @@ void Lowering::lower(const ptx::Instruction& part) {
   Current outer = std::exchange(current_, {.instruction = &part});
   current_.modifiers.assign(part.modifiers.begin(), part.modifiers.end());
   current_.guard = part.guard ? part.guard : outer.guard;
-  decode_instruction(*this);
+  const InstructionForm* const form = builder_.instruction_set().find(part);
+  if (form == nullptr) refuse();
+  current_.opcode = form->opcode;
+  form->decode(*this);
   if (!current_.modifiers.empty()) refuse();
   current_ = std::move(outer);
 }
@@ -218,7 +180,8 @@ Type Lowering::register_type(const ptx::Operand& operand) const {
 
 Step& Lowering::add_step(Control control, Handler run, const std::vector<Typed>& destinations,
                          const std::vector<Typed>& sources, u64 immediate) {
-  Step step{.op = {.run = run, .immediate = immediate, .control = control}};
+  Step step{
+      .op = {.run = run, .immediate = immediate, .opcode = current_.opcode, .control = control}};
   step.op.destinations = destinations.size();
   step.op.sources = sources.size();
   std::vector<std::pair<Typed, Typed>> to_widen;
@@ -229,11 +192,11 @@ Step& Lowering::add_step(Control control, Handler run, const std::vector<Typed>&
     const ptx::Operand written = sink || room != planes ? temporary(type) : operand;
     if (room != planes) to_widen.push_back({{operand, Type::kB64}, {written, type}});
     step.operands.push_back(slot_at(Bank::kFrame, written.index));
-    step.planes.push_back(planes);
+    step.types.push_back(type);
   }
   for (const Typed& source : sources) {
     step.operands.push_back(source_slot(source));
-    step.planes.push_back(planes_for(source.type));
+    step.types.push_back(source.type);
   }
   if (current_.guard) {
     ptx::Operand predicate = *current_.guard;
@@ -245,7 +208,8 @@ Step& Lowering::add_step(Control control, Handler run, const std::vector<Typed>&
   const std::size_t index = code_.steps.size();
   code_.steps.push_back(std::move(step));
   for (const auto& [wide, narrow] : to_widen) {
-    emit(ptx::is_signed(narrow.type) ? extend_sign : extend_zero, {wide}, {narrow}, Flow::kMoves);
+    emit(ptx::is_signed(narrow.type) ? intrinsics().extend_sign : intrinsics().extend_zero, {wide},
+         {narrow}, Flow::kMoves);
   }
   latest_ = index;
   return code_.steps[index];
@@ -259,12 +223,12 @@ void Lowering::emit(Handler run, const std::vector<Typed>& destinations,
                         return name.ends_with("16x2");
                       });
   step.op.flow = flow == Flow::kComputes && packed ? Flow::kComputesHalves : flow;
-  step.is_copy = instruction().opcode == "mov" && destinations.size() == 1 && sources.size() == 1 &&
-                 step.planes[0] == step.planes[1];
+  step.is_copy = opcode() == Opcode::kMov && destinations.size() == 1 && sources.size() == 1 &&
+                 planes_for(step.types[0]) == planes_for(step.types[1]);
 }
 
 void Lowering::copy(const Typed& destination, const Typed& source) {
-  emit(copy_planes, {destination}, {source}, Flow::kMoves, planes_for(destination.type));
+  emit(intrinsics().copy, {destination}, {source}, Flow::kMoves, planes_for(destination.type));
   code_.steps[latest_].is_copy = true;
 }
 
@@ -281,7 +245,6 @@ u32 Lowering::add_site(const Site& site) {
   added.module = function_.part;
   added.body = &body_;
   added.instruction = statement_;
-  added.inserted = inserting_;
   return sites.size() - 1;
 }
 

@@ -6,28 +6,21 @@
 #include <vector>
 
 #include "isa/decode/code.h"
-#include "isa/decode/compile.h"
-#include "isa/decode/decoding.h"
+#include "isa/decode/decoder.h"
 #include "isa/decode/program_builder.h"
 
 namespace gridlock::isa {
 
-inline ptx::Operand integer_operand(s64 value) {
-  return {.kind = ptx::Operand::Kind::kInteger, .value = value};
-}
-
-// A memory operand. The base has one plane in shared and local memory, else two.
-struct AddressOperand {
-  Typed base;
-  s64 offset = 0;
-  ptx::Space space = ptx::Space::kGeneric;
-};
-
-class Lowering final : public Decoding {
+class Lowering final : public Decoder {
  public:
   Lowering(ProgramBuilder& builder, const Symbol& function, Routine& routine);
 
-  Code lower_body(const Amendments& amendments);
+  Code& lower_body();
+  Code& code() { return code_; }
+  const ptx::Body& body() const { return body_; }
+  // The steps of an instruction that is not in the body, as if it stood on the line of `beside`.
+  std::vector<Step> lower_apart(const ptx::Instruction& instruction,
+                                const ptx::Instruction& beside);
 
   const ptx::Instruction& instruction() const override { return *current_.instruction; }
   bool take(std::string_view modifier) override;
@@ -45,25 +38,25 @@ class Lowering final : public Decoding {
   Site& emit_at_site(Control control, Handler run, const std::vector<Typed>& destinations,
                      const std::vector<Typed>& sources, u64 immediate = 0) override;
   std::optional<ptx::Space> space_of(const ptx::Operand& operand) const override;
-
-  // For the instructions that the machine itself must know of.
-  [[noreturn]] void refuse_because(const std::string& reason) const;
-  ProgramBuilder& builder() { return builder_; }
-  bool in_kernel() const { return function_.function->is_kernel; }
-  const Symbol* symbol(const ptx::Operand& operand) const;
-  void copy(const Typed& destination, const Typed& source);
-  void branch_to(const ptx::Operand& label);
-  void set_flow(Flow flow) { code_.steps[latest_].op.flow = flow; }  // of the latest operation
-  u32 add_site(const Site& site);  // one more for the same instruction
-  AddressOperand address(const ptx::Operand& operand, ptx::Space space);
-  // The bytes of a kernel's parameter, if the address names them outright.
-  std::optional<ptx::Operand> argument_at(const ptx::Operand& address, u32 skip, ptx::Type type);
-  // Where a call's argument or result lies. Only .param variables lie anywhere.
-  std::optional<LocalRange> local_range(const ptx::Operand& operand) const;
+  Opcode opcode() const override { return current_.opcode; }
+  ProgramBuilder& builder() override { return builder_; }
+  bool in_kernel() const override { return function_.function->is_kernel; }
+  const Symbol* symbol(const ptx::Operand& operand) const override;
+  void copy(const Typed& destination, const Typed& source) override;
+  void branch_to(const ptx::Operand& label) override;
+  void set_flow(Flow flow) override { code_.steps[latest_].op.flow = flow; }
+  void mark_as_sum() override { code_.steps[latest_].is_sum = true; }
+  void fuses_into(Handler fused) override { code_.steps[latest_].with_sum = fused; }
+  u32 add_site(const Site& site) override;
+  AddressOperand address(const ptx::Operand& operand, ptx::Space space) override;
+  std::optional<ptx::Operand> argument_at(const ptx::Operand& address, u32 skip,
+                                          ptx::Type type) override;
+  std::optional<LocalRange> local_range(const ptx::Operand& operand) const override;
 
  private:
   struct Current {
     const ptx::Instruction* instruction = nullptr;
+    Opcode opcode = Opcode::kMov;
     std::vector<std::string_view> modifiers{};
     std::optional<ptx::Operand> guard{};
   };
@@ -77,7 +70,7 @@ class Lowering final : public Decoding {
   void place_variables();
   u32 reserve_local(u64 size, u32 alignment);
   void lower_or_refuse(const ptx::Instruction& instruction);
-  void insert(Amendments::Change::Kind kind, bool for_block);
+  const Intrinsics& intrinsics() const { return builder_.instruction_set().intrinsics(); }
   Step& add_step(Control control, Handler run, const std::vector<Typed>& destinations,
                  const std::vector<Typed>& sources, u64 immediate);
   Slot source_slot(const Typed& source);
@@ -100,7 +93,6 @@ class Lowering final : public Decoding {
   const ptx::Instruction* statement_ = nullptr;  // in the body; `current_` may be a part of it
   Current current_;
   std::size_t latest_ = 0;
-  bool inserting_ = false;
 };
 
 }  // namespace gridlock::isa

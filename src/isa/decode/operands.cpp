@@ -1,5 +1,4 @@
 // Where each kind of operand lies: the part of Lowering that makes slots.
-#include "isa/decode/operands.h"
 
 #include <fmt/core.h>
 
@@ -10,12 +9,9 @@
 #include "isa/addresses.h"
 #include "isa/decode/lowering.h"
 #include "isa/target.h"
-#include "machine/instructions/plumbing.h"
 
 namespace gridlock::isa {
 namespace {
-
-using namespace machine;
 
 using Kind = ptx::Operand::Kind;
 using ptx::Space;
@@ -107,7 +103,8 @@ Slot Lowering::register_slot(const Typed& source) {
   if (planes_for(source.type) > planes_for(register_type(operand))) refuse();
   if (std::exchange(operand.negated, false)) {
     const ptx::Operand inverse = temporary(Type::kPred);
-    add_step(Control::kNone, invert, {{inverse, Type::kPred}}, {{operand, Type::kPred}}, 0);
+    add_step(Control::kNone, intrinsics().invert, {{inverse, Type::kPred}},
+             {{operand, Type::kPred}}, 0);
     operand = inverse;
   }
   return bound_[operand.index].value_or(slot_at(Bank::kFrame, operand.index));
@@ -141,7 +138,8 @@ Slot Lowering::special_slot(const Typed& source) {
   }
   if (planes > 2) refuse();
   const ptx::Operand time = temporary(Type::kU64);
-  emit_at_site(Control::kNone, read_clock, {{time, Type::kU64}}, {}, name.ends_with("_hi") ? 32 : 0)
+  emit_at_site(Control::kNone, intrinsics().read_clock, {{time, Type::kU64}}, {},
+               name.ends_with("_hi") ? 32 : 0)
       .kind = Site::Kind::kClock;
   return slot_at(Bank::kFrame, time.index);
 }
@@ -184,7 +182,7 @@ Slot Lowering::address_slot(const ptx::Operand& operand, u32 planes) {
       if (in_kernel()) return builder_.literal(kFirstPrivateAddress + offset, planes);
       if (planes > 2) refuse();
       const ptx::Operand address = temporary(Type::kU64);
-      add_step(Control::kNone, read_local_base, {{address, Type::kU64}}, {}, offset);
+      add_step(Control::kNone, intrinsics().read_local_base, {{address, Type::kU64}}, {}, offset);
       return slot_at(Bank::kFrame, address.index);
     }
     default:

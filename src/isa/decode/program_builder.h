@@ -16,6 +16,7 @@ class ProgramBuilder {
 
   const Kernel& kernel() const { return kernel_; }
   const Module::Linked& linked() const { return kernel_.module->linked(); }
+  const InstructionSet& instruction_set() const { return *linked().instruction_set; }
   Program& program() { return program_; }
 
   Slot constant(const std::vector<Constant>& planes);

@@ -4,12 +4,9 @@
 #include <utility>
 
 #include "isa/decode/code.h"
-#include "machine/instructions/fusion.h"
 
 namespace gridlock::isa {
 namespace {
-
-using namespace machine;
 
 // More would crowd the frames out of the CPU's cache, and cost every block that never needs them.
 constexpr u32 kMaxBlockPlanes = kBlockPlanes + 32;
@@ -63,11 +60,11 @@ std::optional<Slot> hoist(Step step, Program& program) {
                                             : program.per_warp;
   if (bank == Bank::kLaunch) {
     home.planes = program.constants.size();
-    program.constants.resize(home.planes + step.planes[0]);
+    program.constants.resize(home.planes + planes_for(step.types[0]));
   } else if (home.planes >= (bank == Bank::kBlock ? kMaxBlockPlanes : kMaxWarpPlanes)) {
     return std::nullopt;
   }
-  const u32 plane = std::exchange(home.planes, home.planes + step.planes[0]);
+  const u32 plane = std::exchange(home.planes, home.planes + planes_for(step.types[0]));
   step.operands[0] = slot_at(Bank::kFrame, plane);
   home.steps.emplace_back(step.op, std::move(step.operands));
   return slot_at(bank, plane);
@@ -75,13 +72,15 @@ std::optional<Slot> hoist(Step step, Program& program) {
 
 // Makes `sum` do the work of `term` too, whose result is its source `which`.
 bool fuse(const Step& term, Step& sum, u32 which) {
-  const Handler fused = arithmetic::fused_with_sum(term.op.run, sum.op.run);
-  if (fused == nullptr) return false;
+  if (term.with_sum == nullptr || !sum.is_sum ||
+      ptx::size_of(term.types[0]) != ptx::size_of(sum.types[0]))
+    return false;
   Step both = term;
-  both.op.run = fused;
+  both.op.run = std::exchange(both.with_sum, nullptr);
+  both.is_sum = false;
   both.operands[0] = sum.operands[0];
   both.operands.push_back(sum.operands[2 - which]);
-  both.planes.push_back(sum.planes[2 - which]);
+  both.types.push_back(sum.types[2 - which]);
   ++both.op.sources;
   sum = std::move(both);
   return true;

@@ -9,8 +9,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "isa/instruction_set.h"
 #include "isa/lanes.h"
 #include "isa/link/module.h"
+#include "report/sources.h"
 
 namespace gridlock::isa {
 
@@ -25,6 +27,8 @@ struct Symbol {
 struct Module::Linked {
   using Names = std::unordered_map<std::string_view, Symbol*>;
 
+  const InstructionSet* instruction_set = nullptr;
+  report::Sources sources;
   std::vector<std::shared_ptr<const ptx::Module>> parts;
   std::deque<Symbol> symbols;  // definitions only
   std::map<const ptx::Module*, Names> internal;

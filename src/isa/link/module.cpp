@@ -50,8 +50,10 @@ const Symbol* Module::Linked::find(const ptx::Module* part, std::string_view nam
   return nullptr;
 }
 
-Module::Module(std::vector<std::shared_ptr<const ptx::Module>> parts, const Allocate& allocate)
+Module::Module(std::vector<std::shared_ptr<const ptx::Module>> parts,
+               const InstructionSet& instruction_set, const Allocate& allocate)
     : linked_(std::make_unique<Linked>()) {
+  linked_->instruction_set = &instruction_set;
   linked_->parts = std::move(parts);
   for (const auto& part : linked_->parts) {
     for (const ptx::Variable& variable : part->variables()) {

@@ -11,6 +11,7 @@
 
 namespace gridlock::isa {
 
+class InstructionSet;
 class Module;
 struct Program;
 
@@ -38,7 +39,8 @@ class Module {
   // Gives memory to a .global or .const variable.
   using Allocate = std::function<memory::Allocation&(const ptx::Variable&)>;
 
-  Module(std::vector<std::shared_ptr<const ptx::Module>> parts, const Allocate& allocate);
+  Module(std::vector<std::shared_ptr<const ptx::Module>> parts,
+         const InstructionSet& instruction_set, const Allocate& allocate);
   ~Module();
 
   // Both take the name in the PTX, and give null if there is none.

@@ -10,11 +10,6 @@ namespace {
 using isa::lanes_of;
 using isa::Site;
 
-// A block's barriers have their numbers for addresses, and the cluster's comes next.
-bool is_cluster_barrier(const machine::BarrierId& barrier) {
-  return barrier.address == machine::Block::kBarriers;
-}
-
 // `bar` orders its threads always. The other barriers' instructions may be relaxed.
 bool releases_on_arrival(const Site& site) {
   return site.kind == Site::Kind::kBarrier || site.releases();
@@ -78,7 +73,7 @@ void apply_arrival(Clocks& clocks, const Actor& actor, const machine::BarrierId&
     return;
   }
   // A relaxed arrival releases what an earlier fence of enough scope does.
-  const bool leaves_block = is_cluster_barrier(barrier) || barrier.owner != actor.warp->block;
+  const bool leaves_block = barrier.is_of_cluster() || barrier.owner != actor.warp->block;
   for (const u32 lane : lanes_of(actor.lanes & warp.releasers)) {
     const ReleaseClock& fenced =
         warp.thread(lane).fence_release[leaves_block ? kClusterLevel : kBlockLevel];
@@ -99,7 +94,7 @@ void apply_wait(Clocks& clocks, const Actor& actor, const machine::BarrierId& ba
   WarpClocks& warp = clocks.warp_of(actor);
   // A relaxed wait leaves the acquire to a later fence of enough scope.
   const bool acquires = acquires_on_wait(*actor.site);
-  const Level level = is_cluster_barrier(barrier) ? kClusterLevel : kBlockLevel;
+  const Level level = barrier.is_of_cluster() ? kClusterLevel : kBlockLevel;
   // Most lanes hold the same clock, and can share one join.
   VectorClock operand = ~VectorClock{0}, joined = 0;
   for (const u32 lane : lanes_of(actor.lanes)) {

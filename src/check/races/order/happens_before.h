@@ -48,7 +48,7 @@ class HappensBefore {
   void start_block(const machine::Block& block);
   void end_block(const machine::Block& block);
 
-  WarpView viewer(const machine::Warp& warp, bool shared) const {
+  WarpView view(const machine::Warp& warp, bool shared) const {
     const BlockClocks& block = clocks_.of(*warp.block);
     return {&block, &block.warps[warp.index], warp.index,
             shared ? block.shared_barrier : block.global_barrier};

@@ -1,0 +1,305 @@
+// Follows undefined values, bit by bit, from the read that made them to a use: a branch, an
+// address, or something computed from them that is stored to global memory. A block starts to
+// follow them at its first such read; until then all of its registers are defined.
+//
+// It misses local memory and registers that nothing wrote, and counts a byte of global memory
+// as defined once any of its bits is.
+#include <map>
+
+#include "base/flat_map.h"
+#include "check/check.h"
+#include "check/definedness/propagation.h"
+#include "machine/instructions/sync/shuffle.h"
+
+namespace gridlock::check {
+namespace {
+
+using namespace machine;
+
+// Where the byte `at` of a load's or store's value lies among the operands from `first`.
+struct RegisterByte {
+  Slot slot;
+  u32 plane;
+  u32 shift;
+};
+
+RegisterByte register_byte(const Op& op, const Site& site, u32 first, u32 at) {
+  const u32 within = at % site.element_size;
+  return {op[first + at / site.element_size], within / 4, 8 * (within % 4)};
+}
+
+u32 local_word(const Access& access, u32 lane, u32 at) {
+  return access.offsets[lane] / sizeof(Plane) + at / 4;
+}
+u32 local_shift(const Access& access, u32 lane, u32 at) {
+  return 8 * ((access.offsets[lane] + at) % 4);
+}
+
+class DefinednessCheck final : public Check, public ValueTracker {
+ public:
+  bool reset(const Run&) override {
+    origins_.clear();
+    return true;
+  }
+  bool watches_loads() const override { return false; }
+  bool watches_writes() const override { return false; }
+  ValueTracker* value_tracker() override { return this; }
+  void on_block_start(const Block& block) override;
+
+  void before_guard(Execution& x, const Op& op) override;
+  void before_operation(Execution& x, const Op& op) override;
+  void after_joint_operation(Execution& x, const Op& op) override { define_destinations(x, op); }
+  void on_argument_passed(const Warp& warp, u32 to_word, u32 from_word, LaneMask lanes) override;
+  void on_load(Execution& x, const Op& op, const Access& access) override;
+  void on_builtin_read(Execution& x, const Access& access) override;
+  bool on_store(Execution& x, const Op& op, const Access& access) override;
+  void on_update(Execution& x, const Op& op, const Access& access) override;
+  void on_copy(Execution& x, const Access& to, const Access& from) override;
+  LaneMask lanes_without_source(const Execution& x, const Op& op) override {
+    return machine::lanes_without_source(x, op);
+  }
+  void on_absent_source(Execution& x, const Op& op, LaneMask lanes) override;
+
+ private:
+  struct WarpShadow {
+    TaintedPlanes registers;
+    TaintedPlanes local;
+  };
+  struct BlockShadow {
+    std::vector<WarpShadow> warps;
+    FlatMap<Taint> shared;  // by address: bytes that hold a copy of something undefined
+  };
+
+  WarpShadow& shadow_of(const Warp& warp) { return blocks_[warp.block->slot].warps[warp.index]; }
+  WarpShadow& shadow_of(const Execution& x) { return shadow_of(*x.warp); }
+  u32 note_origin(Execution& x, Fault::Kind kind, u32 site, u32 lane, const Subject& subject);
+  void report_use(const Execution& x, u32 origin, u32 site, u32 lane);
+  void check_use(Execution& x, u32 plane, u32 site, LaneMask lanes);
+  void define_destinations(Execution& x, const Op& op);
+  Taint byte_in_memory(Execution& x, const Access& access, u32 lane, u32 at);
+  void store_byte(Execution& x, const Op& op, const Access& access, u32 lane, u32 at, Taint taint);
+  void update_lane(Execution& x, const Op& op, const Access& access, u32 lane);
+
+  std::vector<BlockShadow> blocks_;  // by slot
+  std::map<u32, Fault> origins_;     // by site: its first undefined read
+};
+
+void set_byte_defined(Execution& x, const Access& access, u64 offset, bool is_defined) {
+  memory::DefinedBytes& defined = access.allocation->defined;
+  if (is_defined) return defined.define(offset, 1);
+  if (!defined.all(offset, 1) || access.allocation->host_visible()) return;
+  // Only one thread of the host may take definedness away.
+  if (!access.is_global() || x.may_see_other_blocks()) defined.undefine(offset, 1);
+}
+
+void DefinednessCheck::on_block_start(const Block& block) {
+  if (blocks_.size() <= block.slot) blocks_.resize(block.slot + 1);
+  BlockShadow& shadow = blocks_[block.slot];
+  shadow.shared.clear();
+  shadow.warps.resize(block.warps.size());
+  for (WarpShadow& warp : shadow.warps) {
+    warp.registers.reset();
+    warp.local.reset();
+  }
+}
+
+// Notes the first undefined read of a site, and returns its origin.
+u32 DefinednessCheck::note_origin(Execution& x, Fault::Kind kind, u32 site, u32 lane,
+                                  const Subject& subject) {
+  x.instrument_block();
+  const Place place = x.place(site, lane);
+  origins_.try_emplace(place.site, Fault{.kind = kind, .at = place, .subject = subject});
+  return place.site;
+}
+
+void DefinednessCheck::report_use(const Execution& x, u32 origin, u32 site, u32 lane) {
+  Fault fault = origins_.at(origin & ~Taint::kComputed);
+  fault.other = x.place(site, lane);
+  report(fault);
+}
+
+void DefinednessCheck::check_use(Execution& x, u32 plane, u32 site, LaneMask lanes) {
+  TaintedPlanes& registers = shadow_of(x).registers;
+  for (const u32 lane : lanes_of(registers.lanes(plane) & lanes)) {
+    report_use(x, registers.get(plane, lane).origin, site, lane);
+  }
+}
+
+Taint DefinednessCheck::byte_in_memory(Execution& x, const Access& access, u32 lane, u32 at) {
+  if (access.allocation == nullptr) {
+    const Taint word = shadow_of(x).local.get(local_word(access, lane, at), lane);
+    return {word.bits >> local_shift(access, lane, at) & 0xFF, word.origin};
+  }
+  const u64 offset = access.offset(lane) + at;
+  if (access.allocation->defined.all(offset, 1)) return {};
+  if (access.owner != nullptr) {
+    if (const Taint* const copy =
+            blocks_[access.owner->slot].shared.find(access.allocation->address + offset)) {
+      x.instrument_block();
+      return *copy;
+    }
+  }
+  return {0xFF, note_origin(x, Fault::Kind::kUndefinedRead, access.site - x.sites, lane,
+                            Subject::in(*access.allocation, access.offset(lane), access.size))};
+}
+
+void DefinednessCheck::store_byte(Execution& x, const Op& op, const Access& access, u32 lane,
+                                  u32 at, Taint taint) {
+  if (access.allocation == nullptr) {
+    TaintedPlanes& local = shadow_of(x).local;
+    const u32 word = local_word(access, lane, at), shift = local_shift(access, lane, at);
+    const Taint old = local.get(word, lane);
+    const u32 bits = (old.bits & ~(0xFFU << shift)) | taint.bits << shift;
+    return local.set(word, lane, {bits, taint.bits != 0 ? taint.origin : old.origin});
+  }
+  const u64 offset = access.offset(lane) + at;
+  if (access.owner != nullptr) {
+    if (taint.bits != 0) {
+      blocks_[access.owner->slot].shared[access.allocation->address + offset] = taint;
+    }
+    return set_byte_defined(x, access, offset, taint.bits == 0);
+  }
+  const bool used = taint.bits != 0 && (taint.origin & Taint::kComputed) != 0;
+  if (used && at % access.site->element_size == 0) report_use(x, taint.origin, op.site, lane);
+  set_byte_defined(x, access, offset, used || taint.bits != 0xFF);
+}
+
+void DefinednessCheck::before_guard(Execution& x, const Op& op) {
+  if (bank_of(op.guard) != Bank::kFrame) return;
+  const u32 plane = plane_in_warp(x, op.guard);
+  if (op.flow == Flow::kOwn || op.control != Control::kGuarded) {
+    return check_use(x, plane, op.site, x.active);
+  }
+  // On arithmetic a guard only selects, which makes the result undefined and is no use yet.
+  TaintedPlanes& registers = shadow_of(x).registers;
+  for (const u32 lane : lanes_of(registers.lanes(plane) & x.active)) {
+    const Taint taint{~0U, registers.get(plane, lane).origin};
+    for_each_plane(x, op, 0, op.destinations, [&](u32 to) { registers.set(to, lane, taint); });
+  }
+}
+
+void DefinednessCheck::define_destinations(Execution& x, const Op& op) {
+  for_each_plane(x, op, 0, op.destinations,
+                 [&](u32 plane) { shadow_of(x).registers.clear(plane, x.active); });
+}
+
+void DefinednessCheck::before_operation(Execution& x, const Op& op) {
+  if (shadow_of(x).registers.empty()) return;
+  u32 end = op.destinations + op.sources;
+  if (op.flow == Flow::kOwn) {
+    const Site& site = x.sites[op.site];
+    const bool copies = site.kind == Site::Kind::kStore || site.atomic_op == AtomicOp::kExch ||
+                        site.atomic_op == AtomicOp::kCas;
+    if (copies) end = op.destinations + 1;
+    for_each_plane(x, op, op.destinations, end,
+                   [&](u32 plane) { check_use(x, plane, op.site, x.active); });
+    return define_destinations(x, op);
+  }
+  LaneMask affected = 0;
+  for_each_plane(x, op, op.destinations, end,
+                 [&](u32 plane) { affected |= shadow_of(x).registers.lanes(plane); });
+  if ((affected & x.active) == 0) return define_destinations(x, op);
+  propagate(x, op, shadow_of(x).registers, affected & x.active);
+}
+
+void DefinednessCheck::on_argument_passed(const Warp& warp, u32 to_word, u32 from_word,
+                                          LaneMask lanes) {
+  TaintedPlanes& local = shadow_of(warp).local;
+  local.clear(to_word, lanes);
+  for (const u32 lane : lanes_of(local.lanes(from_word) & lanes)) {
+    local.set(to_word, lane, local.get(from_word, lane));
+  }
+}
+
+void DefinednessCheck::on_load(Execution& x, const Op& op, const Access& access) {
+  const memory::Allocation* const memory = access.allocation;
+  if (memory == nullptr && (access.word_stride == 4 || shadow_of(x).local.empty())) return;
+  TaintedPlanes& registers = shadow_of(x).registers;
+  for (const u32 lane : lanes_of(access.lanes)) {
+    if (memory != nullptr) {
+      // An atomic on one byte reads its neighbours too, written or not.
+      const bool whole_word = access.site->strong() && access.size <= 4;
+      if (whole_word ? memory->defined.any(access.offset(lane), access.size)
+                     : memory->defined.all(access.offset(lane), access.size)) {
+        continue;
+      }
+    }
+    for (u32 at = 0; at < access.size; ++at) {
+      const Taint byte = byte_in_memory(x, access, lane, at);
+      if (byte.bits == 0) continue;
+      const auto [slot, plane, shift] = register_byte(op, *access.site, 0, access.first_byte + at);
+      const u32 to = plane_in_warp(x, slot) + plane;
+      registers.set(to, lane, {registers.get(to, lane).bits | byte.bits << shift, byte.origin});
+    }
+  }
+}
+
+bool DefinednessCheck::on_store(Execution& x, const Op& op, const Access& access) {
+  const TaintedPlanes& registers = shadow_of(x).registers;
+  LaneMask affected = 0;
+  for_each_plane(x, op, 1, op.sources, [&](u32 plane) { affected |= registers.lanes(plane); });
+  if ((affected & access.lanes) == 0) {
+    if (access.allocation != nullptr || shadow_of(x).local.empty()) return false;
+  }
+  for (const u32 lane : lanes_of(access.lanes)) {
+    for (u32 at = 0; at < access.size; ++at) {
+      const auto [slot, plane, shift] = register_byte(op, *access.site, 1, at);
+      Taint taint;
+      if (bank_of(slot) == Bank::kFrame)
+        taint = registers.get(plane_in_warp(x, slot) + plane, lane);
+      store_byte(x, op, access, lane, at, {taint.bits >> shift & 0xFF, taint.origin});
+    }
+  }
+  return true;
+}
+
+void DefinednessCheck::update_lane(Execution& x, const Op& op, const Access& access, u32 lane) {
+  memory::DefinedBytes& defined = access.allocation->defined;
+  const u64 offset = access.offset(lane);
+  if (defined.all(offset, access.size)) return;
+  const AtomicOp operation = access.site->atomic_op;
+  // Bitmaps are built with and and or, a bit at a time, in memory that nothing has cleared.
+  const bool settles =
+      operation == AtomicOp::kExch || operation == AtomicOp::kAnd || operation == AtomicOp::kOr;
+  if (settles || defined.any(offset, access.size)) return defined.define(offset, access.size);
+  const u32 origin = byte_in_memory(x, access, lane, 0).origin | Taint::kComputed;
+  for (u32 at = 0; at < access.size; ++at) store_byte(x, op, access, lane, at, {0xFF, origin});
+  if (access.owner == nullptr) return;
+  for_each_plane(x, op, 0, op.destinations, [&](u32 plane) {
+    shadow_of(x).registers.set(plane, lane, {~0U, origin});
+  });
+}
+
+void DefinednessCheck::on_update(Execution& x, const Op& op, const Access& access) {
+  for (const u32 lane : lanes_of(access.lanes)) update_lane(x, op, access, lane);
+}
+
+void DefinednessCheck::on_builtin_read(Execution& x, const Access& access) {
+  if (access.allocation == nullptr) return;
+  const u32 lane = first_lane(access.lanes);
+  const Taint byte = byte_in_memory(x, access, lane, 0);
+  if (byte.bits != 0) report_use(x, byte.origin, access.site - x.sites, lane);
+}
+
+void DefinednessCheck::on_copy(Execution& x, const Access& to, const Access& from) {
+  const memory::DefinedBytes& source = from.allocation->defined;
+  for (const u32 lane : lanes_of(to.lanes)) {
+    for (u32 at = 0; at < to.size; ++at) {
+      set_byte_defined(x, to, to.offset(lane) + at, source.all(from.offset(lane) + at, 1));
+    }
+  }
+}
+
+void DefinednessCheck::on_absent_source(Execution& x, const Op& op, LaneMask lanes) {
+  const u32 origin = note_origin(x, Fault::Kind::kUndefinedShuffle, op.site, first_lane(lanes), {});
+  for (const u32 lane : lanes_of(lanes)) {
+    // Unlike spare memory, such a value is never worth copying out.
+    shadow_of(x).registers.set(plane_in_warp(x, op[0]), lane, {~0U, origin | Taint::kComputed});
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Check> make_definedness_check() { return std::make_unique<DefinednessCheck>(); }
+
+}  // namespace gridlock::check

@@ -1,0 +1,83 @@
+#include "check/hangs/hang_proof.h"
+
+#include <algorithm>
+
+#include "machine/interpreter/barriers.h"
+#include "machine/scheduler/spin.h"
+
+namespace gridlock::check {
+namespace {
+
+using namespace machine;
+using Kind = Hang::Waiters::Kind;
+
+constexpr u32 kIterationsOfProof = 16;
+
+// The site of the operation, or of the first one after it that has a site.
+u32 next_site(const Program& program, u32 pc) {
+  while (program.ops[pc].flow != Flow::kOwn && program.ops[pc].control <= Control::kGuarded) ++pc;
+  return program.ops[pc].site;
+}
+
+Hang::Waiters waiters_of(const Warp& warp, const Group& group) {
+  const Grid& grid = *warp.block->grid;
+  Hang::Waiters waiters{Kind::kBehindLanes,
+                        {next_site(*grid.program, group.pc), warp.block->id,
+                         warp.index * kWarpSize + first_lane(group.lanes)}};
+  if (group.state == Group::State::kAtBarrier) {
+    waiters.kind = Kind::kAtBarrier;
+    waiters.barrier = barrier_number(warp, group);
+  } else if (group.state == Group::State::kAtClusterBarrier) {
+    waiters.kind = Kind::kAtBarrier;
+    waiters.barrier = Block::kBarriers;
+  } else if (group.state == Group::State::kAtWarpSync) {
+    waiters.kind = Kind::kAtWarpSync;
+  }
+  const SpinLoop* const spin = spin_around(warp, group);
+  if (spin != nullptr && spin->idle &&
+      (waiters.kind == Kind::kBehindLanes || spin->synchronized || spin->polled != nullptr)) {
+    waiters.kind = Kind::kSpinning;
+    waiters.first.site = spin->loop->site;
+    if (spin->polled != nullptr) {
+      const u32 size = std::clamp<u32>(grid.program->sites[spin->loop->site].size, 1, 8);
+      const u64 in_bounds = std::min<u64>(size, spin->polled->size - spin->polled_offset);
+      waiters.polled = Subject::in(*spin->polled, spin->polled_offset, size);
+      std::memcpy(&waiters.polled_value, spin->polled->data + spin->polled_offset, in_bounds);
+    }
+  }
+  waiters.first.site += grid.first_site;
+  return waiters;
+}
+
+}  // namespace
+
+void HangProof::on_repeated_iteration(const Warp& warp, const SpinLoop& spin) {
+  ++iterations_[{&warp, spin.loop, spin.lanes}];
+}
+
+bool HangProof::is_endless(const Warp& warp, const SpinLoop& spin) const {
+  const auto found = iterations_.find({&warp, spin.loop, spin.lanes});
+  return found != iterations_.end() && found->second > kIterationsOfProof;
+}
+
+Hang HangProof::describe(std::span<const Block* const> resident) const {
+  Hang hang{.blocks_resident = resident.size()};
+  for (const Block* const block : resident) {
+    hang.warps_exited += block->warps.size() - block->live_warps;
+    for (const Warp& warp : block->warps) {
+      for (const Group& group : warp.groups) {
+        const Hang::Waiters own = waiters_of(warp, group);
+        auto same = std::ranges::find_if(hang.waiters, [&](const Hang::Waiters& other) {
+          return other.kind == own.kind && other.first.site == own.first.site &&
+                 other.barrier == own.barrier;
+        });
+        if (same == hang.waiters.end()) same = hang.waiters.insert(same, own);
+        same->threads += std::popcount(group.lanes);
+      }
+    }
+  }
+  std::ranges::stable_sort(hang.waiters, {}, &Hang::Waiters::kind);
+  return hang;
+}
+
+}  // namespace gridlock::check

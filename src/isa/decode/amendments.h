@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "isa/site.h"
+
+namespace gridlock::isa {
+
+// Changes to a kernel, for a replay "as if the source said so".
+struct Amendments {
+  struct Change {
+    enum class Kind : u8 {
+      kFenceBefore,
+      kFenceAfter,
+      kWiderScope,
+      kBarrierBefore,
+      kWarpSyncBefore,
+      kAsyncWaitBefore,
+      kProxyFenceBefore,
+      kAtomicStore,
+    };
+    Kind kind;
+    const ptx::Instruction* at;
+    bool operator==(const Change&) const = default;
+  };
+
+  bool wider_scopes = false;
+  bool reads_acquire = false;
+  bool writes_release = false;
+  std::vector<Change> changes{};
+  bool fences_for_block = false;  // the scope of those that `changes` adds
+
+  bool operator==(const Amendments&) const = default;
+  bool none() const {
+    return !wider_scopes && !reads_acquire && !writes_release && changes.empty();
+  }
+};
+
+class Lowering;
+
+// The pass that makes the single changes, on a function's steps as they were lowered.
+void apply_changes(Lowering& lowering, const Amendments& amendments);
+// Strengthens a site as the blanket hypotheses say. It needs the site's facts.
+void strengthen(Site& site, const Amendments& amendments);
+
+}  // namespace gridlock::isa

@@ -1,0 +1,60 @@
+#include "isa/vectors.h"
+
+#include "isa/highway_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "isa/vectors.cpp"
+#include <hwy/foreach_target.h>
+
+#include "isa/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace gridlock::isa::HWY_NAMESPACE {
+namespace {
+
+void blend(Plane& to, const Plane& from, LaneMask lanes) {
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    store(hn::IfThenElse(mask_of_lanes(lanes, lane), load(from, lane), load(to, lane)), to, lane);
+  }
+}
+
+void fill(Plane& to, u32 value, LaneMask lanes) {
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    store(hn::IfThenElse(mask_of_lanes(lanes, lane), splat(value), load(to, lane)), to, lane);
+  }
+}
+
+LaneMask equal_lanes(const Plane& a, const Plane& b) {
+  LaneMask equal = 0;
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    equal |= lanes_of_mask(hn::Eq(load(a, lane), load(b, lane)), lane);
+  }
+  return equal;
+}
+
+LaneMask lanes_holding(const Plane& plane, u32 value) {
+  LaneMask equal = 0;
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    equal |= lanes_of_mask(hn::Eq(load(plane, lane), splat(value)), lane);
+  }
+  return equal;
+}
+
+}  // namespace
+
+MaskOperations mask_operations() { return {blend, fill, equal_lanes, lanes_holding}; }
+
+}  // namespace gridlock::isa::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace gridlock::isa {
+
+HWY_EXPORT(mask_operations);
+
+MaskOperations best_mask_operations() { return HWY_DYNAMIC_DISPATCH(mask_operations)(); }
+
+const MaskOperations kMaskOperations = best_mask_operations();
+
+}  // namespace gridlock::isa
+#endif

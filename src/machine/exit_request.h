@@ -1,0 +1,32 @@
+// How an operation or an observer gets the interpreter out of its loop, with no exception.
+#pragma once
+
+#include "isa/op.h"
+
+namespace gridlock::machine {
+
+// Why an attempt was given up before its launch ended. What it did must then be undone.
+enum class Interruption : u8 {
+  kNone,
+  kNeedsOtherBlocks,  // it was isolated, and a result could depend on another block's timing
+  kMispredicted,      // a guess that spared the checks some work was wrong
+  kAnswered,          // an observer has seen what it was there for
+};
+
+struct ExitRequest {
+  // Operations before it may run one after another, with no look at anything else.
+  const isa::Op* straight_end = nullptr;
+  bool stopped = false;
+  Interruption interruption = Interruption::kNone;
+
+  void stop() {
+    straight_end = nullptr;
+    stopped = true;
+  }
+  void interrupt(Interruption why) {
+    if (interruption == Interruption::kNone) interruption = why;
+    stop();
+  }
+};
+
+}  // namespace gridlock::machine

@@ -1,0 +1,70 @@
+// Operations that decoding itself needs, whatever the instruction.
+#include "base/unsupported.h"
+#include "base/vectorized.h"
+#include "isa/addresses.h"
+#include "machine/execution.h"
+#include "machine/instructions/instruction_set.h"
+#include "machine/port/port.h"
+
+namespace gridlock::machine {
+namespace {
+
+template <class T, class Value>
+void write_each(Registers& registers, Slot slot, Value value) {
+  Result<T> result;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) result.set(lane, value(lane));
+  registers.write(slot, result);
+}
+
+GRIDLOCK_VECTORIZED void copy_planes(Registers& registers, const Op& op) {
+  const Plane* const from = registers.planes(op[1]);
+  Plane* const to = registers.destination(op[0]);
+  for (u32 i = 0; i < op.immediate; ++i) registers.write(to[i], Plane(from[i]));
+}
+
+GRIDLOCK_VECTORIZED void invert(Registers& registers, const Op& op) {
+  const Source<u32> value = registers.read<u32>(op[1]);
+  write_each<u32>(registers, op[0], [&](u32 lane) { return ~value[lane]; });
+}
+
+GRIDLOCK_VECTORIZED void extend_zero(Registers& registers, const Op& op) {
+  const Source<u32> value = registers.read<u32>(op[1]);
+  write_each<u64>(registers, op[0], [&](u32 lane) { return value[lane]; });
+}
+
+GRIDLOCK_VECTORIZED void extend_sign(Registers& registers, const Op& op) {
+  const Source<s32> value = registers.read<s32>(op[1]);
+  write_each<s64>(registers, op[0], [&](u32 lane) { return value[lane]; });
+}
+
+void read_local_base(Registers& registers, const Op& op) {
+  const u64 address = kFirstPrivateAddress + execution(registers).local_base() + op.immediate;
+  write_each<u64>(registers, op[0], [&](u32) { return address; });
+}
+
+void read_clock(Registers& registers, const Op& op) {
+  const u64 now = port::read_clock(execution(registers));
+  write_each<u64>(registers, op[0], [&](u32) { return now >> op.immediate; });
+}
+
+void stop_unsupported(Registers& registers, const Op& op) {
+  const Execution& x = execution(registers);
+  // Debug information is for one thread at a time, and one thread will get here again.
+  if (x.context->workers > 1) throw Unsupported(x.program->refusals[op.immediate]);
+  Location location = locate(x.sites[op.site]);
+  if (location.file.empty() && x.grid->launch->launched_at) {
+    auto inner = std::move(location.inner);
+    location = x.grid->launch->launched_at();
+    location.inner = std::move(inner);
+  }
+  throw Unsupported(x.program->refusals[op.immediate], location);
+}
+
+}  // namespace
+
+Intrinsics intrinsics() {
+  return {copy_planes,     invert,     extend_zero,     extend_sign,
+          read_local_base, read_clock, stop_unsupported};
+}
+
+}  // namespace gridlock::machine

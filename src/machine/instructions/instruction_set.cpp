@@ -1,0 +1,18 @@
+#include "machine/instructions/instruction_set.h"
+
+namespace gridlock::machine {
+
+const InstructionSet& instruction_set() {
+  using namespace arithmetic;
+  // Never destroyed: work that is still queued at exit is decoded after static destructors start.
+  static const InstructionSet& set = *new InstructionSet(
+      std::array{move_forms(),       integer_forms(),    carry_forms(),       bit_forms(),
+                 compare_forms(),    float_forms(),      approximate_forms(), half_forms(),
+                 convert_forms(),    video_forms(),      matrix_forms(),      matrix_memory_forms(),
+                 load_store_forms(), atomic_forms(),     address_forms(),     barrier_forms(),
+                 mbarrier_forms(),   async_copy_forms(), warp_forms(),        control_forms()},
+      intrinsics());
+  return set;
+}
+
+}  // namespace gridlock::machine

@@ -1,0 +1,137 @@
+// Barriers and fences.
+#include "isa/decode/program_builder.h"
+#include "machine/instructions/instruction_set.h"
+#include "machine/instructions/memory/modifiers.h"
+#include "machine/interpreter/barriers.h"
+#include "machine/port/ordering.h"
+
+namespace gridlock::machine {
+namespace {
+
+using ptx::Type;
+
+void fence(Registers& registers, const Op& op) { port::fence(execution(registers), op); }
+
+void sync_warp(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  // Tiles of one warp come here together, each with its own mask.
+  const Plane& masks = *x.planes(op[0]);
+  for (LaneMask rest = x.active; rest != 0;) {
+    const u32 lane = first_lane(rest);
+    const LaneMask lanes = (masks[lane] | lane_bit(lane)) & x.active;
+    port::sync_warp(x, op, lanes);
+    rest &= ~lanes;
+  }
+}
+
+void arrive_in_cluster(Registers& registers, const Op& op) {
+  arrive_at_cluster_barrier(execution(registers), op);
+}
+
+void await_dependency(Registers& registers, const Op& op) {
+  port::await_dependency(execution(registers), op);
+}
+
+Site& emit_barrier(Decoder& decoder, BarrierMode mode, bool aligned,
+                   const std::vector<Typed>& result, const std::vector<Typed>& sources) {
+  Site& site =
+      decoder.emit_at_site(Control::kBarrier, nullptr, result, sources, static_cast<u64>(mode));
+  site.kind = Site::Kind::kBarrier;
+  site.scope = Scope::kBlock;
+  site.aligned = aligned;
+  return site;
+}
+
+void decode_cluster_barrier(Decoder& decoder) {
+  const bool arrives = decoder.take("arrive");
+  if (!arrives && !decoder.take("wait")) decoder.refuse();
+  decoder.take("aligned");
+  const Order order = take_order(decoder).value_or(arrives ? Order::kRelease : Order::kAcquire);
+  Site& site = arrives ? decoder.emit_at_site(Control::kStrong, arrive_in_cluster, {}, {})
+                       : decoder.emit_at_site(Control::kClusterBarrier, nullptr, {}, {});
+  site.kind = arrives ? Site::Kind::kArrive : Site::Kind::kWait;
+  site.space = ptx::Space::kShared;
+  site.order = order;
+  site.scope = Scope::kCluster;
+}
+
+void decode_barrier(Decoder& decoder) {
+  if (decoder.take("cluster")) return decode_cluster_barrier(decoder);
+  if (decoder.take("warp") && decoder.take("sync")) {
+    decoder.emit_at_site(Control::kWarpSync, sync_warp, {}, {word(decoder.operand(0))}).kind =
+        Site::Kind::kWarpSync;
+    return;
+  }
+  decoder.take("cta");
+  const bool aligned = decoder.take("aligned") || decoder.opcode() == Opcode::kBar;
+  const bool reduces = decoder.take("red");
+  const auto named = decoder.take_one_of({"sync", "arrive", "popc", "and", "or"});
+  if (!named || reduces != (*named >= 2)) decoder.refuse();
+  const u32 first = reduces ? 1 : 0;
+  const bool counted = decoder.operand_count() == 2 + 2 * first;
+  std::vector<Typed> result;
+  std::vector<Typed> sources{word(decoder.operand(first)),
+                             word(counted ? decoder.operand(first + 1) : integer_operand(0)),
+                             word(integer_operand(Barrier::kLocalMemory | Barrier::kGlobalMemory))};
+  if (reduces) {
+    result.push_back({decoder.operand(0), decoder.take_type()});
+    sources.push_back({decoder.instruction().operands.back(), Type::kPred});
+  }
+  emit_barrier(decoder, static_cast<BarrierMode>(*named), aligned, result, sources).counted =
+      counted;
+}
+
+// OpenCL's barrier, from gridlock's own prelude: PTX has no way to say which memory it orders.
+void decode_work_group_barrier(Decoder& decoder) {
+  if (!decoder.take("barrier")) decoder.refuse();
+  emit_barrier(decoder, BarrierMode::kSync, true, {},
+               {word(integer_operand(0)), word(integer_operand(0)), word(decoder.operand(0))})
+      .needs_whole_block = true;
+}
+
+void decode_fence(Decoder& decoder) {
+  if (decoder.take("proxy")) {
+    if (!decoder.take_one_of({"async", "alias"})) decoder.refuse();
+    take_space(decoder);
+    decoder.emit_at_site(Control::kNone, fence, {}, {}).kind = Site::Kind::kProxyFence;
+    return;
+  }
+  const bool sequential = decoder.take("sc") || decoder.opcode() == Opcode::kMembar;
+  decoder.take_one_of(
+      {"mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  const Order order = take_order(decoder).value_or(Order::kAcqRel);
+  const std::optional<Scope> scope = decoder.take("gl") ? Scope::kGpu : take_scope(decoder);
+  if (!scope) decoder.refuse();
+  Site& site = decoder.emit_at_site(Control::kNone, fence, {}, {});
+  site.kind = Site::Kind::kFence;
+  site.order = order;
+  site.scope = *scope;
+  site.sequential = sequential;
+}
+
+void decode_dependency(Decoder& decoder) {
+  // A dependent launch is checked as if it started at once, so only the signal's presence counts.
+  if (decoder.take("launch_dependents")) {
+    decoder.builder().program().launches_dependents = true;
+    return;
+  }
+  if (!decoder.take("wait")) decoder.refuse();
+  decoder.emit_at_site(Control::kNone, await_dependency, {}, {});
+}
+
+}  // namespace
+
+Forms barrier_forms() {
+  static constexpr InstructionForm kForms[] = {
+      {Opcode::kBar, decode_barrier, ".sync, .arrive, .red and .warp.sync"},
+      {Opcode::kBarrier, decode_barrier, ".sync, .arrive, .red; .cluster.arrive and .cluster.wait"},
+      {Opcode::kGridlock, decode_work_group_barrier, ".barrier: OpenCL's barrier, with its flags"},
+      {Opcode::kFence, decode_fence,
+       "every order and scope; .proxy.async, .proxy.alias, .mbarrier_init"},
+      {Opcode::kMembar, decode_fence, "all"},
+      {Opcode::kGriddepcontrol, decode_dependency, "all"},
+  };
+  return kForms;
+}
+
+}  // namespace gridlock::machine

@@ -1,0 +1,323 @@
+// mma and wmma.mma. Every type of element fits a double, and so does every sum of integers. Float
+// sums are rounded once, where the tensor cores truncate along the way.
+#include "base/half_float.h"
+#include "machine/instructions/arithmetic/rounding.h"
+#include "machine/instructions/tensor/fragment.h"
+
+namespace gridlock::machine::arithmetic {
+namespace {
+
+struct Product {
+  Shape shape;
+  Element a : 4;
+  Element b : 4;
+  Element c : 4;
+  Element d : 4;
+  Rounding rounding;  // of f64
+  bool saturates : 1;
+  bool counts_differences : 1;  // .xor.popc; .and.popc is the ordinary product
+  bool a_row_major : 1;         // these two matter only to the quad pairs
+  bool b_row_major : 1;
+  bool sparse : 1;
+  u8 selector : 2;  // which lanes of each four hold a sparse A's metadata
+};
+
+using Doubles = std::array<double, kWarpSize>;
+
+template <class Value>
+Doubles each_lane(Value value) {
+  Doubles values;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) values[lane] = value(lane);
+  return values;
+}
+
+// Element `index` of the operands that start at `first`.
+Doubles read_element(const Registers& registers, const Op& op, u32 first, Element element,
+                     u32 index) {
+  const u32 bits = bits_of(element), offset = index * std::min(bits, 32U);
+  const Plane* const planes = registers.planes(op[first + offset / 32]);
+  const auto field = [&](u32 lane) { return planes[0][lane] >> offset % 32; };
+  switch (element) {
+    case Element::kF16:
+      return each_lane([&](u32 lane) { return f16_to_float(field(lane)); });
+    case Element::kBf16:
+      return each_lane([&](u32 lane) { return bf16_to_float(field(lane)); });
+    case Element::kTf32:
+      return each_lane([&](u32 lane) { return std::bit_cast<float>(field(lane) & ~0x1fffU); });
+    case Element::kF32:
+      return each_lane([&](u32 lane) { return std::bit_cast<float>(field(lane)); });
+    case Element::kF64:
+      return each_lane([&](u32 lane) { return Source<double>{planes}[lane]; });
+    case Element::kE4m3:
+    case Element::kE5m2:
+      return each_lane([&](u32 lane) {
+        return value_in(element == Element::kE4m3 ? kE4m3 : kE5m2, field(lane));
+      });
+    case Element::kS32:
+    case Element::kS8:
+    case Element::kS4:
+      return each_lane(
+          [&](u32 lane) { return static_cast<s32>(field(lane) << (32 - bits)) >> (32 - bits); });
+    default:
+      return each_lane(
+          [&](u32 lane) { return static_cast<s32>(field(lane) & ((1U << bits) - 1)); });
+  }
+}
+
+template <class T, class Value>
+void write_lanes(Registers& registers, Slot slot, Value value) {
+  Result<T> result;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) result.set(lane, value(lane));
+  registers.write(slot, result);
+}
+
+// Fills the destinations with element(0), element(1), ...
+template <class Elements>
+void write_result(Registers& registers, const Op& op, Product product, Elements element) {
+  for (u32 i = 0; i < op.destinations; ++i) {
+    const Doubles sums = element(product.d == Element::kF16 ? 2 * i : i);
+    if (product.d == Element::kF16) {
+      const Doubles upper = element(2 * i + 1);
+      const auto narrow = [](double sum) -> u32 { return float_to_f16(round_to_odd({sum})); };
+      write_lanes<u32>(registers, op[i],
+                       [&](u32 lane) { return narrow(sums[lane]) | narrow(upper[lane]) << 16; });
+    } else if (product.d == Element::kF32) {
+      write_lanes<float>(registers, op[i],
+                         [&](u32 lane) { return canonical(static_cast<float>(sums[lane])); });
+    } else if (product.d == Element::kF64) {
+      write_lanes<double>(registers, op[i], [&](u32 lane) { return sums[lane]; });
+    } else {
+      write_lanes<u32>(registers, op[i], [&](u32 lane) {
+        const auto sum = static_cast<s64>(sums[lane]);
+        return product.saturates ? std::clamp<s64>(sum, INT32_MIN, INT32_MAX) : sum;
+      });
+    }
+  }
+}
+
+// A fragment's elements in a matrix that is stored by rows.
+class Layout {
+ public:
+  explicit Layout(const Fragment& fragment) : fragment_(fragment) {
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      lanes_[lane] = index_of(fragment.place_of_lane(lane));
+  }
+
+  // Reads the operands from `first`, and gives the one after them.
+  u32 gather(const Registers& registers, const Op& op, u32 first, double* matrix) const {
+    for (u32 index = 0; index < fragment_.per_lane(); ++index) {
+      const Doubles values = read_element(registers, op, first, fragment_.element, index);
+      double* const origin = matrix + index_of(fragment_.place_of_element(index));
+      for (u32 lane = 0; lane < kWarpSize; ++lane) origin[lanes_[lane]] = values[lane];
+    }
+    return first + fragment_.registers();
+  }
+
+  Doubles element(const double* matrix, u32 index) const {
+    const double* const origin = matrix + index_of(fragment_.place_of_element(index));
+    return each_lane([&](u32 lane) { return origin[lanes_[lane]]; });
+  }
+
+ private:
+  u32 index_of(Fragment::Place place) const {
+    return fragment_.lines_are_rows ? place.line * fragment_.length + place.along
+                                    : place.along * fragment_.lines + place.line;
+  }
+
+  Fragment fragment_;
+  Plane lanes_;
+};
+
+// A sparse A keeps two units of every four, and its metadata has two bits for the place of each.
+void spread_sparse(Product product, const double* kept, const Plane& metadata, double* a) {
+  const u32 bits = bits_of(product.a), unit_bits = std::min(std::max(bits, 8U), 16U);
+  const u32 kept_per_row = product.shape.k / 2, lanes = kept_per_row * bits / unit_bits / 8;
+  std::fill_n(a, product.shape.m * product.shape.k, 0.0);
+  for (u32 row = 0; row < product.shape.m; ++row) {
+    const u32 first_lane = row % 8 * 4 + product.selector * lanes % 4, lower = row / 8;
+    for (u32 i = 0; i < kept_per_row; ++i) {
+      const u32 unit = i * bits / unit_bits;
+      const u32 place = unit_bits == 16
+                            ? metadata[first_lane + unit / 8] >> (16 * lower + unit % 8 * 2)
+                            : metadata[first_lane + unit / 16 * 2 + lower] >> unit % 16 * 2;
+      const u32 bit = (unit / 2 * 4 + place % 4) * unit_bits + i * bits % unit_bits;
+      a[row * product.shape.k + bit / bits] = kept[row * kept_per_row + i];
+    }
+  }
+}
+
+Fragment fragment_of_a(Product product) {
+  if (product.sparse) product.shape.k /= 2;
+  return {product.shape, Role::kA, product.a};
+}
+
+template <class Step>
+void accumulate(Shape shape, const double* a, const double* b, double* sums, Step step) {
+  constexpr u32 kWidth = 8;  // every n is a multiple of it
+  for (u32 start = 0; start < u32{shape.m} * shape.n; start += kWidth) {
+    const u32 row = start / shape.n, column = start % shape.n;
+    double* const part = sums + start;
+    for (u32 k = 0; k < shape.k; ++k) {
+      const double left = a[row * shape.k + k];
+      const double* const right = b + k * shape.n + column;
+#pragma omp simd
+      for (u32 i = 0; i < kWidth; ++i) part[i] = step(left, right[i], part[i]);
+    }
+  }
+}
+
+GRIDLOCK_VECTORIZED [[gnu::flatten]] void multiply(Registers& registers, const Op& op) {
+  const auto product = from_immediate<Product>(op.immediate);
+  const Shape shape = product.shape;
+  double a[16 * 256], b[256 * 8], sums[16 * 16];
+  double* const kept = b;  // until B is read
+  u32 operand = Layout(fragment_of_a(product))
+                    .gather(registers, op, op.destinations, product.sparse ? kept : a);
+  if (product.sparse) spread_sparse(product, kept, *registers.planes(op[operand++]), a);
+  operand = Layout({shape, Role::kB, product.b}).gather(registers, op, operand, b);
+  const Layout accumulator({shape, Role::kAccumulator, product.c});
+  accumulator.gather(registers, op, operand, sums);
+  if (product.counts_differences) {
+    accumulate(shape, a, b, sums,
+               [](double x, double y, double sum) { return sum + std::fabs(x - y); });
+  } else if (product.rounding != Rounding::kNearestEven) {
+    accumulate(shape, a, b, sums, [&](double x, double y, double sum) {
+      return fma_rounded(x, y, sum, product.rounding);
+    });
+  } else {
+    accumulate(shape, a, b, sums,
+               [](double x, double y, double sum) { return std::fma(x, y, sum); });
+  }
+  write_result(registers, op, product, [&](u32 index) { return accumulator.element(sums, index); });
+}
+
+// m8n8k4 on f16 is four products. Each belongs to four lanes in a row, which hold the first four
+// rows of A and columns of B, and to those 16 lanes above them, which hold the rest.
+GRIDLOCK_VECTORIZED [[gnu::flatten]] void multiply_in_quad_pairs(Registers& registers,
+                                                                 const Op& op) {
+  const auto product = from_immediate<Product>(op.immediate);
+  std::array<Doubles, 4> a, b;
+  std::array<Doubles, 8> sums;
+  for (u32 i = 0; i < 4; ++i) {
+    a[i] = read_element(registers, op, op.destinations, Element::kF16, i);
+    b[i] = read_element(registers, op, op.destinations + 2, Element::kF16, i);
+  }
+  const auto place_of = [](Element type, u32 lane, u32 index) {
+    const u32 upper = lane / 16 * 4;
+    if (type == Element::kF16) return std::pair(upper + lane % 4, index);
+    return std::pair(upper + (lane & 1) + (index & 2), (index & 4) + (lane & 2) + (index & 1));
+  };
+  double c[4][8][8];
+  for (u32 index = 0; index < 8; ++index) {
+    const Doubles values = read_element(registers, op, op.destinations + 4, product.c, index);
+    for (u32 lane = 0; lane < kWarpSize; ++lane) {
+      const auto [row, column] = place_of(product.c, lane, index);
+      c[lane / 4 % 4][row][column] = values[lane];
+    }
+  }
+  for (u32 index = 0; index < 8; ++index) {
+    sums[index] = each_lane([&](u32 lane) {
+      const auto factor = [&](const std::array<Doubles, 4>& matrix, bool lane_has_line, u32 line,
+                              u32 k) {
+        const u32 quad = line / 4 * 16 + (lane & 12);
+        return lane_has_line ? matrix[k][quad + line % 4] : matrix[line % 4][quad + k];
+      };
+      const auto [row, column] = place_of(product.d, lane, index);
+      double sum = c[lane / 4 % 4][row][column];
+      for (u32 k = 0; k < 4; ++k) {
+        sum += factor(a, product.a_row_major, row, k) * factor(b, !product.b_row_major, column, k);
+      }
+      return sum;
+    });
+  }
+  write_result(registers, op, product, [&](u32 index) { return sums[index]; });
+}
+
+void append(std::vector<Typed>& to, std::span<const Operand> registers, Type type) {
+  for (const Operand& operand : registers) to.push_back({operand, type});
+}
+
+void emit_quad_pairs(Decoder& decoder, Product product) {
+  const auto accumulator = [&](std::size_t index, Element type) {
+    require(decoder, type == Element::kF16 || type == Element::kF32);
+    return std::span(vector_operand(decoder, index, bits_of(type) / 4).elements);
+  };
+  std::vector<Typed> destinations, sources;
+  append(destinations, accumulator(0, product.d), Type::kB32);
+  append(sources, vector_operand(decoder, 1, 2).elements, Type::kB32);
+  append(sources, vector_operand(decoder, 2, 2).elements, Type::kB32);
+  append(sources, accumulator(3, product.c), Type::kB32);
+  decoder.emit_for_whole_warp(multiply_in_quad_pairs, destinations, sources, Flow::kComputes,
+                              to_immediate(product));
+}
+
+bool is_integer(Element element) { return element >= Element::kS32; }
+
+void take_sparsity(const Decoder& decoder, Product& product) {
+  const u32 row_bits = product.shape.k * bits_of(product.a);
+  const u64 selector = literal_at(decoder, 5).value_or(4);
+  require(decoder, product.shape.m == 16 && (row_bits == 256 || row_bits == 512) &&
+                       bits_of(product.a) > 1 && selector < 4);
+  product.sparse = true;
+  product.selector = selector;
+}
+
+void decode_product(Decoder& decoder, bool names_factors) {
+  Product product{};
+  product.shape = take_shape(decoder);
+  product.d = take_element(decoder);
+  product.a = names_factors ? take_element(decoder) : Element::kF16;
+  product.b = names_factors ? take_element(decoder) : Element::kF16;
+  product.c = take_element(decoder);
+  take_sync_aligned(decoder);
+  product.a_row_major = take_row_major(decoder);
+  product.b_row_major = take_row_major(decoder);
+  if (product.shape.m == 8 && product.shape.k == 4 && product.a == Element::kF16) {
+    return emit_quad_pairs(decoder, product);
+  }
+  const Element d = product.d;
+  require(decoder,
+          d == Element::kF16 || d == Element::kF32 || d == Element::kF64 || d == Element::kS32);
+  require(decoder, is_integer(product.a) == is_integer(d) &&
+                       is_integer(product.b) == is_integer(d) &&
+                       is_integer(product.c) == is_integer(d));
+  if (d == Element::kF64)
+    product.rounding = take_rounding(decoder).value_or(Rounding::kNearestEven);
+  product.saturates = d == Element::kS32 && decoder.take("satfinite");
+  product.counts_differences = decoder.take("popc") && decoder.take_one_of({"and", "xor"}) == 1;
+
+  std::vector<Typed> destinations, sources;
+  const auto add = [&](std::vector<Typed>& to, std::size_t index, const Fragment& fragment) {
+    append(to, registers_of(decoder, index, fragment).first(fragment.registers()),
+           fragment.register_type());
+  };
+  if (decoder.take_one_of({"sp", "sp::ordered_metadata"})) take_sparsity(decoder, product);
+  add(destinations, 0, {product.shape, Role::kAccumulator, d});
+  add(sources, 1, fragment_of_a(product));
+  if (product.sparse) sources.push_back({decoder.operand(4), Type::kB32});
+  add(sources, 2, {product.shape, Role::kB, product.b});
+  add(sources, 3, {product.shape, Role::kAccumulator, product.c});
+  decoder.emit_for_whole_warp(multiply, destinations, sources, Flow::kComputes,
+                              to_immediate(product));
+}
+
+void decode_mma(Decoder& decoder) { decode_product(decoder, true); }
+
+constexpr InstructionForm kForms[] = {
+    {Opcode::kMma, decode_mma,
+     "all shapes of sm_90, dense and .sp, on f16, bf16, tf32, f64, e4m3, e5m2, s8, u8, s4, u4, b1"},
+};
+
+}  // namespace
+
+// On f16, wmma.mma names only the types of D and C.
+void decode_wmma_product(Decoder& decoder) {
+  const auto count = [&](std::string_view type) {
+    return std::ranges::count(decoder.modifiers_left(), type);
+  };
+  decode_product(decoder, count("f16") + count("f32") + count("bf16") + count("tf32") != 2);
+}
+
+Forms matrix_forms() { return kForms; }
+
+}  // namespace gridlock::machine::arithmetic

@@ -1,0 +1,249 @@
+// Matrices to and from memory, as ordinary loads and stores that every check understands. PTX
+// doesn't say which lane touches which byte, so the warp is synchronized before each, and after a
+// load.
+#include <fmt/core.h>
+
+#include "machine/instructions/tensor/fragment.h"
+
+namespace gridlock::machine::arithmetic {
+namespace {
+
+Operand lane_id() { return {.kind = Operand::Kind::kSpecial, .name = "%laneid"}; }
+
+void synchronize_warp(Decoder& decoder) { lower(decoder, "bar.warp.sync", {literal(-1)}); }
+
+// As a suffix for ld and st.
+std::string_view take_space(Decoder& decoder) {
+  if (decoder.take_one_of({"shared", "shared::cta"})) return ".shared";
+  return decoder.take("global") ? ".global" : "";
+}
+
+// ldmatrix, stmatrix and movmatrix: matrices of 8 by 8 halves.
+
+enum class Arrangement : u8 {
+  kRows,  // lane 8 * matrix + row has that row, in four registers
+  kFragments,
+  kTransposedFragments,
+};
+
+struct HalfPlace {
+  u32 operand;
+  u32 lane;
+  u32 half;
+};
+
+constexpr HalfPlace place_in(Arrangement arrangement, u32 matrix, u32 row, u32 column) {
+  if (arrangement == Arrangement::kRows) return {column / 2, 8 * matrix + row, column % 2};
+  if (arrangement == Arrangement::kTransposedFragments) std::swap(row, column);
+  return {matrix, 4 * row + column / 2, column % 2};
+}
+
+template <Arrangement kFrom, Arrangement kTo>
+GRIDLOCK_VECTORIZED void rearrange(Registers& registers, const Op& op) {
+  using HalfPlane = std::array<std::array<u16, 2>, kWarpSize>;
+  constexpr u32 kLow = std::endian::native == std::endian::little ? 0 : 1;
+  HalfPlane from[4], to[4] = {};
+  for (u32 i = 0; i < op.sources; ++i)
+    from[i] = std::bit_cast<HalfPlane>(*registers.planes(op[op.destinations + i]));
+  for (u32 matrix = 0; matrix < std::min(op.sources, op.destinations); ++matrix) {
+    for (u32 row = 0; row < 8; ++row) {
+      for (u32 column = 0; column < 8; ++column) {
+        const HalfPlace source = place_in(kFrom, matrix, row, column),
+                        target = place_in(kTo, matrix, row, column);
+        to[target.operand][target.lane][target.half ^ kLow] =
+            from[source.operand][source.lane][source.half ^ kLow];
+      }
+    }
+  }
+  for (u32 i = 0; i < op.destinations; ++i)
+    registers.write(*registers.destination(op[i]), std::bit_cast<Plane>(to[i]));
+}
+
+std::vector<Typed> as_words(const Operand& vector) {
+  std::vector<Typed> words;
+  for (const Operand& element : vector.elements) words.push_back({element, Type::kB32});
+  return words;
+}
+
+// The lanes that give the address of a row, among those that the instruction's guard lets run.
+std::optional<Operand> lanes_with_rows(Decoder& decoder, u32 matrices) {
+  if (matrices == 4) return std::nullopt;
+  Operand predicate =
+      lower_to(decoder, Type::kPred, "setp.lt.u32", {lane_id(), literal(8 * matrices)});
+  if (const std::optional<Operand> guard = decoder.instruction().guard) {
+    lower(decoder, "mov.pred", {predicate, literal(0)}, negation_of(*guard));
+  }
+  return predicate;
+}
+
+void take_tile_shape(Decoder& decoder) {
+  take_sync_aligned(decoder);
+  require(decoder, decoder.take("m8n8") && decoder.take("b16") && decoder.operand_count() == 2);
+}
+
+template <bool kStores>
+void decode_rows(Decoder& decoder) {
+  using enum Arrangement;
+  take_tile_shape(decoder);
+  const u32 matrices = 1U << decoder.take_one_of({"x1", "x2", "x4"}).value_or(0);
+  const bool transposes = decoder.take("trans");
+  const std::string access = fmt::format("{}{}.v4.b32", kStores ? "st" : "ld", take_space(decoder));
+  const Operand& address = decoder.operand(kStores ? 0 : 1);
+  const std::vector<Typed> fragments = as_words(vector_operand(decoder, kStores ? 1 : 0, matrices));
+  Operand row = vector_of({});
+  for (int i = 0; i < 4; ++i) row.elements.push_back(decoder.temporary(Type::kB32));
+
+  synchronize_warp(decoder);
+  if (kStores) {
+    decoder.emit_for_whole_warp(
+        transposes ? rearrange<kTransposedFragments, kRows> : rearrange<kFragments, kRows>,
+        as_words(row), fragments, Flow::kMoves);
+    lower(decoder, access, {address, row}, lanes_with_rows(decoder, matrices));
+  } else {
+    lower(decoder, access, {row, address}, lanes_with_rows(decoder, matrices));
+    decoder.emit_for_whole_warp(
+        transposes ? rearrange<kRows, kTransposedFragments> : rearrange<kRows, kFragments>,
+        fragments, as_words(row), Flow::kMoves);
+    synchronize_warp(decoder);
+  }
+}
+
+void decode_movmatrix(Decoder& decoder) {
+  take_tile_shape(decoder);
+  require(decoder, decoder.take("trans"));
+  decoder.emit_for_whole_warp(rearrange<Arrangement::kFragments, Arrangement::kTransposedFragments>,
+                              {{decoder.operand(0), Type::kB32}},
+                              {{decoder.operand(1), Type::kB32}}, Flow::kMoves);
+}
+
+// wmma.load and wmma.store.
+
+struct ElementPlace {
+  u8 line;
+  u8 along;
+  u8 run;
+  u8 bits;
+  bool lines_are_contiguous;
+};
+
+template <class Address>
+constexpr Address address_of(Address base, u32 lane, u32 stride, ElementPlace place) {
+  const u32 line = place.line + lane / 4, along = place.along + lane % 4 * place.run;
+  const Address outer = place.lines_are_contiguous ? line : along;
+  const Address inner = place.lines_are_contiguous ? along : line;
+  return base + (outer * stride + inner) * place.bits / 8;
+}
+
+// One fragment's way to or from memory, in pieces of a register or, across the lines, of an
+// element.
+class Transfer {
+ public:
+  Transfer(Decoder& decoder, Role role, bool stores)
+      : decoding_(decoder),
+        fragment_{take_shape(decoder), role, take_element(decoder)},
+        registers_(registers_of(decoder, stores ? 1 : 0, fragment_)),
+        contiguous_(take_row_major(decoder) == fragment_.lines_are_rows),
+        pieces_per_register_(contiguous_ ? 1 : fragment_.per_register()),
+        piece_bits_(8 * ptx::size_of(fragment_.register_type()) / pieces_per_register_),
+        space_(take_space(decoder)) {
+    take_sync_aligned(decoder);
+    require(decoder, piece_bits_ >= 8);
+    find_addresses(decoder.operand(stores ? 0 : 1));
+    synchronize_warp(decoder);
+  }
+
+  void load() const {
+    for (u32 i = 0; i < fragment_.registers(); ++i) {
+      const Operand pieces = pieces_of(i);
+      for (u32 j = 0; j < pieces_per_register_; ++j) {
+        lower(decoding_, access("ld"),
+              {pieces.elements[j], addresses_[i * pieces_per_register_ + j]});
+      }
+      if (pieces_per_register_ > 1) lower(decoding_, "mov.b32", {registers_[i], pieces});
+    }
+    for (std::size_t i = fragment_.registers(); i < registers_.size(); ++i) {
+      lower(decoding_, "mov.b32", {registers_[i], registers_[i % fragment_.registers()]});
+    }
+    synchronize_warp(decoding_);
+  }
+
+  void store() const {
+    for (u32 i = 0; i < fragment_.registers(); ++i) {
+      const Operand pieces = pieces_of(i);
+      if (pieces_per_register_ > 1) lower(decoding_, "mov.b32", {pieces, registers_[i]});
+      for (u32 j = 0; j < pieces_per_register_; ++j) {
+        lower(decoding_, access("st"),
+              {addresses_[i * pieces_per_register_ + j], pieces.elements[j]});
+      }
+    }
+  }
+
+ private:
+  void find_addresses(const Operand& matrix) {
+    require(decoding_, matrix.kind == Operand::Kind::kAddress && matrix.elements.size() == 1);
+    if (decoding_.space_of(matrix.elements[0]) == ptx::Space::kShared) space_ = ".shared";
+    const Type type = space_ == ".shared" ? Type::kU32 : Type::kU64;
+    const Operand stride = decoding_.operand_count() > 2
+                               ? decoding_.operand(2)
+                               : literal(contiguous_ ? fragment_.length : fragment_.lines);
+    const u32 step = fragment_.per_register() / pieces_per_register_;
+    for (u32 index = 0; index < fragment_.per_lane(); index += step) {
+      const auto [line, along] = fragment_.place_of_element(index);
+      const ElementPlace place{static_cast<u8>(line), static_cast<u8>(along),
+                               static_cast<u8>(fragment_.run),
+                               static_cast<u8>(bits_of(fragment_.element)), contiguous_};
+      addresses_.push_back(matrix);
+      addresses_.back().elements[0] =
+          compute(decoding_,
+                  type == Type::kU32 ? lanewise<address_of<u32>> : lanewise<address_of<u64>>, type,
+                  {{matrix.elements[0], type}, {lane_id(), Type::kU32}, {stride, Type::kU32}},
+                  Flow::kComputes, to_immediate(place))
+              .operand;
+    }
+  }
+
+  Operand pieces_of(u32 index) const {
+    if (pieces_per_register_ == 1) return vector_of({registers_[index]});
+    Operand pieces = vector_of({});
+    for (u32 i = 0; i < pieces_per_register_; ++i)
+      pieces.elements.push_back(decoding_.temporary(Type::kB16));
+    return pieces;
+  }
+
+  std::string access(std::string_view opcode) const {
+    return fmt::format("{}{}.b{}", opcode, space_, piece_bits_);
+  }
+
+  Decoder& decoding_;
+  Fragment fragment_;
+  std::span<const Operand> registers_;
+  bool contiguous_;
+  u32 pieces_per_register_;
+  u32 piece_bits_;
+  std::string_view space_;
+  std::vector<Operand> addresses_;
+};
+
+void decode_wmma(Decoder& decoder) {
+  if (decoder.take("mma")) return decode_wmma_product(decoder);
+  if (decoder.take("store") && decoder.take("d"))
+    return Transfer(decoder, Role::kAccumulator, true).store();
+  const auto role = decoder.take_one_of({"a", "b", "c"});
+  if (!role || !decoder.take("load")) decoder.refuse();
+  Transfer(decoder, static_cast<Role>(*role), false).load();
+}
+
+constexpr std::string_view kRowForms = "m8n8 on b16; .x1, .x2, .x4, .trans";
+
+constexpr InstructionForm kForms[] = {
+    {Opcode::kWmma, decode_wmma, ".load, .store and .mma in all shapes and types"},
+    {Opcode::kLdmatrix, decode_rows<false>, kRowForms},
+    {Opcode::kStmatrix, decode_rows<true>, kRowForms},
+    {Opcode::kMovmatrix, decode_movmatrix, "m8n8 on b16"},
+};
+
+}  // namespace
+
+Forms matrix_memory_forms() { return kForms; }
+
+}  // namespace gridlock::machine::arithmetic

@@ -1,0 +1,177 @@
+#include "machine/interpreter/barriers.h"
+
+#include <utility>
+
+#include "machine/port/ordering.h"
+#include "machine/scheduler/spin.h"
+
+namespace gridlock::machine {
+namespace {
+
+using State = Group::State;
+
+const Op& op_at(const Warp& warp, const Group& group) {
+  return warp.block->grid->program->ops[group.pc];
+}
+
+// A source of the operation that a group stands at.
+const Plane& source_of(const Warp& warp, const Group& group, u32 index) {
+  const Op& op = op_at(warp, group);
+  return *Registers{banks_of(warp, group.first_plane())}.planes(op[op.destinations + index]);
+}
+
+u32 uniform_source_of(const Warp& warp, const Group& group, u32 index) {
+  return source_of(warp, group, index)[first_lane(group.lanes)];
+}
+
+Actor actor_of(const Warp& warp, LaneMask lanes, u32 pc) {
+  const Grid& grid = *warp.block->grid;
+  const u32 site = grid.program->ops[pc].site;
+  return {&warp, lanes, &grid.program->sites[site], grid.first_site + site};
+}
+
+void resume(Execution& x, Warp& warp, Group& group) {
+  group.state = State::kReady;
+  ++group.pc;
+  x.queue.runnable.add(warp);
+}
+
+void write_reduction(Warp& warp, const Group& group, const Barrier& barrier) {
+  const Op& op = op_at(warp, group);
+  const auto mode = static_cast<BarrierMode>(op.immediate);
+  const bool holds = mode == BarrierMode::kAll ? barrier.ayes == barrier.voters : barrier.ayes != 0;
+  const u32 result = mode == BarrierMode::kCount ? barrier.ayes : holds ? ~0U : 0;
+  fill(warp.registers[group.first_plane() + plane_of(op[0])], result, group.lanes);
+}
+
+void notify_of_phase(Execution& x, const Barrier& barrier, const BarrierId& id) {
+  const auto notify_of_waiters = [&](auto event) {
+    for (const Barrier::Arrival& arrival : barrier.arrivals) {
+      if (arrival.waits) x.notify(event, actor_of(*arrival.warp, arrival.lanes, arrival.pc), id);
+    }
+  };
+  notify_of_waiters(&Observer::on_arrive);
+  x.notify(&Observer::on_phase_end, id, true);
+  notify_of_waiters(&Observer::on_wait);
+}
+
+void count_votes(Barrier& barrier, const Plane& votes, LaneMask lanes) {
+  barrier.voters += std::popcount(lanes);
+  for (const u32 lane : lanes_of(lanes)) barrier.ayes += votes[lane] & 1;
+}
+
+bool is_full(const Execution& x, const Barrier& barrier) {
+  if (barrier.arrived_warps == 0) return false;
+  const u32 all = x.context->gpu.barrier_awaits_exited_warps ? x.grid->warps : x.block->live_warps;
+  return barrier.arrived_warps >= (barrier.expected_warps != 0 ? barrier.expected_warps : all);
+}
+
+void open(Execution& x, u32 number) {
+  Block& block = *x.block;
+  Barrier& barrier = block.barriers[number];
+  const Op* const ops = x.program->ops.data();
+  bool whole = barrier.arrived_warps == block.live_warps;
+  for (const Barrier::Arrival& arrival : barrier.arrivals) whole &= arrival.waits;
+  port::open_barrier(x, barrier, whole);
+  if (!whole) notify_of_phase(x, barrier, {&block, number});
+  for (const Barrier::Arrival& arrival : barrier.arrivals) {
+    Warp& warp = *arrival.warp;
+    if (!arrival.waits || !std::exchange(warp.at_barrier, false)) continue;
+    for (Group& group : warp.groups) {
+      if (ops[group.pc].destinations != 0) write_reduction(warp, group, barrier);
+      resume(x, warp, group);
+    }
+  }
+  block.occupied_barriers &= ~(1U << number);
+  barrier.arrivals.clear();
+  barrier.arrived_warps = barrier.voters = barrier.ayes = 0;
+}
+
+void open_cluster_barrier_if_full(Execution& x) {
+  Cluster& cluster = *x.block->cluster;
+  if (cluster.arrived_threads == 0 || cluster.arrived_threads < cluster.live_threads) return;
+  cluster.arrived_threads = 0;
+  x.notify(&Observer::on_phase_end, BarrierId::of(cluster), true);
+  for (Block* const block : cluster.blocks) {
+    for (Warp& warp : block->warps) {
+      warp.at_cluster_barrier = 0;
+      // They run the wait again, and pass.
+      for (Group& group : warp.groups) {
+        if (group.state != State::kAtClusterBarrier) continue;
+        group.state = State::kReady;
+        x.queue.runnable.add(warp);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+u32 barrier_number(const Warp& warp, const Group& group) {
+  return uniform_source_of(warp, group, 0) % Block::kBarriers;
+}
+
+void arrive_if_gathered(Execution& x) {
+  Warp& warp = *x.warp;
+  if (warp.at_barrier || warp.groups.empty() || warp.groups[0].state != State::kAtBarrier) return;
+  const Op* const ops = x.program->ops.data();
+  const Group& first = warp.groups[0];
+  const u32 number = barrier_number(warp, first);
+  bool waits = false;
+  for (const Group& group : warp.groups) {
+    if (group.state != State::kAtBarrier) return;
+    if (&group != &first && barrier_number(warp, group) != number) return;
+    waits |= static_cast<BarrierMode>(ops[group.pc].immediate) != BarrierMode::kArrive;
+  }
+  Barrier& barrier = x.block->barriers[number];
+  const u32 warps = (uniform_source_of(warp, first, 1) + kWarpSize - 1) / kWarpSize;
+  barrier.expected_warps = warps == x.grid->warps ? 0 : warps;
+  x.block->occupied_barriers |= 1U << number;
+  ++barrier.arrived_warps;
+  warp.at_barrier = waits;
+  if (!warp.spins.empty()) note_barrier(warp);
+  for (Group& group : warp.groups) {
+    barrier.arrivals.push_back({&warp, group.lanes, group.pc, group.pc_at_depth(0), waits,
+                                uniform_source_of(warp, group, 2)});
+    if (ops[group.pc].destinations != 0)
+      count_votes(barrier, source_of(warp, group, 3), group.lanes);
+    if (waits) continue;
+    x.notify(&Observer::on_arrive, actor_of(warp, group.lanes, group.pc),
+             BarrierId{x.block, number});
+    resume(x, warp, group);
+  }
+  if (is_full(x, barrier)) open(x, number);
+}
+
+void arrive_at_cluster_barrier(Execution& x, const Op& op) {
+  x.block->cluster->arrived_threads += std::popcount(x.active & ~x.warp->at_cluster_barrier);
+  x.warp->at_cluster_barrier |= x.active;
+  note_barrier(*x.warp);
+  port::arrive(x, op, x.active, BarrierId::of(*x.block->cluster));
+  open_cluster_barrier_if_full(x);
+}
+
+bool pass_cluster_barrier(Execution& x, const Op& op) {
+  if ((x.warp->at_cluster_barrier & x.active) != 0) {
+    x.group->state = State::kAtClusterBarrier;
+    return false;
+  }
+  port::pass(x, op, x.active, BarrierId::of(*x.block->cluster));
+  return true;
+}
+
+void release_after_exit(Execution& x, LaneMask lanes) {
+  Cluster& cluster = *x.block->cluster;
+  cluster.live_threads -= std::popcount(lanes);
+  if (cluster.arrived_threads != 0) {
+    cluster.arrived_threads -= std::popcount(lanes & x.warp->at_cluster_barrier);
+    open_cluster_barrier_if_full(x);
+  }
+  if (x.warp->live != 0) return;
+  --x.block->live_warps;
+  for (const u32 number : lanes_of(x.block->occupied_barriers)) {
+    if (is_full(x, x.block->barriers[number])) open(x, number);
+  }
+}
+
+}  // namespace gridlock::machine

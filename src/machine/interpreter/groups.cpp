@@ -1,0 +1,76 @@
+#include "machine/interpreter/groups.h"
+
+#include <algorithm>
+
+namespace gridlock::machine {
+namespace {
+
+using State = Group::State;
+
+// Lanes inside a call come after those about to make it, and before those that it has returned to.
+bool earlier(const Group& a, const Group& b) {
+  for (std::size_t depth = 0; depth <= std::min(a.calls.size(), b.calls.size()); ++depth) {
+    const u32 own = a.pc_at_depth(depth), other = b.pc_at_depth(depth);
+    if (own != other) return own < other;
+  }
+  return a.calls.size() < b.calls.size();
+}
+
+void merge_ready(std::vector<Group>& groups) {
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (groups[i].state != State::kReady) continue;
+    for (std::size_t j = groups.size() - 1; j > i; --j) {
+      const Group& other = groups[j];
+      if (other.pc != groups[i].pc || other.state != State::kReady ||
+          other.calls != groups[i].calls) {
+        continue;
+      }
+      groups[i].lanes |= other.lanes;
+      groups[i].yielded &= other.yielded;
+      groups.erase(groups.begin() + j);
+    }
+  }
+}
+
+}  // namespace
+
+Group* next_group(Warp& warp, bool lockstep) {
+  if (warp.groups.size() == 1) {
+    warp.groups[0].yielded = false;
+    return warp.groups[0].state == State::kReady ? warp.groups.data() : nullptr;
+  }
+  merge_ready(warp.groups);
+  Group* best = nullptr;
+  for (Group& group : warp.groups) {
+    if (group.state != State::kReady && !(lockstep && group.state == State::kAsleep)) continue;
+    if (best == nullptr ||
+        (group.yielded == best->yielded ? earlier(group, *best) : best->yielded)) {
+      best = &group;
+    }
+  }
+  if (best == nullptr || best->state != State::kReady) return nullptr;
+  if (best->yielded) {
+    for (Group& group : warp.groups) group.yielded = false;
+  }
+  return best;
+}
+
+u32 join_ahead(const Warp& warp, const Group& group) {
+  u32 join = Warp::kNowhere;
+  for (const Group& other : warp.groups) {
+    if (other.state == State::kReady && other.pc > group.pc && other.calls == group.calls) {
+      join = std::min(join, other.pc);
+    }
+  }
+  return join;
+}
+
+Group& split_off(Warp& warp, Group& group, LaneMask lanes, u32 pc) {
+  const std::size_t index = &group - warp.groups.data();
+  Group other{.pc = pc, .lanes = lanes, .calls = group.calls};
+  group.lanes &= ~lanes;
+  warp.groups.push_back(std::move(other));
+  return warp.groups[index];
+}
+
+}  // namespace gridlock::machine

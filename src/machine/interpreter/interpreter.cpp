@@ -1,0 +1,174 @@
+#include "machine/interpreter/interpreter.h"
+
+#include <utility>
+
+#include "isa/vectors.h"
+#include "machine/interpreter/barriers.h"
+#include "machine/interpreter/calls.h"
+#include "machine/interpreter/groups.h"
+#include "machine/interpreter/warp_sync.h"
+#include "machine/scheduler/spin.h"
+
+namespace gridlock::machine {
+namespace {
+
+using State = Group::State;
+
+enum class Next : u8 {
+  kStraightOn,  // the same group, from its pc
+  kRegroup,     // the warp's groups have moved
+  kSettle,      // and some wait or have exited, which may release others
+  kYield,
+};
+
+void bind_warp(Execution& x, Warp& warp) {
+  x.warp = &warp;
+  x.block = warp.block;
+  x.grid = warp.block->grid;
+  x.program = x.grid->program.get();
+  x.sites = x.program->sites.data();
+  x.banks = banks_of(warp, 0);
+}
+
+Next go_round(Execution& x, const Op& op) {
+  Warp& warp = *x.warp;
+  Group& group = *x.group;
+  const Loop& loop = x.program->loops[loop_of(op)];
+  const bool slice_over = --warp.slice == 0;
+  group.pc = target_of(op);
+  if (!slice_over && !loop.polls && !loop.endless && warp.spins.empty()) [[likely]] {
+    return Next::kStraightOn;
+  }
+  const Iteration iteration = finish_iteration(x, loop, slice_over);
+  if (slice_over) renew_slice(x, warp);
+  if (iteration == Iteration::kAsleep) {
+    group.state = State::kAsleep;
+    x.queue.asleep.add(warp);
+    return Next::kRegroup;
+  }
+  if (iteration == Iteration::kWorking && !slice_over) return Next::kStraightOn;
+  group.yielded = !x.lockstep;
+  return Next::kYield;
+}
+
+Next exit_lanes(Execution& x) {
+  Warp& warp = *x.warp;
+  const LaneMask lanes = x.active;
+  warp.live &= ~lanes;
+  warp.groups.erase(warp.groups.begin() + (x.group - warp.groups.data()));
+  x.notify(&Observer::on_exit, warp, lanes);
+  release_after_exit(x, lanes);
+  return Next::kSettle;
+}
+
+// An operation that may move or stop the bound group, all of whose lanes take part.
+Next run_control(Execution& x, const Op& op) {
+  Group& group = *x.group;
+  switch (op.control) {
+    case Control::kBranch:
+      group.pc = target_of(op);
+      return Next::kStraightOn;
+    case Control::kLoop:
+      return go_round(x, op);
+    case Control::kCall:
+      track_operation(x, op);
+      enter_call(x, op);
+      return Next::kRegroup;
+    case Control::kReturn:
+      return_from_call(x);
+      return Next::kRegroup;
+    case Control::kExit:
+      return exit_lanes(x);
+    case Control::kBarrier:
+      track_operation(x, op);
+      group.state = State::kAtBarrier;
+      return Next::kSettle;
+    case Control::kClusterBarrier:
+      if (!pass_cluster_barrier(x, op)) return Next::kSettle;
+      break;
+    default:
+      if (run_if_complete(x, op)) break;
+      group.state = State::kAtWarpSync;
+      return Next::kSettle;
+  }
+  ++group.pc;
+  return Next::kStraightOn;
+}
+
+// `resumed` is the operation that the turn starts at: the warp has already yielded before it.
+Next run_group(Execution& x, const Op*& resumed) {
+  Warp& warp = *x.warp;
+  const Op* const ops = x.program->ops.data();
+  const bool alone = warp.groups.size() == 1;
+  const u32 join_pc = alone ? Warp::kNowhere : join_ahead(warp, *x.group);
+  const Op* const join = ops + std::min<std::size_t>(join_pc, x.program->ops.size());
+  x.straight_end = x.block->instrumented || x.stopped ? nullptr : join;
+  for (const Op* op = ops + x.group->pc;;) {
+    for (; op < x.straight_end && op->control == Control::kNone; ++op) op->run(x, *op);
+    if (x.stopped) return Next::kYield;
+    Group& group = *x.group;
+    group.pc = op - ops;
+    if (op >= join) return Next::kRegroup;
+
+    LaneMask lanes = group.lanes;
+    if (op->guarded) {
+      if (x.block->instrumented) [[unlikely]]
+        x.listeners.values->before_guard(x, *op);
+      const LaneMask holds = true_lanes(*x.planes(op->guard));
+      lanes &= op->guard_negated ? ~holds : holds;
+      if (lanes == 0) {
+        ++op;
+        continue;
+      }
+    }
+    if (op->control <= Control::kStrong) {
+      if (op->control == Control::kStrong && std::exchange(resumed, nullptr) != op) {
+        return Next::kYield;
+      }
+      x.activate(lanes);
+      track_operation(x, *op);
+      op->run(x, *op);
+      ++op;
+      x.activate(group.lanes);
+      continue;
+    }
+    const bool splits = lanes != group.lanes;
+    if (splits) x.bind(split_off(warp, group, group.lanes & ~lanes, group.pc + 1));
+    const Next next = run_control(x, *op);
+    if (next != Next::kStraightOn) return next;
+    if (splits || !alone) return Next::kRegroup;
+    op = ops + x.group->pc;
+  }
+}
+
+}  // namespace
+
+void renew_slice(Execution& x, Warp& warp) {
+  // Of random length, so that it ends in each loop of a nest sooner or later.
+  constexpr u32 kShortest = 2048;
+  warp.slice = kShortest + x.random.below(kShortest);
+}
+
+void run_turn(Execution& x, Warp& warp) {
+  bind_warp(x, warp);
+  Group* group = next_group(warp, x.lockstep);
+  const Op* resumed = group != nullptr ? &x.program->ops[group->pc] : nullptr;
+  for (; group != nullptr; group = next_group(warp, x.lockstep)) {
+    x.bind(*group);
+    const Next next = run_group(x, resumed);
+    if (next == Next::kYield) return;
+    if (next != Next::kSettle) continue;
+    if (warp.groups.size() > 1 ||
+        (!warp.groups.empty() && warp.groups[0].state == State::kAtWarpSync)) {
+      run_gathered(x);
+    }
+    const bool at_barrier = !warp.groups.empty() && warp.groups[0].state == State::kAtBarrier;
+    if (!at_barrier) continue;
+    arrive_if_gathered(x);
+    // The warp that opens a barrier has no head start on those that waited there.
+    if (warp.groups[0].state == State::kReady) return;
+  }
+  x.queue.runnable.remove(warp);
+}
+
+}  // namespace gridlock::machine

@@ -1,0 +1,21 @@
+#include "machine/port/access.h"
+
+#include <algorithm>
+
+#include "machine/port/vector_access.h"
+
+namespace gridlock::machine {
+
+LaneBytes stored_bytes(const Access& access, u32 lane) {
+  LaneBytes bytes{};
+  const u32 element = access.site->element_size;
+  for (u32 at = 0; at < access.size; at += std::min(element, 4U)) {
+    const Plane* const planes = access.registers->planes((*access.op)[1 + at / element]);
+    std::memcpy(&bytes[at], &planes[at % element / 4].lane[lane], std::min(element, 4U));
+  }
+  return bytes;
+}
+
+std::pair<u32, u32> extent_of(const Plane& offsets) { return port::kVectorAccess.extent(offsets); }
+
+}  // namespace gridlock::machine

@@ -1,0 +1,66 @@
+// The one way from an instruction to memory.
+//
+// The port resolves addresses, keeps isolated blocks apart, tells the observers, notes what
+// spinning lanes read and change, runs the L1, saves what a write overwrites, and keeps track of
+// which bytes are defined. An instruction says only what it does to the bytes. ordering.h has
+// fences and waits.
+//
+// An operation's address is its first source, plus its immediate. After any of these calls the
+// launch may have ended: the port then touches no more memory, and a read gives zero.
+#pragma once
+
+#include "machine/execution.h"
+#include "machine/port/translate.h"
+
+namespace gridlock::machine::port {
+
+// The handlers of a load into the destinations, and of a store of the sources after the address.
+Handler load_handler(const Site& site, ptx::Space space);
+void store(Registers& registers, const Op& op);
+
+// As a load, but each lane reads only its first `lengths` bytes, and gets zeros for the rest.
+void load_prefix(Execution& x, const Op& op, const Plane& lengths);
+// One lane's byte, for a built-in function. `site` is a load of one generic byte.
+u8 load_byte(Execution& x, u32 site, u32 lane, u64 address);
+
+// Up to 16 bytes, zero-extended.
+struct Word {
+  u64 low = 0;
+  u64 high = 0;
+  bool operator==(const Word&) const = default;
+};
+struct Operands {
+  Word first;  // the sources after the address
+  Word second;
+  bool in_global;
+};
+// Changes `word` for one lane. False if it writes nothing, as a cas that fails.
+using Update = bool (*)(const Site& site, Word& word, const Operands& operands);
+// A read, a change and a write that nothing comes between. The old word goes to the destination.
+void update(Execution& x, const Op& op, Update change);
+
+// One lane's copy from memory to memory, in pieces of the sites' size.
+struct Endpoint {
+  u32 site;
+  u64 address;
+};
+void copy(Execution& x, const Op& op, u32 lane, Endpoint to, Endpoint from, u32 length);
+
+// The heap of kernels. A failed allocation gives 0.
+u64 allocate(Execution& x, u64 size);
+void deallocate(Execution& x, const Op& op, u32 lane, u64 address);
+
+// The words of shared memory that hold barrier objects.
+bool next_barrier_words(Execution& x, const Op& op, Addresses& addresses, Access& access);
+template <class Visit>
+void for_each_barrier_word(Execution& x, const Op& op, Visit visit) {
+  Addresses addresses = addresses_of(x, op);
+  for (Access access; next_barrier_words(x, op, addresses, access);) visit(access);
+}
+u64 read_barrier_word(const Access& access, u32 lane);
+void write_barrier_word(Execution& x, const Access& access, u32 lane, u64 word);
+
+// The virtual clock, which like memory can end a spin.
+u64 read_clock(Execution& x);
+
+}  // namespace gridlock::machine::port

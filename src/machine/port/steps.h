@@ -1,0 +1,36 @@
+// The steps that every kind of access takes. Only the port itself includes this.
+#pragma once
+
+#include "machine/port/vector_access.h"
+
+namespace gridlock::machine::port {
+
+// Calls visit(operand, plane, displacement) for each word of the value, or each smaller element.
+template <class Visit>
+void for_each_piece(const Access& access, Visit visit) {
+  const u32 element = access.site->element_size, piece = std::min(element, 4U);
+  if (access.size == piece) return visit(0, 0, 0);
+  for (u32 operand = 0, at = 0; at < access.size; ++operand) {
+    for (u32 plane = 0; plane * piece < element; ++plane, at += piece) {
+      visit(operand, plane, access.displacement(at));
+    }
+  }
+}
+
+inline void announce_load(const Execution& x, const Access& access) {
+  for (Observer* const observer : x.listeners.of_loads) observer->on_access(access);
+}
+
+inline void announce_write(const Execution& x, const Op& op, Access& access) {
+  const std::vector<CallFrame>& calls = x.group->calls;
+  access.pc = calls.empty() ? &op - x.program->ops.data() : calls[0].call;
+  for (Observer* const observer : x.listeners.of_writes) observer->on_access(access);
+}
+
+// Before a write: lets it be undone.
+void save_for_undo(const Execution& x, const Access& access);
+// After it.
+void mark_defined(const Access& access);
+void write_through_l1(Execution& x, const Access& access);
+
+}  // namespace gridlock::machine::port

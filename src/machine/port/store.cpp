@@ -1,0 +1,122 @@
+// The port's stores, and its copies from memory to memory.
+#include "machine/port/port.h"
+#include "machine/port/steps.h"
+#include "machine/scheduler/spin.h"
+
+namespace gridlock::machine::port {
+namespace {
+
+template <class T>
+void scatter_small(const Plane& from, const Access& access, std::byte* data) {
+  for (const u32 lane : lanes_of(access.lanes)) {
+    const auto value = static_cast<T>(from[lane]);
+    std::memcpy(data + access.offsets[lane], &value, sizeof value);
+  }
+}
+
+// One lane's stretch of memory, spread over the lanes as `pieces`. False if any of them faults.
+bool resolve_pieces(Execution& x, Endpoint at, u32 issuer, LaneMask pieces, Access& access) {
+  const u32 size = x.sites[at.site].size;
+  Result<u64> planes;
+  for (u32 i = 0; i < kWarpSize; ++i) planes.set(i, at.address + i * size);
+  Addresses addresses{planes.planes, 0, at.site, size, pieces};
+  if (!resolve(x, addresses, access) || access.allocation == nullptr) return false;
+  access.issuer = issuer;
+  if (addresses.lanes == 0) return true;
+  resolve(x, addresses, access);  // reports the first piece that is out of bounds
+  return false;
+}
+
+}  // namespace
+
+void save_for_undo(const Execution& x, const Access& access) {
+  if (!access.is_global()) return;
+  memory::UndoLog& undo = x.context->undo;
+  const auto save = [&](u64 offset, u32 length) {
+    undo.save(*access.allocation, offset);
+    undo.save(*access.allocation, std::min(offset + length, access.allocation->size) - 1);
+  };
+  if (access.is_scattered()) {
+    const auto [first, last] = extent_of(access.offsets);
+    if (last - first + access.size <= memory::UndoLog::kPageBytes) {
+      return save(access.base + first, last - first + access.size);
+    }
+  }
+  access.for_each_range(save);
+}
+
+void mark_defined(const Access& access) {
+  memory::DefinedBytes& defined = access.allocation->defined;
+  if (defined.complete() || (access.is_scattered() && all_defined(access))) return;
+  if (access.owner == nullptr) {
+    access.for_each_range([&](u64 offset, u32 length) { defined.define(offset, length); });
+  } else {
+    access.for_each_range([&](u64 offset, u32 length) { defined.define_unshared(offset, length); });
+    defined.settle();
+  }
+}
+
+void write_through_l1(Execution& x, const Access& access) {
+  if (x.port.l1.empty() || !access.is_global()) return;
+  L1Cache& l1 = x.port.l1[x.block->sm];
+  for (const u32 lane : lanes_of(access.lanes)) {
+    const memory::Address address = access.allocation->address + access.offset(lane);
+    if (access.site->kind == Site::Kind::kAtomic) {
+      l1.drop_line(address);
+    } else {
+      l1.store(address, access.size, access.data + access.offsets[lane]);
+    }
+  }
+}
+
+void store(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  const u32 element = x.sites[op.site].element_size;
+  const auto scatter = element == 1   ? scatter_small<u8>
+                       : element == 2 ? scatter_small<u16>
+                                      : kVectorAccess.scatter_words;
+  for_each_access(x, addresses_of(x, op), [&](Access& access) {
+    access.registers = &x;
+    access.op = &op;
+    if (access.allocation != nullptr) {
+      announce_write(x, op, access);
+      save_for_undo(x, access);
+    }
+    for (const u32 lane : lanes_of(x.warp->watched & access.lanes)) {
+      if (has_lane(x.warp->watched, lane))
+        note_write(x, access, lane, stored_bytes(access, lane).data());
+    }
+    for_each_piece(access, [&](u32 operand, u32 plane, u32 displaced) {
+      scatter(x.planes(op[1 + operand])[plane], access, access.data + displaced);
+    });
+    write_through_l1(x, access);
+    const bool is_marked = x.block->instrumented && x.listeners.values->on_store(x, op, access);
+    if (!is_marked && access.allocation != nullptr) mark_defined(access);
+  });
+}
+
+void copy(Execution& x, const Op& op, u32 lane, Endpoint to, Endpoint from, u32 length) {
+  const u32 piece = x.sites[to.site].size;
+  note_effect(*x.warp, lane_bit(lane));
+  for (u64 at = 0; at < length && !x.stopped; at += kWarpSize * piece) {
+    const u32 count = std::min<u64>((length - at + piece - 1) / piece, kWarpSize);
+    const LaneMask pieces = lanes_from(0, count);
+    Access source, target;
+    if (!resolve_pieces(x, {from.site, from.address + at}, lane, pieces, source) ||
+        !resolve_pieces(x, {to.site, to.address + at}, lane, pieces, target)) {
+      return;
+    }
+    announce_load(x, source);
+    announce_write(x, op, target);
+    save_for_undo(x, target);
+    std::memmove(target.data + target.offsets[0], source.data + source.offsets[0], count * piece);
+    write_through_l1(x, target);
+    if (x.listeners.values != nullptr && !all_defined(source)) {
+      x.listeners.values->on_copy(x, target, source);
+    } else {
+      mark_defined(target);
+    }
+  }
+}
+
+}  // namespace gridlock::machine::port

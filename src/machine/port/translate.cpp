@@ -1,0 +1,154 @@
+#include "machine/port/translate.h"
+
+#include "isa/addresses.h"
+#include "machine/port/vector_access.h"
+
+namespace gridlock::machine::port {
+namespace {
+
+using memory::Allocation;
+using ptx::Space;
+
+// The memory that an address was meant for.
+struct Region {
+  Space space = Space::kGlobal;
+  u64 start = 0;
+  u64 size = 0;  // 0 if nothing there can be reached
+};
+
+Space space_of(u64 generic) {
+  switch (generic >> 32) {
+    case kSharedWindow:
+      return Space::kShared;
+    case kLocalWindow:
+      return Space::kLocal;
+    case kParameterWindow:
+      return Space::kParam;
+    default:
+      return Space::kGlobal;
+  }
+}
+
+bool allows(const Allocation& allocation, const Site& site) {
+  return allocation.restriction == Allocation::Restriction::kNone ||
+         (allocation.restriction != Allocation::Restriction::kMapped &&
+          site.kind == Site::Kind::kLoad);
+}
+
+inline Region global_region(Execution& x, u64 address, Access& access) {
+  Allocation*& recent = x.port.tlb.recent(access.site_id);
+  if (recent == nullptr || address - recent->address >= recent->size || recent->freed)
+      [[unlikely]] {
+    recent = x.context->memory.find(address);
+    if (recent == nullptr) recent = x.context->memory.nearest(address);
+    if (recent == nullptr || recent->freed || address < recent->address) return {};
+  }
+  access.allocation = recent;
+  if (!allows(*recent, *access.site)) [[unlikely]]
+    return {};
+  access.base = std::min(address - recent->address, recent->size) / kWindowBytes * kWindowBytes;
+  access.data = recent->data + access.base;
+  return {Space::kGlobal, recent->address + access.base,
+          std::min(recent->size - access.base, kWindowBytes)};
+}
+
+inline Region shared_region(Execution& x, u64 address, Access& access) {
+  if (x.block->shared.empty()) return {Space::kShared};
+  const u32 within = address & kSharedAddressMask;
+  const u32 rank = static_cast<u32>(address) >> kSharedAddressBits;
+  access.owner = x.block;
+  if (rank != 0) [[unlikely]] {
+    const std::vector<Block*>& peers = x.block->cluster->blocks;
+    if (rank > peers.size()) return {Space::kShared};
+    access.owner = peers[rank - 1];
+  }
+  Allocation& array = access.owner->shared[x.grid->nearest_array[within >> Grid::kSharedPageBits]];
+  access.allocation = &array;
+  access.data = array.data;
+  return {Space::kShared, address - within + array.address,
+          access.owner->live_warps != 0 ? array.size : 0};
+}
+
+Region private_region(Execution& x, Space space, u64 address, Access& access) {
+  const u64 start = in_window(address >> 32, kFirstPrivateAddress);
+  if (space == Space::kLocal) {
+    access.data = reinterpret_cast<std::byte*>(x.warp->local.data());
+    return {space, start, x.local_base() + x.routine().local_bytes};
+  }
+  access.data = const_cast<std::byte*>(x.grid->arguments.data());  // loads only, by the size
+  return {space, start, access.site->kind == Site::Kind::kLoad ? x.grid->arguments.size() : 0};
+}
+
+[[gnu::cold]] void report_fault(Execution& x, const Addresses& addresses, const Access& access,
+                                const Region& region, u64 address) {
+  const auto offset = static_cast<s64>(address - region.start);
+  Fault fault{Fault::Kind::kOutOfBounds, x.place(addresses.site, first_lane(addresses.lanes))};
+  fault.subject = {.offset = static_cast<s64>(address), .size = addresses.size};
+  bool is_wild = false;
+  if (region.space == Space::kGlobal) {
+    const Allocation* const nearest = x.context->memory.nearest(address);
+    is_wild = nearest == nullptr;
+    if (!is_wild) {
+      fault.subject = Subject::in(*nearest, address - nearest->address, addresses.size);
+      if (!allows(*nearest, *access.site)) fault.kind = Fault::Kind::kRestricted;
+      if (nearest->freed) fault.kind = Fault::Kind::kFreed;
+    }
+  } else if (access.allocation != nullptr) {
+    fault.subject = Subject::in(*access.allocation, offset, addresses.size);
+    if (access.owner->live_warps == 0) fault.kind = Fault::Kind::kExitedBlock;
+  } else if (region.space != Space::kShared) {
+    fault.subject.kind =
+        region.space == Space::kLocal ? Subject::Kind::kLocal : Subject::Kind::kParameter;
+    fault.subject.offset = offset;
+  }
+  const bool misaligned = !is_wild && address % addresses.size != 0;
+  if (misaligned && static_cast<u64>(offset) < region.size) fault.kind = Fault::Kind::kMisaligned;
+  // A GPU goes on after a small overrun, and so do we: there may be more to find.
+  if (!is_wild && !misaligned) return x.report(fault);
+  x.halt(is_wild ? Ending::kIllegalAddress : Ending::kMisalignedAddress, fault);
+}
+
+}  // namespace
+
+bool resolve(Execution& x, Addresses& addresses, Access& access) {
+  const Site& site = x.sites[addresses.site];
+  const u32 lead = first_lane(addresses.lanes), size = addresses.size;
+  const bool narrow = site.space == Space::kShared || site.space == Space::kLocal;
+  const u64 address = narrow ? static_cast<u32>(addresses.planes[0][lead] + addresses.offset)
+                             : Source<u64>{addresses.planes}[lead] + addresses.offset;
+  static_cast<Actor&>(access) = x.actor(addresses.site, 0);
+  access.allocation = nullptr;
+  access.owner = nullptr;
+  access.base = 0;
+  const Space space = site.space == Space::kGeneric ? space_of(address) : site.space;
+  const Region region = space == Space::kGlobal   ? global_region(x, address, access)
+                        : space == Space::kShared ? shared_region(x, address, access)
+                                                  : private_region(x, space, address, access);
+  // An atomic on a byte works on the aligned word around it, which may end past the allocation.
+  const bool whole_words = site.strong() && site.kind != Site::Kind::kStore && size <= 4;
+  const u64 reach = whole_words ? round_up(region.size, 4) : region.size;
+
+  const Window window{region.start, static_cast<u32>(reach), narrow, space == Space::kLocal};
+  if (reach < size || !kVectorAccess.place_lanes(addresses, window, access)) [[unlikely]] {
+    report_fault(x, addresses, access, region, address);
+    addresses.lanes &= ~lane_bit(lead);
+    return false;
+  }
+  addresses.lanes &= ~access.lanes;
+  access.writes = site.kind == Site::Kind::kLoad ? 0 : access.lanes;
+  access.size = size;
+  access.first_byte = 0;
+  access.issuer = Access::kOwnLanes;
+  access.op = nullptr;
+  return true;
+}
+
+void clear_destinations(Execution& x, const Op& op, LaneMask lanes) {
+  for (u32 operand = 0; operand < op.destinations; ++operand) {
+    for (u32 plane = 0; plane < x.program->planes_of(op, operand); ++plane) {
+      fill(x.destination(op[operand])[plane], 0, lanes);
+    }
+  }
+}
+
+}  // namespace gridlock::machine::port

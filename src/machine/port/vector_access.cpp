@@ -1,0 +1,249 @@
+#include "machine/port/vector_access.h"
+
+#include <algorithm>
+
+#include "base/invariant.h"
+#include "isa/addresses.h"
+#include "isa/highway_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "machine/port/vector_access.cpp"
+#include <hwy/foreach_target.h>
+
+#include "machine/port/gather-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace gridlock::machine::port::HWY_NAMESPACE {
+namespace {
+
+using ptx::Space;
+
+// The one test of bounds and alignment. `size` is no more than `length`.
+template <bool kWide>
+class Bounds {
+ public:
+  HWY_INLINE Bounds(u64 start, u32 length, u64 displacement, u32 size)
+      : origin_(start - displacement), start_(start), limit_(length - size), size_(size) {}
+
+  // Gives the lanes' offsets from the start, and returns a vector that is zero where they are
+  // valid.
+  HWY_INLINE Vector test(const Plane* addresses, u32 lane, Plane& offsets) const {
+    const Vector own = load(addresses[0], lane), low = splat(origin_), offset = hn::Sub(own, low);
+    store(offset, offsets, lane);
+    const Vector beyond = hn::Xor(hn::Max(offset, splat(limit_)), splat(limit_));
+    const Vector misaligned = hn::And(hn::Add(offset, splat(start_)), splat(size_ - 1));
+    if (!kWide) return hn::Or(beyond, misaligned);
+    const Vector borrow = hn::VecFromMask(Words(), hn::Lt(own, low));
+    const Vector high = hn::Add(hn::Sub(load(addresses[1], lane), splat(origin_ >> 32)), borrow);
+    return hn::Or(hn::Or(beyond, misaligned), high);
+  }
+
+ private:
+  u64 origin_;
+  u32 start_;
+  u32 limit_;
+  u32 size_;
+};
+
+template <bool kWide>
+HWY_INLINE LaneMask valid_lanes(const Addresses& addresses, const Window& window, Plane& offsets) {
+  const Bounds<kWide> bounds(window.start, window.size, addresses.offset, addresses.size);
+  LaneMask valid = 0;
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    valid |= lanes_of_mask(hn::Eq(bounds.test(addresses.planes, lane, offsets), splat(0)), lane);
+  }
+  return valid;
+}
+
+bool place_lanes(const Addresses& addresses, const Window& window, Access& access) {
+  Plane& offsets = access.offsets;
+  const LaneMask lanes =
+      addresses.lanes & (window.narrow ? valid_lanes<false>(addresses, window, offsets)
+                                       : valid_lanes<true>(addresses, window, offsets));
+  const u32 lead = first_lane(addresses.lanes);
+  if (!has_lane(lanes, lead)) return false;
+  const u32 step = window.interleaved ? 4 : addresses.size;
+  const Vector of_lead = splat(addresses.planes[0][lead] + addresses.offset - window.start);
+  LaneMask follows = 0, repeats = 0;
+  Vector before = splat(0);
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    Vector offset = hn::IfThenElse(mask_of_lanes(lanes, lane), load(offsets, lane), of_lead);
+    if (window.interleaved) {
+      const Vector plane = hn::Mul(hn::ShiftRight<2>(offset), splat(sizeof(Plane)));
+      const Vector column = hn::ShiftLeft<2>(hn::Iota(Words(), lane));
+      offset = hn::Add(hn::Add(plane, column), hn::And(offset, splat(3)));
+    }
+    store(offset, offsets, lane);
+    const Vector rotated = rotate_up(offset);
+    const Vector distance =
+        hn::Sub(offset, hn::IfThenElse(hn::FirstN(Words(), 1), before, rotated));
+    before = rotated;
+    follows |= lanes_of_mask(hn::Eq(distance, splat(step)), lane);
+    repeats |= lanes_of_mask(hn::Eq(distance, splat(0)), lane);
+  }
+  access.lanes = lanes;
+  access.follows = follows & lanes & lanes << 1;
+  access.repeats = repeats & lanes & lanes << 1;
+  access.word_stride = window.interleaved ? sizeof(Plane) : 4;
+  return true;
+}
+
+void scatter_words(const Plane& from, const Access& access, std::byte* data) {
+  constexpr LaneMask kOneVector = lanes_from(0, kVectorLanes);
+  const bool side_by_side = access.size == 4 || access.word_stride != 4;
+  const LaneMask lanes = access.lanes, follows = side_by_side ? access.follows : 0;
+  for (u32 first = 0; first < kWarpSize; first += kVectorLanes) {
+    if (has_lane(lanes, first) && ((follows >> first | 1) & kOneVector) == kOneVector) {
+      hn::StoreU(load(from, first), Words(), reinterpret_cast<u32*>(data + access.offsets[first]));
+      continue;
+    }
+    for (const u32 lane : lanes_of(lanes & kOneVector << first)) {
+      std::memcpy(data + access.offsets[lane], &from.lane[lane], sizeof(u32));
+    }
+  }
+}
+
+std::pair<u32, u32> extent(const Plane& offsets) {
+  Vector lowest = load(offsets, 0), highest = lowest;
+  for (u32 lane = kVectorLanes; lane < kWarpSize; lane += kVectorLanes) {
+    lowest = hn::Min(lowest, load(offsets, lane));
+    highest = hn::Max(highest, load(offsets, lane));
+  }
+  return {hn::GetLane(hn::MinOfLanes(Words(), lowest)),
+          hn::GetLane(hn::MaxOfLanes(Words(), highest))};
+}
+
+HWY_NOINLINE bool all_defined(const memory::DefinedBytes& defined, u64 base, const Plane& offsets,
+                              u32 size) {
+  constexpr u32 kShortStretch = 512;
+  const auto [first, last] = extent(offsets);
+  if (last - first < kShortStretch && defined.all(base + first, last - first + size)) return true;
+  u64 bits = ~u64{0};
+  for (const u32 offset : offsets.lane)
+    bits &= defined.word((base + offset) / 64) >> (base + offset) % 64;
+  return std::countr_one(bits) >= static_cast<int>(size);
+}
+
+HWY_INLINE TlbEntry entry_for_shared(const Execution& x, u32 address) {
+  const u64 arrays = x.block->arrays_in_tlb;
+  if (arrays == 0) return {};
+  const u32 index = x.grid->nearest_array[(address & kSharedAddressMask) >> Grid::kSharedPageBits];
+  if (index >= Tlb::kSharedArrays || (arrays >> index & 1) == 0) return {};
+  const memory::Allocation& array = x.block->shared[index];
+  return {in_window(kSharedWindow, array.address), static_cast<u32>(array.size), array.data,
+          x.listeners.values != nullptr ? &array.defined : nullptr};
+}
+
+// The bytes that `offsets` count from, if all 32 lanes hit one entry; else null.
+template <Space kSpace>
+HWY_INLINE const std::byte* look_up(const Execution& x, const Op& op, const Plane* addresses,
+                                    u32 size, Plane& offsets) {
+  const bool shared =
+      kSpace == Space::kShared || (kSpace == Space::kGeneric && addresses[1][0] == kSharedWindow);
+  const TlbEntry entry =
+      shared ? entry_for_shared(x, addresses[0][0] + op.immediate) : x.port.tlb.entry(op.site);
+  // Lanes that may be spinning must have their reads noted.
+  if (entry.size < size || !x.warp->spins.empty()) return nullptr;
+  const Bounds<kSpace != Space::kShared> bounds(entry.start, entry.size, op.immediate, size);
+  Vector wrong = splat(0);
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    wrong = hn::Or(wrong, bounds.test(addresses, lane, offsets));
+  }
+  if (!all_equal(wrong, splat(0))) return nullptr;
+  if (entry.defined != nullptr && !entry.defined->complete() &&
+      !all_defined(*entry.defined, entry.base, offsets, size)) {
+    return nullptr;
+  }
+  if (kSpace == Space::kGlobal) {
+    // Blocks mostly walk through memory in order, while the warps of one take random turns, which
+    // the CPU's own prefetcher can't follow.
+    constexpr u32 kPrefetchDistance = 32 << 10;
+    const auto ahead = reinterpret_cast<std::uintptr_t>(entry.data) + kPrefetchDistance;
+    for (const u32 lane : {0U, kWarpSize / 2}) {
+      __builtin_prefetch(reinterpret_cast<void*>(ahead + offsets[lane]), 0, 2);
+    }
+  }
+  return entry.data;
+}
+
+// The slow twin of a hit: the port resolves all the active lanes to those very bytes.
+bool resolves_alike(Execution& x, const Op& op, const std::byte* data, const Plane& offsets) {
+  Addresses addresses = addresses_of(x, op);
+  Access access;
+  bool alike = resolve(x, addresses, access) && addresses.lanes == 0;
+  for (const u32 lane : lanes_of(alike ? access.lanes : 0)) {
+    alike &= access.data + access.offsets[lane] == data + offsets[lane];
+  }
+  return alike;
+}
+
+// The other lanes read what the first active one does, and keep their registers.
+template <Space kSpace>
+HWY_NOINLINE void load_some_lanes(Execution& x, const Op& op, u32 size, Gather gather) {
+  const Plane* const own = x.planes(op[op.destinations]);
+  Plane addresses[2], offsets, loaded[4];
+  for (u32 plane = 0; plane < (kSpace == Space::kShared ? 1 : 2); ++plane) {
+    const Vector of_lead = splat(own[plane][first_lane(x.active)]);
+    for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+      store(hn::IfThenElse(mask_of_lanes(x.active, lane), load(own[plane], lane), of_lead),
+            addresses[plane], lane);
+    }
+  }
+  const std::byte* const data = look_up<kSpace>(x, op, addresses, size, offsets);
+  if (data == nullptr) return load_slowly(x, op);
+  GRIDLOCK_INVARIANT(resolves_alike(x, op, data, offsets));
+  Plane* const into[] = {&loaded[0], &loaded[1], &loaded[2], &loaded[3]};
+  gather(data, offsets, into);
+  const u32 words = (size + 3) / 4;
+  const std::array<Plane*, 4> to = destination_words(x, op, words);
+  for (u32 word = 0; word < words; ++word) blend(*to[word], loaded[word], x.active);
+}
+
+template <Space kSpace, class T, u32 kWords>
+void load_through_tlb(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  constexpr u32 kSize = sizeof(T) * kWords;
+  if (x.active != kAllLanes) return load_some_lanes<kSpace>(x, op, kSize, gather<T, kWords>);
+  Plane offsets;
+  const Plane* const addresses = x.planes(op[kWords == 1 ? 1 : op.destinations]);
+  const std::byte* const data = look_up<kSpace>(x, op, addresses, kSize, offsets);
+  if (data == nullptr) return load_slowly(x, op);
+  GRIDLOCK_INVARIANT(resolves_alike(x, op, data, offsets));
+  gather<T, kWords>(data, offsets, destination_words(x, op, kWords).data());
+}
+
+template <Space kSpace>
+constexpr std::array<Handler, kUnits> kLoads = {
+    load_through_tlb<kSpace, u8, 1>,  load_through_tlb<kSpace, s8, 1>,
+    load_through_tlb<kSpace, u16, 1>, load_through_tlb<kSpace, s16, 1>,
+    load_through_tlb<kSpace, u32, 1>, load_through_tlb<kSpace, u32, 2>,
+    load_through_tlb<kSpace, u32, 4>};
+
+}  // namespace
+
+VectorAccess vector_access() {
+  return {place_lanes,
+          {gather<u8, 1>, gather<s8, 1>, gather<u16, 1>, gather<s16, 1>, gather<u32, 1>,
+           gather<u32, 2>, gather<u32, 4>},
+          scatter_words,
+          extent,
+          all_defined,
+          kLoads<Space::kGlobal>,
+          kLoads<Space::kShared>,
+          kLoads<Space::kGeneric>};
+}
+
+}  // namespace gridlock::machine::port::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace gridlock::machine::port {
+
+HWY_EXPORT(vector_access);
+
+VectorAccess best_vector_access() { return HWY_DYNAMIC_DISPATCH(vector_access)(); }
+
+const VectorAccess kVectorAccess = best_vector_access();
+
+}  // namespace gridlock::machine::port
+#endif

@@ -1,0 +1,51 @@
+// One try at running launches: what all the threads that share the work have in common.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "machine/grid.h"
+#include "memory/heap.h"
+#include "memory/undo_log.h"
+
+namespace gridlock::machine {
+
+// Of the clock that kernels read.
+constexpr u64 kNanosecondsPerTurn = 16;
+
+// Idle turns until a spin is a suspected hang.
+constexpr u64 kIdleTurnBudget = u64{1} << 22;
+
+struct Schedule {
+  u64 seed = 1;
+  // Each cluster runs to its end alone, on a schedule of its own, so that any thread may take it.
+  bool isolated = false;
+  // Otherwise this many start at once, and more when those can't go on.
+  u32 first_clusters = 0;
+  bool l1 = false;
+  bool independent_warps = false;  // even where the GPU's run in lockstep
+  bool all_resident = false;       // however few the GPU holds
+  bool operator==(const Schedule&) const = default;
+};
+
+struct RunContext {
+  const Run& run;
+  const Gpu& gpu;
+  Schedule schedule;
+  memory::AddressSpace& memory;
+  memory::UndoLog& undo;
+  memory::Heap& heap;
+  u64 start_time = 0;
+  bool checked = true;  // else only a fault that ends the launch is kept
+  u32 workers = 1;
+  u64 idle_turns = kIdleTurnBudget;
+  // Called while all threads wait on memory that the host can write. True to look again.
+  std::function<bool()> wait_for_host{};
+  std::function<void(u64, u64)> progress{};
+
+  std::atomic<u32> next_cluster = 0;  // if isolated
+  std::atomic<u32> blocks_done = 0;
+  std::atomic<bool> cancelled = false;  // every scheduler returns at its next turn
+};
+
+}  // namespace gridlock::machine

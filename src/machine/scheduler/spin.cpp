@@ -1,0 +1,167 @@
+#include "machine/scheduler/spin.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "isa/vectors.h"
+
+namespace gridlock::machine {
+namespace {
+
+constexpr std::size_t kMaxWatchpoints = 1024;
+
+void update_watched(Warp& warp) {
+  warp.watched = 0;
+  for (const SpinLoop& spin : warp.spins) warp.watched |= spin.quiet ? spin.lanes : 0;
+}
+
+bool encloses(const SpinLoop& spin, const Group& group) {
+  if (spin.depth > group.calls.size()) return false;
+  const u32 pc = group.pc_at_depth(spin.depth);
+  return spin.loop->begin <= pc && pc < spin.loop->end;
+}
+
+// Takes a new copy of the loop's registers. True if it equals the old one.
+bool renew_carried(const Execution& x, SpinLoop& spin) {
+  const std::vector<u32>& planes = spin.loop->carried;
+  bool same = spin.carried.size() == planes.size();
+  spin.carried.resize(planes.size());
+  for (std::size_t i = 0; i < planes.size(); ++i) {
+    const Plane& now = *x.planes(slot_at(Bank::kFrame, planes[i]));
+    same = same && (~equal_lanes(now, spin.carried[i]) & spin.lanes) == 0;
+    spin.carried[i] = now;
+  }
+  return same;
+}
+
+void begin_iteration(SpinLoop& spin) {
+  spin.earlier_digest = std::exchange(spin.digest, 0);
+  spin.quiet = true;
+  spin.synchronized = false;
+  spin.watchpoints.clear();
+}
+
+}  // namespace
+
+Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled) {
+  Warp& warp = *x.warp;
+  const Group& group = *x.group;
+  const auto is_own = [&](const SpinLoop& spin) {
+    return spin.loop == &loop && spin.lanes == group.lanes && spin.depth == group.calls.size();
+  };
+  std::erase_if(warp.spins, [&](const SpinLoop& spin) {
+    if ((spin.lanes & group.lanes) == 0 || is_own(spin)) return false;
+    const bool same_loop = spin.loop == &loop && spin.depth == group.calls.size();
+    return same_loop || !encloses(spin, group);
+  });
+  const bool waits = loop.polls || loop.endless;
+  x.polls += waits ? 1 : 0;
+  Iteration iteration = Iteration::kWorking;
+  const auto own = std::ranges::find_if(warp.spins, is_own);
+  if (own == warp.spins.end()) {
+    if (waits || sampled) {
+      renew_carried(x, warp.spins.emplace_back(SpinLoop{&loop, group.lanes, group.calls.size()}));
+    }
+  } else if (const bool same_registers = renew_carried(x, *own); !same_registers && !waits) {
+    warp.spins.erase(own);
+  } else {
+    own->repeats = same_registers && own->quiet &&
+                   std::ranges::none_of(own->watchpoints, &Watchpoint::changed);
+    if (own->repeats && x.listeners.hangs != nullptr)
+      x.listeners.hangs->on_repeated_iteration(warp, *own);
+    own->idle = own->repeats || (waits && own->digest == own->earlier_digest);
+    iteration = own->repeats && !own->synchronized ? Iteration::kAsleep
+                : own->idle                        ? Iteration::kIdle
+                                                   : Iteration::kWorking;
+    if (iteration != Iteration::kAsleep) begin_iteration(*own);
+  }
+  update_watched(warp);
+  return iteration;
+}
+
+void note_read(Execution& x, const Access& access) {
+  const bool polled = access.site->facts->polled;
+  if (!polled && (x.warp->watched & access.lanes) == 0) return;
+  x.port.polled_host_memory |= access.allocation->host_visible();
+  for (SpinLoop& spin : x.warp->spins) {
+    const LaneMask lanes = spin.lanes & access.lanes;
+    for (const u32 lane : lanes_of(lanes & ~(access.repeats & lanes << 1))) {
+      for (u32 at = 0; at < access.size; at += 8) {
+        Watchpoint watch{access.data + access.offsets[lane] + at, 0, std::min(access.size, 8U)};
+        std::memcpy(&watch.value, watch.at, watch.size);
+        if (spin.quiet) spin.watchpoints.push_back(watch);
+        if (!polled) continue;
+        spin.digest += Random::mix(watch.value + Random::mix(access.offset(lane) + at + 1));
+        spin.polled = access.allocation;
+        spin.polled_offset = access.offset(lane);
+      }
+    }
+    if (spin.watchpoints.size() > kMaxWatchpoints) spin.quiet = false;
+  }
+}
+
+void note_write(Execution& x, const Access& access, u32 lane, const std::byte* bytes) {
+  const std::byte* const old = access.data + access.offsets[lane];
+  for (u32 at = 0; at < access.size; ++at) {
+    if (old[access.displacement(at)] == bytes[at]) continue;
+    // Work that moves on through memory is progress, whatever it polls beside.
+    for (SpinLoop& spin : x.warp->spins) {
+      if (spin.quiet && has_lane(spin.lanes, lane)) spin.digest += access.offset(lane);
+    }
+    note_effect(*x.warp, lane_bit(lane));
+    return;
+  }
+}
+
+void note_effect(Warp& warp, LaneMask lanes) {
+  for (SpinLoop& spin : warp.spins) spin.quiet &= (spin.lanes & lanes) == 0;
+  update_watched(warp);
+}
+
+void note_warp_sync(Warp& warp, LaneMask lanes) {
+  for (SpinLoop& spin : warp.spins) {
+    spin.synchronized |= (spin.lanes & lanes) != 0 && (lanes & ~spin.lanes) != 0;
+  }
+}
+
+void note_barrier(Warp& warp) {
+  for (SpinLoop& spin : warp.spins) spin.synchronized = true;
+}
+
+void forget_deeper_spins(Warp& warp, const Group& group) {
+  std::erase_if(warp.spins, [&](const SpinLoop& spin) {
+    return (spin.lanes & group.lanes) != 0 && spin.depth > group.calls.size();
+  });
+  update_watched(warp);
+}
+
+const SpinLoop* spin_around(const Warp& warp, const Group& group) {
+  const SpinLoop* innermost = nullptr;
+  for (const SpinLoop& spin : warp.spins) {
+    if ((spin.lanes & group.lanes) == 0 || !encloses(spin, group)) continue;
+    if (innermost == nullptr || std::pair(spin.depth, spin.loop->begin) >
+                                    std::pair(innermost->depth, innermost->loop->begin)) {
+      innermost = &spin;
+    }
+  }
+  return innermost;
+}
+
+bool wake_if_changed(Warp& warp) {
+  bool woke = false;
+  for (Group& group : warp.groups) {
+    if (group.state != Group::State::kAsleep) continue;
+    auto* const spin = const_cast<SpinLoop*>(spin_around(warp, group));
+    if (spin != nullptr) {
+      if (std::ranges::none_of(spin->watchpoints, &Watchpoint::changed)) continue;
+      begin_iteration(*spin);
+      spin->idle = spin->repeats = false;
+    }
+    group.state = Group::State::kReady;
+    woke = true;
+  }
+  if (woke) update_watched(warp);
+  return woke;
+}
+
+}  // namespace gridlock::machine

@@ -1,0 +1,34 @@
+// Tells a spin from a computation. Lanes that go round a loop and leave their registers and all
+// memory as they were will do so for ever, unless something that they read changes: they sleep
+// until it does. When nothing is awake, the hang is proved.
+#pragma once
+
+#include "machine/execution.h"
+
+namespace gridlock::machine {
+
+enum class Iteration : u8 {
+  kWorking,
+  kIdle,  // it polled the same again, but may be counting
+  kAsleep,
+};
+
+// The bound group branches to the start of `loop`. A loop that doesn't poll is looked at only if
+// `sampled`, and then for as long as it repeats itself.
+Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled);
+
+// These are for a warp that has spin loops. Call note_write before the bytes change.
+void note_read(Execution& x, const Access& access);
+void note_write(Execution& x, const Access& access, u32 lane, const std::byte* bytes);
+void note_effect(Warp& warp, LaneMask lanes);     // a change that no watch would show
+void note_warp_sync(Warp& warp, LaneMask lanes);  // of these lanes, among themselves
+void note_barrier(Warp& warp);
+void forget_deeper_spins(Warp& warp, const Group& group);
+
+// The innermost spin loop that the group is in, or null.
+const SpinLoop* spin_around(const Warp& warp, const Group& group);
+
+// Wakes the groups whose watched bytes have changed. True if there was one.
+bool wake_if_changed(Warp& warp);
+
+}  // namespace gridlock::machine

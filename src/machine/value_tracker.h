@@ -1,0 +1,37 @@
+// The interface of a check that shadows values, as Valgrind's Memcheck does.
+//
+// Following every operation is slow, so it starts only when the tracker calls
+// Execution::instrument_block(). Until then it hears only of reads that may be undefined.
+#pragma once
+
+#include "machine/port/access.h"
+
+namespace gridlock::machine {
+
+struct Execution;
+
+class ValueTracker {
+ public:
+  virtual ~ValueTracker() = default;
+
+  // These come only in an instrumented block.
+  virtual void before_guard(Execution& x, const Op& op) = 0;
+  virtual void before_operation(Execution& x, const Op& op) = 0;
+  // Lanes ran it together from different places, so before_operation() was not called.
+  virtual void after_joint_operation(Execution& x, const Op& op) = 0;
+  virtual void on_argument_passed(const Warp& warp, u32 to_word, u32 from_word, LaneMask lanes) = 0;
+  // True if the value is not all defined, and the tracker has marked the bytes itself.
+  virtual bool on_store(Execution& x, const Op& op, const Access& access) = 0;
+
+  // These come where some of the bytes read may be undefined. The last two mark what they write.
+  virtual void on_load(Execution& x, const Op& op, const Access& access) = 0;
+  virtual void on_builtin_read(Execution& x, const Access& access) = 0;
+  virtual void on_update(Execution& x, const Op& op, const Access& access) = 0;
+  virtual void on_copy(Execution& x, const Access& to, const Access& from) = 0;
+
+  // Before a shuffle, and after it if it gave any: the lanes whose source takes no part.
+  virtual LaneMask lanes_without_source(const Execution& x, const Op& op) = 0;
+  virtual void on_absent_source(Execution& x, const Op& op, LaneMask lanes) = 0;
+};
+
+}  // namespace gridlock::machine

@@ -1,0 +1,37 @@
+// The threads of the host that share an attempt. Each has its own machine and its own checks.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "run/speculation.h"
+#include "run/strategy.h"
+#include "run/trial.h"
+
+namespace gridlock::run {
+
+class Workers {
+ public:
+  Workers();
+  ~Workers();
+
+  // Runs the context's launches once, and puts together what the threads found. A trial that was
+  // mispredicted says so in its outcome.
+  Trial run(machine::RunContext& context, const Plan& plan, bool footprints,
+            Speculation& speculation);
+  // Of the last attempt.
+  std::vector<memory::Footprint> footprints(const machine::Run& run) const;
+  void release_memory();
+
+ private:
+  struct Worker;
+
+  bool shared_bytes(bool checked) const;
+
+  std::vector<std::unique_ptr<Worker>> workers_;
+  unsigned used_ = 0;
+  ThreadPool pool_;
+};
+
+}  // namespace gridlock::run

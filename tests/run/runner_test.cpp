@@ -1,0 +1,151 @@
+// Strategies, speculation, and what an unchecked launch does.
+#include <gmock/gmock.h>
+
+#include "run/small_launch.h"
+
+namespace gridlock::run {
+namespace {
+
+using machine::Ending;
+using testing::IsEmpty;
+using testing::SizeIs;
+using Status = Trial::Status;
+
+struct Counter : machine::Observer {
+  void on_block_start(const machine::Block& block) override { starts += block.id == 0; }
+  void on_access(const machine::Access& access) override { loads += access.site->is_plain_load(); }
+  bool allows_tlb_entry(const machine::Access&, memory::Range&) override { return true; }
+
+  unsigned starts = 0;
+  unsigned loads = 0;
+};
+
+TEST(Strategies, SayWhyTheyCannotJudgeALaunch) {
+  SmallLaunch tickets("atom.global.add.u32 %r0, [%b], 1; st.global.u32 [%mine], %r0;", 4,
+                      {.jobs = 2});
+  Runner& runner = tickets.begin(tickets.allocate().address, tickets.allocate().address);
+  EXPECT_EQ(runner.attempt(Strategy::kParallel, 1).status, Status::kNeedsOtherBlocks);
+  EXPECT_EQ(runner.attempt(Strategy::kIsolated, 1).status, Status::kNeedsOtherBlocks);
+  EXPECT_TRUE(runner.attempt(Strategy::kInterleaved, 1).clean());
+
+  SmallLaunch racy("st.global.u32 [%a], %t;", 4, {.jobs = 2});
+  EXPECT_EQ(racy.begin(racy.allocate().address).attempt(Strategy::kParallel, 1).status,
+            Status::kNeedsOneThread);
+}
+
+TEST(Attempts, EachStartFromTheSameMemory) {
+  SmallLaunch launch("red.global.add.u32 [%a], 1;", 3);
+  const memory::Allocation& count = launch.allocate();
+  Runner& runner = launch.begin(count.address);
+  for (const Strategy strategy : {Strategy::kIsolated, Strategy::kFullGpu}) {
+    EXPECT_TRUE(runner.attempt(strategy, 1).completed());
+    EXPECT_EQ(word_of(count, 0), 96U);
+  }
+  runner.abandon();
+  EXPECT_EQ(word_of(count, 0), 0U);
+}
+
+TEST(Attempts, StopWhenTheirTracerHasItsAnswer) {
+  struct : machine::Observer {
+    void on_access(const machine::Access&) override { stop_run(); }
+  } first_access;
+  SmallLaunch launch("st.global.u32 [%mine], 1; st.global.u32 [%mine], 2;");
+  const memory::Allocation& words = launch.allocate();
+  EXPECT_EQ(launch.begin(words.address)
+                .attempt({.schedule = {.isolated = true}, .tracer = &first_access})
+                .status,
+            Status::kAnswered);
+  EXPECT_EQ(word_of(words, 0), 1U);
+}
+
+constexpr const char* kCopyAToB =
+    "ld.global.u32 %r0, [%mine]; mad.wide.u32 %w0, %id, 4, %b; st.global.u32 [%w0], %r0;";
+
+TEST(Speculation, TellsApartTheTensorsOfOnePool) {
+  SmallLaunch launch(kCopyAToB, 20);
+  const memory::Allocation& pool = launch.allocate();
+  Counter counter;
+  const Trial trial = launch.begin(pool.address + 512, pool.address + 512 + 20 * 128)
+                          .attempt({.schedule = {.isolated = true}, .tracer = &counter});
+  EXPECT_TRUE(trial.clean());
+  EXPECT_EQ(counter.starts, 1U);
+  EXPECT_EQ(counter.loads, 1U);
+}
+
+TEST(Speculation, FindsARaceWhereOneTensorIsReadIntoTheNext) {
+  SmallLaunch launch(kCopyAToB, 20);
+  const memory::Allocation& pool = launch.allocate();
+  Counter counter;
+  const Trial trial = launch.begin(pool.address, pool.address + 20 * 128 - 4)
+                          .attempt({.schedule = {.isolated = true}, .tracer = &counter});
+  EXPECT_THAT(trial.races, SizeIs(1));
+  EXPECT_EQ(counter.starts, 2U);
+}
+
+TEST(TheHost, NeverSeesALaunchStartAgain) {
+  SmallLaunch launch(
+      "setp.eq.u32 %p, %t, 0; @%p st.volatile.u32 [%b], 1; L: ld.volatile.u32 %r0, [%b+4]; "
+      "setp.eq.u32 %p, %r0, 0; @%p bra L; "
+      "ld.global.u32 %r1, [%mine]; add.u32 %r1, %r1, 1; st.global.u32 [%mine], %r1;");
+  const memory::Allocation &values = launch.allocate(),
+                           &box = launch.allocate(true, SmallLaunch::Kind::kPinned);
+  unsigned waits = 0;
+  launch.request.wait_for_host = [&] {
+    word_of(box, 1) = word_of(box, 0);
+    return ++waits == 1;
+  };
+  const Trial trial = launch.begin(values.address, box.address).first_pass(1);
+  EXPECT_TRUE(trial.clean());
+  EXPECT_EQ(waits, 1U);
+  EXPECT_EQ(launch.runner.attempt(Strategy::kFullGpu, 1).status, Status::kIrrevocable);
+  EXPECT_EQ(word_of(values, 0), 1U);
+}
+
+TEST(UncheckedLaunches, ReportOnlyWhatStopsThem) {
+  const std::string faults =
+      "ld.global.u32 %r0, [%mine]; add.u32 %r0, %r0, %t; st.global.u32 [%a+4096], %r0; "
+      "st.global.u32 [%a+65536], %t; shfl.sync.idx.b32 %r1, %t, 0, 31, 1;";
+  for (const bool checked : {true, false}) {
+    SmallLaunch launch(faults + "trap;");
+    launch.request.checked = checked;
+    const Trial trial = launch.begin(launch.allocate(false).address).first_pass(1);
+    EXPECT_EQ(trial.outcome.ending, Ending::kTrapped);
+    EXPECT_THAT(faults_of(trial), SizeIs(checked ? 4 : 1));
+    EXPECT_EQ(trial.races.empty(), !checked);
+  }
+}
+
+TEST(UncheckedLaunches, DefineWhatTheyWrite) {
+  SmallLaunch launch("st.global.u32 [%mine], 1; red.global.add.u32 [%mine+128], 1;");
+  launch.request.checked = false;
+  const memory::Allocation& words = launch.allocate(false);
+  EXPECT_THAT(faults_of(launch.begin(words.address).first_pass(1)), IsEmpty());
+  EXPECT_TRUE(words.defined.all(0, 256));
+  EXPECT_FALSE(words.defined.any(256, 4));
+}
+
+TEST(UncheckedLaunches, StillEndAtAHang) {
+  SmallLaunch launch(
+      "L: bar.sync 0; ld.volatile.u32 %r0, [%a]; setp.eq.u32 %p, %r0, 0; @%p bra L;");
+  launch.request.checked = false;
+  const Trial trial = launch.begin(launch.allocate().address).first_pass(1);
+  ASSERT_EQ(trial.outcome.ending, Ending::kHung);
+  EXPECT_TRUE(trial.outcome.hang.value().proved);
+}
+
+TEST(UncheckedLaunches, ThatRaceLeaveTheSameMemoryOnAnyNumberOfThreads) {
+  // Each block adds one to what the block before it wrote, and takes long enough for helpers to
+  // join.
+  constexpr u32 kBlocks = 400;
+  SmallLaunch launch(
+      "mov.u32 %r1, 0; L: add.u32 %r1, %r1, 1; setp.lt.u32 %p, %r1, 300; @%p bra L; "
+      "ld.global.u32 %r0, [%mine]; add.u32 %r0, %r0, 1; st.global.u32 [%mine+128], %r0;",
+      kBlocks, {.jobs = 4});
+  launch.request.checked = false;
+  const memory::Allocation& words = launch.allocate();
+  launch.begin(words.address).first_pass(1);
+  EXPECT_EQ(word_of(words, 32 * kBlocks), kBlocks);
+}
+
+}  // namespace
+}  // namespace gridlock::run
