@@ -1,14 +1,22 @@
 // Which of Highway's targets to compile. Include it before any header of Highway's.
+//
+// Only its headers are used. Its library would also pick a target, but times the CPU's clock for
+// some milliseconds whenever it is loaded.
 #pragma once
 
-#include <hwy/detect_compiler_arch.h>
+#include "base/vectorized.h"
 
-// Those of a fixed width that are worth their time in the build. A sanitizer's build takes only the
-// one that the compiler's flags give.
-#if defined(GRIDLOCK_CHECK_INVARIANTS)
-#define HWY_COMPILE_ONLY_STATIC
-#elif HWY_ARCH_X86
+#define HWY_IS_DEBUG_BUILD 0
+#if GRIDLOCK_VECTOR_LEVELS
+#define HWY_COMPILE_ALL_ATTAINABLE
 #define HWY_DISABLED_TARGETS ~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_EMU128 | HWY_SCALAR)
+#define GRIDLOCK_HIGHWAY_VERSION(level, function)     \
+  ((level) == VectorLevel::kAvx512 ? N_AVX3::function \
+   : (level) == VectorLevel::kAvx2 ? N_AVX2::function \
+   : (level) == VectorLevel::kSse4 ? N_SSE4::function \
+                                   : HWY_STATIC_DISPATCH(function))
 #else
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#define HWY_COMPILE_ONLY_STATIC
+#define GRIDLOCK_HIGHWAY_VERSION(level, function) \
+  (static_cast<void>(level), HWY_STATIC_DISPATCH(function))
 #endif

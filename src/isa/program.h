@@ -88,6 +88,8 @@ struct Routine {
 struct Call {
   std::vector<LocalRange> results{};
   std::vector<LocalRange> arguments{};
+  const ptx::Function* callee = nullptr;  // of a direct call
+  std::vector<u32> loads_of_arguments{};  // the sites that load through a pointer that it passes
 };
 
 struct Loop {

@@ -50,11 +50,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gridlock::isa {
 
-HWY_EXPORT(mask_operations);
+MaskOperations mask_operations_for(VectorLevel level) {
+  return GRIDLOCK_HIGHWAY_VERSION(level, mask_operations)();
+}
 
-MaskOperations best_mask_operations() { return HWY_DYNAMIC_DISPATCH(mask_operations)(); }
-
-const MaskOperations kMaskOperations = best_mask_operations();
+const MaskOperations kMaskOperations = mask_operations_for(best_vector_level());
 
 }  // namespace gridlock::isa
 #endif

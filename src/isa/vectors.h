@@ -1,6 +1,7 @@
 // Masks of lanes, to and from planes, on the widest vectors that the CPU has.
 #pragma once
 
+#include "base/vectorized.h"
 #include "isa/lanes.h"
 
 namespace gridlock::isa {
@@ -12,9 +13,8 @@ struct MaskOperations {
   LaneMask (*lanes_holding)(const Plane& plane, u32 value);
 };
 
-// For the best target that Highway allows now.
-MaskOperations best_mask_operations();
-extern const MaskOperations kMaskOperations;
+MaskOperations mask_operations_for(VectorLevel level);
+extern const MaskOperations kMaskOperations;  // for the best level
 
 // to = from, or to = value, in those lanes.
 inline void blend(Plane& to, const Plane& from, LaneMask lanes) {

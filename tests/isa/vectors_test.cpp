@@ -2,7 +2,6 @@
 #include "isa/vectors.h"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include "base/random.h"
 #include "machine/port/vector_access.h"
@@ -14,15 +13,13 @@ using machine::Access;
 using namespace machine::port;
 
 template <class Test>
-void on_each_target(Test test) {
-  const s64 supported = hwy::SupportedTargets() | HWY_SCALAR | HWY_EMU128;
-  for (s64 left = supported; left != 0; left &= left - 1) {
-    SCOPED_TRACE(hwy::TargetName(left & -left));
-    hwy::SetSupportedTargetsForTest(left);
+void on_each_level(Test test) {
+  for (int level = 0; level <= static_cast<int>(best_vector_level()); ++level) {
+    SCOPED_TRACE(level);
     Random random(1);
-    for (int round = 0; round < 300 && !testing::Test::HasFailure(); ++round) test(random);
+    for (int round = 0; round < 300 && !testing::Test::HasFailure(); ++round)
+      test(VectorLevel(level), random);
   }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 // Indexes below 64 in the patterns that have ways of their own: in a row, all one, in runs, or any.
@@ -41,8 +38,8 @@ LaneMask random_lanes(Random& random) {
 }
 
 TEST(Vectors, CompareAndBlendEveryLane) {
-  on_each_target([](Random& random) {
-    const MaskOperations operations = best_mask_operations();
+  on_each_level([](VectorLevel level, Random& random) {
+    const MaskOperations operations = mask_operations_for(level);
     const Plane a = random_indexes(random), b = random_indexes(random);
     const LaneMask lanes = random_lanes(random);
     Plane blended = a, filled = a;
@@ -58,7 +55,7 @@ TEST(Vectors, CompareAndBlendEveryLane) {
 }
 
 TEST(Vectors, GatherEachUnitInEachPattern) {
-  on_each_target([](Random& random) {
+  on_each_level([](VectorLevel level, Random& random) {
     constexpr u32 kSizes[kUnits] = {1, 1, 2, 2, 4, 8, 16};
     alignas(16) std::array<std::byte, 1024> memory;
     for (std::byte& byte : memory) byte = static_cast<std::byte>(random.next());
@@ -66,7 +63,7 @@ TEST(Vectors, GatherEachUnitInEachPattern) {
     Plane offsets = random_indexes(random), words[4];
     for (u32& offset : offsets.lane) offset *= size;
     Plane* const to[] = {&words[0], &words[1], &words[2], &words[3]};
-    best_vector_access().gather[unit](memory.data(), offsets, to);
+    vector_access_for(level).gather[unit](memory.data(), offsets, to);
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       u32 expected[4] = {};
       std::memcpy(expected, &memory[offsets[lane]], size);
@@ -79,7 +76,7 @@ TEST(Vectors, GatherEachUnitInEachPattern) {
 }
 
 TEST(Vectors, PlaceLanesInAWindowThatCrossesFourGibibytes) {
-  on_each_target([](Random& random) {
+  on_each_level([](VectorLevel level, Random& random) {
     const Window window{0x5FFFFFFC0, 4 * (32 + random.below(32)), false, false};
     const Plane indexes = random_indexes(random), values = random_indexes(random);
     const u32 stray = random.below(2 * kWarpSize);
@@ -91,7 +88,7 @@ TEST(Vectors, PlaceLanesInAWindowThatCrossesFourGibibytes) {
       valid |= lane != stray && 4 * indexes[lane] < window.size ? lane_bit(lane) : 0;
     }
     const LaneMask lanes = random_lanes(random);
-    const VectorAccess vectors = best_vector_access();
+    const VectorAccess vectors = vector_access_for(level);
     Access access{};
     const bool placed = vectors.place_lanes({addresses.planes, 8, 0, 4, lanes}, window, access);
     ASSERT_EQ(placed, has_lane(valid, first_lane(lanes)));

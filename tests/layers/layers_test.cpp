@@ -91,7 +91,7 @@ TEST(Layers, ChecksOpenNoSourceAndKnowNoLanguage) {
 }
 
 TEST(Layers, DiagnosisRunsNothingItself) {
-  expect_no_mention("src/diagnose", {"ThreadPool", "<thread>", "Heap", "UndoLog"});
+  expect_no_mention("src/diagnose", {"ThreadPool", "<thread>", "heap.h", "UndoLog"});
 }
 
 }  // namespace

@@ -317,6 +317,13 @@ class RandomProgram {
 
 }  // namespace
 
+void Program::erase_lines_with(std::initializer_list<const char*> words) {
+  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
+    const auto has = [&](const char* word) { return lines[i].find(word) != std::string::npos; };
+    if (std::ranges::any_of(words, has)) lines[i].clear();
+  }
+}
+
 std::string Program::text() const {
   std::string all(kPrologue);
   for (const std::string& line : lines) all += line + "\n";

@@ -18,6 +18,8 @@ struct Program {
 
   // A module whose kernel `k` takes three buffers: data, flags and out. Line N is lines[N - 2].
   std::string text() const;
+  // Empties every line but the last that has one of the words.
+  void erase_lines_with(std::initializer_list<const char*> words);
 };
 
 struct Litmus {

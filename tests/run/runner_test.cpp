@@ -72,11 +72,11 @@ TEST(Speculation, TellsApartTheTensorsOfOnePool) {
   EXPECT_EQ(counter.loads, 1U);
 }
 
-TEST(Speculation, FindsARaceWhereOneTensorIsReadIntoTheNext) {
+TEST(Speculation, FindsARaceWhereOneTensorIsWrittenIntoTheNext) {
   SmallLaunch launch(kCopyAToB, 20);
   const memory::Allocation& pool = launch.allocate();
   Counter counter;
-  const Trial trial = launch.begin(pool.address, pool.address + 20 * 128 - 4)
+  const Trial trial = launch.begin(pool.address + 20 * 128 - 4, pool.address)
                           .attempt({.schedule = {.isolated = true}, .tracer = &counter});
   EXPECT_THAT(trial.races, SizeIs(1));
   EXPECT_EQ(counter.starts, 2U);

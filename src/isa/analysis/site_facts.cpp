@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "isa/decode/code.h"
 
@@ -62,6 +63,22 @@ class Classifier {
             facts_at(read).read_modify_write = facts_at(write).read_modify_write = true;
           }
         }
+      }
+    }
+  }
+
+  // Arguments are the stores to local memory that stand before a call.
+  void list_loads_of_arguments(std::vector<Call>& calls) const {
+    std::vector<u32> loads;
+    for (u32 pc = 0; pc < code_.steps.size(); ++pc) {
+      const Step& step = code_.steps[pc];
+      if (step.op.control == Control::kCall)
+        calls[step.op.immediate].loads_of_arguments = std::exchange(loads, {});
+      if (kind_at(pc) != Kind::kStore || site_at(pc).space != ptx::Space::kLocal) continue;
+      const auto same = accesses_.find({source_of(step.sources()[1]), 0});
+      if (same == accesses_.end()) continue;
+      for (const u32 access : same->second) {
+        if (site_at(access).is_plain_load()) loads.push_back(code_.steps[access].op.site);
       }
     }
   }
@@ -149,17 +166,21 @@ class Classifier {
 
   const Site& site_at(u32 pc) const { return sites_[code_.steps[pc].op.site]; }
   SiteFacts& facts_at(u32 pc) { return facts_[code_.steps[pc].op.site]; }
-  Kind kind_at(u32 pc) { return code_.steps[pc].has_site ? site_at(pc).kind : Kind::kOther; }
+  Kind kind_at(u32 pc) const { return code_.steps[pc].has_site ? site_at(pc).kind : Kind::kOther; }
 
-  // An access's address register and offset, seen through cvta.
+  // An access's address register and offset.
   std::pair<Slot, u64> place_of(u32 pc) const {
-    Slot base = code_.steps[pc].sources()[0];
-    for (int hops = 0; hops < 4 && bank_of(base) == Bank::kFrame; ++hops) {
+    return {source_of(code_.steps[pc].sources()[0]), code_.steps[pc].op.immediate};
+  }
+
+  // Sees through copies and cvta.
+  Slot source_of(Slot base) const {
+    for (int hops = 0; hops < 8 && bank_of(base) == Bank::kFrame; ++hops) {
       const std::vector<u32>& writers = writers_[plane_of(base)];
       if (writers.size() != 1 || !code_.steps[writers[0]].is_copy) break;
       base = code_.steps[writers[0]].operands[1];
     }
-    return {base, code_.steps[pc].op.immediate};
+    return base;
   }
 
   // Whether a branch between the two steps depends on the first one's value.
@@ -225,11 +246,12 @@ class Classifier {
 
 }  // namespace
 
-void classify_values(Code& code, const std::vector<Site>& sites, std::vector<SiteFacts>& facts) {
-  facts.resize(sites.size());
-  Classifier classifier(code, sites, facts);
+void find_site_facts(Code& code, Program& program) {
+  program.facts.resize(program.sites.size());
+  Classifier classifier(code, program.sites, program.facts);
   classifier.mark_used_results();
   classifier.mark_round_trips();
+  classifier.list_loads_of_arguments(program.calls);
   classifier.mark_merged_ends();
   for (Loop& loop : code.loops) classifier.classify(loop);
   classifier.spread_polls();

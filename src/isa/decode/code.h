@@ -71,7 +71,7 @@ void fuse_sums(Code& code);
 void lay_out(Code& code);
 
 // Fills in what sites and loops do with their values: SiteFacts::polled, Loop::polls and the like.
-void classify_values(Code& code, const std::vector<Site>& sites, std::vector<SiteFacts>& facts);
+void find_site_facts(Code& code, Program& program);
 
 // Gives registers their planes, reusing them so that a warp's frame stays in the CPU's cache.
 void assign_planes(Code& code, Routine& routine);

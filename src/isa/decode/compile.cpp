@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/unsupported.h"
+#include "isa/analysis/calls.h"
 #include "isa/analysis/early_returns.h"
 #include "isa/decode/lowering.h"
 
@@ -28,24 +29,6 @@ void append(Program& program, const Code& code, std::vector<std::size_t>& first_
     loop.begin += entry;
     loop.end += entry;
     program.loops.push_back(std::move(loop));
-  }
-}
-
-// A loop whose exit depends on a call polls only if some function can.
-void resolve_polls_in_calls(Program& program, const ptx::Body* kernel) {
-  const auto is_indirect = [&](const Loop& loop) {
-    return loop.polls && !program.facts[loop.site].polled;
-  };
-  if (std::ranges::none_of(program.loops, is_indirect)) return;
-  bool any = false;
-  for (std::size_t index = 0; index < program.sites.size(); ++index) {
-    const Site& site = program.sites[index];
-    if (site.body == kernel || (!site.reads_strongly() && site.kind != Site::Kind::kClock))
-      continue;
-    any = program.facts[index].polled = true;
-  }
-  for (Loop& loop : program.loops) {
-    if (is_indirect(loop)) loop.polls = any;
   }
 }
 
@@ -80,7 +63,7 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     hoist_invariants(code, *program);
     fuse_sums(code);
     lay_out(code);
-    classify_values(code, program->sites, program->facts);
+    find_site_facts(code, *program);
     assign_planes(code, routine);
     if (routine.frame_planes > kMaxFramePlanes) {
       throw Unsupported(fmt::format("{} needs more than the limit of {} registers at once",
@@ -96,6 +79,7 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     program->sites[site].facts = &program->facts[site];
   }
   resolve_polls_in_calls(*program, &entry.part->body(*entry.function));
+  find_cas_seeds_in_calls(*program);
   skip_needless_switches(*program);
   find_early_returns(*program, builder.linked().sources);
   for (Site& site : program->sites) {

@@ -15,12 +15,14 @@ const Op& op_at(const Warp& warp, const Group& group) {
 }
 
 // A source of the operation that a group stands at.
-const Plane& source_of(const Warp& warp, const Group& group, u32 index) {
+inline const Plane& source_of(const Warp& warp, const Group& group, u32 index) {
   const Op& op = op_at(warp, group);
-  return *Registers{banks_of(warp, group.first_plane())}.planes(op[op.destinations + index]);
+  const Slot slot = op[op.destinations + index];
+  if (bank_of(slot) == Bank::kLaunch) return warp.block->grid->constants[plane_of(slot)];
+  return *Registers{banks_of(warp, group.first_plane())}.planes(slot);
 }
 
-u32 uniform_source_of(const Warp& warp, const Group& group, u32 index) {
+inline u32 uniform_source_of(const Warp& warp, const Group& group, u32 index) {
   return source_of(warp, group, index)[first_lane(group.lanes)];
 }
 

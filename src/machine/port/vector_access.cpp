@@ -239,11 +239,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gridlock::machine::port {
 
-HWY_EXPORT(vector_access);
+VectorAccess vector_access_for(VectorLevel level) {
+  return GRIDLOCK_HIGHWAY_VERSION(level, vector_access)();
+}
 
-VectorAccess best_vector_access() { return HWY_DYNAMIC_DISPATCH(vector_access)(); }
-
-const VectorAccess kVectorAccess = best_vector_access();
+const VectorAccess kVectorAccess = vector_access_for(best_vector_level());
 
 }  // namespace gridlock::machine::port
 #endif

@@ -1,6 +1,7 @@
 // The port's work on all lanes at once, on the widest vectors that the CPU has.
 #pragma once
 
+#include "base/vectorized.h"
 #include "machine/port/translate.h"
 
 namespace gridlock::machine::port {
@@ -34,9 +35,8 @@ struct VectorAccess {
   std::array<Handler, kUnits> load_global, load_shared, load_generic;
 };
 
-// For the best target that Highway allows now.
-VectorAccess best_vector_access();
-extern const VectorAccess kVectorAccess;
+VectorAccess vector_access_for(VectorLevel level);
+extern const VectorAccess kVectorAccess;  // for the best level
 
 // Any load, and so those that miss the TLB.
 void load_slowly(Registers& registers, const Op& op);

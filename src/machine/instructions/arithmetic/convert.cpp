@@ -77,10 +77,12 @@ T round_to_integral(T a) {
 }
 
 template <class T>
-constexpr Handler kIntegralRounders[] = {lanewise<round_to_integral<T, Rounding::kNearestEven>>,
-                                         lanewise<round_to_integral<T, Rounding::kTowardZero>>,
-                                         lanewise<round_to_integral<T, Rounding::kDown>>,
-                                         lanewise<round_to_integral<T, Rounding::kUp>>};
+Handler integral_rounder(std::size_t rounding) {
+  return std::array{lanewise<round_to_integral<T, Rounding::kNearestEven>>,
+                    lanewise<round_to_integral<T, Rounding::kTowardZero>>,
+                    lanewise<round_to_integral<T, Rounding::kDown>>,
+                    lanewise<round_to_integral<T, Rounding::kUp>>}[rounding];
+}
 
 constexpr float widen_f16(u32 a) { return canonical(f16_to_float(a)); }
 constexpr float widen_bf16(u32 a) { return bf16_to_float(a); }
@@ -241,7 +243,7 @@ void convert_with_float(Decoder& decoder, Conversion how) {
   const bool truncates =
       integral == static_cast<std::size_t>(Rounding::kTowardZero) && is_integer(how.to);
   if (integral && !truncates) {
-    chain.then((is_double ? kIntegralRounders<double> : kIntegralRounders<float>)[*integral],
+    chain.then((is_double ? integral_rounder<double> : integral_rounder<float>)(*integral),
                chain.type());
   }
   if (is_integer(how.to)) {

@@ -205,11 +205,11 @@ Handler high_multiplier(const Decoder& decoder, Type type) {
 
 template <bool kAdds>
 void emit_scaling(Decoder& decoder, Type type, u32 places) {
-  constexpr Handler kSigned = kAdds ? lanewise<scale_wide_add<s32>> : lanewise<scale_wide<s32>>;
-  constexpr Handler kUnsigned = kAdds ? lanewise<scale_wide_add<u32>> : lanewise<scale_wide<u32>>;
+  const Handler of_signed = kAdds ? lanewise<scale_wide_add<s32>> : lanewise<scale_wide<s32>>;
+  const Handler of_unsigned = kAdds ? lanewise<scale_wide_add<u32>> : lanewise<scale_wide<u32>>;
   std::vector<Typed> sources{{decoder.operand(1), type}};
   if (kAdds) sources.push_back({decoder.operand(3), Type::kB64});
-  decoder.emit(ptx::is_signed(type) ? kSigned : kUnsigned, {{decoder.operand(0), Type::kB64}},
+  decoder.emit(ptx::is_signed(type) ? of_signed : of_unsigned, {{decoder.operand(0), Type::kB64}},
                sources, Flow::kComputes, places);
   if (kAdds) return;
   decoder.fuses_into(ptx::is_signed(type) ? lanewise<scale_wide_add<s32>>

@@ -41,8 +41,8 @@ T from_immediate(u64 immediate) {
   return modifiers;
 }
 
-// Runs `handler` on all lanes, then gives the inactive ones their values back.
-void run_masked(Registers& registers, const Op& op, Handler handler, u32 planes);
+// Runs the operation's handler on all lanes, then gives the inactive ones their values back.
+void run_masked(Registers& registers, const Op& op, u32 planes);
 
 namespace detail {
 
@@ -111,9 +111,9 @@ struct Loop;
 
 template <auto f, class R, class... Parameters>
 struct Loop<f, R (*)(Parameters...)> {
-  GRIDLOCK_VECTORIZED [[gnu::flatten]] static void run(Registers& registers, const Op& op) {
+  static void run(Registers& registers, const Op& op) {
     if (!registers.whole) [[unlikely]] {
-      return run_masked(registers, op, run, Result<R>::kPlanes);
+      return run_masked(registers, op, Result<R>::kPlanes);
     }
     [&]<u32... kIndex>(std::integer_sequence<u32, kIndex...>) {
       all_lanes(*reinterpret_cast<Result<R>*>(registers.destination(op[0])),
@@ -140,7 +140,7 @@ struct Loop<f, R (*)(Parameters...)> {
 
 template <auto f, class First, class Second, class... Parameters>
 struct Loop<f, std::pair<First, Second> (*)(Parameters...)> {
-  GRIDLOCK_VECTORIZED [[gnu::flatten]] static void run(Registers& registers, const Op& op) {
+  static void run(Registers& registers, const Op& op) {
     [&]<u32... kIndex>(std::integer_sequence<u32, kIndex...>) {
       all_lanes(registers, op, Argument<Parameters>(registers, op, 2 + kIndex)...);
     }
@@ -165,6 +165,6 @@ struct Loop<f, std::pair<First, Second> (*)(Parameters...)> {
 // The handler that computes f(sources..., modifiers) in each lane; the modifiers are optional, and
 // a pair fills two destinations. Inactive lanes are computed too, so `f` must be safe on any bits.
 template <auto f>
-constexpr Handler lanewise = detail::Loop<f>::run;
+inline const Handler lanewise = gridlock::detail::Versions<detail::Loop<f>::run>::best();
 
 }  // namespace gridlock::machine::arithmetic

@@ -16,7 +16,7 @@ struct Widths {
   u8 source;
 };
 
-GRIDLOCK_VECTORIZED void repack(Registers& registers, const Op& op) {
+void repack(Registers& registers, const Op& op) {
   const auto [destination_bits, source_bits] = from_immediate<Widths>(op.immediate);
   Plane row[4] = {};
   for (u32 bit = 0; bit < op.sources * source_bits; bit += std::min<u32>(source_bits, 32)) {
@@ -80,7 +80,8 @@ void decode_mov(Decoder& decoder) {
   }
   const Widths widths{static_cast<u8>(8 * size / to.size()),
                       static_cast<u8>(8 * size / from.size())};
-  decoder.emit(run != nullptr ? run : repack, to, from, Flow::kMoves, to_immediate(widths));
+  decoder.emit(run != nullptr ? run : vectorized<repack>, to, from, Flow::kMoves,
+               to_immediate(widths));
 }
 
 constexpr u32 select(u32 a, u32 b, u32 predicate) { return (a & predicate) | (b & ~predicate); }

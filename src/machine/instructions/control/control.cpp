@@ -94,6 +94,7 @@ void decode_call(Decoder& decoder) {
   }
   if (direct) {
     decoder.builder().need(*callee);
+    calls.back().callee = callee->function;
   } else {
     need_possible_targets(decoder.builder(), call);
   }

@@ -16,23 +16,23 @@ void write_each(Registers& registers, Slot slot, Value value) {
   registers.write(slot, result);
 }
 
-GRIDLOCK_VECTORIZED void copy_planes(Registers& registers, const Op& op) {
+void copy_planes(Registers& registers, const Op& op) {
   const Plane* const from = registers.planes(op[1]);
   Plane* const to = registers.destination(op[0]);
   for (u32 i = 0; i < op.immediate; ++i) registers.write(to[i], Plane(from[i]));
 }
 
-GRIDLOCK_VECTORIZED void invert(Registers& registers, const Op& op) {
+void invert(Registers& registers, const Op& op) {
   const Source<u32> value = registers.read<u32>(op[1]);
   write_each<u32>(registers, op[0], [&](u32 lane) { return ~value[lane]; });
 }
 
-GRIDLOCK_VECTORIZED void extend_zero(Registers& registers, const Op& op) {
+void extend_zero(Registers& registers, const Op& op) {
   const Source<u32> value = registers.read<u32>(op[1]);
   write_each<u64>(registers, op[0], [&](u32 lane) { return value[lane]; });
 }
 
-GRIDLOCK_VECTORIZED void extend_sign(Registers& registers, const Op& op) {
+void extend_sign(Registers& registers, const Op& op) {
   const Source<s32> value = registers.read<s32>(op[1]);
   write_each<s64>(registers, op[0], [&](u32 lane) { return value[lane]; });
 }
@@ -63,8 +63,9 @@ void stop_unsupported(Registers& registers, const Op& op) {
 }  // namespace
 
 Intrinsics intrinsics() {
-  return {copy_planes,     invert,     extend_zero,     extend_sign,
-          read_local_base, read_clock, stop_unsupported};
+  return {vectorized<copy_planes>, vectorized<invert>, vectorized<extend_zero>,
+          vectorized<extend_sign>, read_local_base,    read_clock,
+          stop_unsupported};
 }
 
 }  // namespace gridlock::machine

@@ -11,7 +11,7 @@ using ptx::Space;
 using ptx::Type;
 
 // The immediate is the new high half.
-GRIDLOCK_VECTORIZED void replace_high_half(Registers& registers, const Op& op) {
+void replace_high_half(Registers& registers, const Op& op) {
   registers.write(op[0], Result<u64>{{*registers.planes(op[1]), broadcast(op.immediate)}});
 }
 
@@ -66,7 +66,7 @@ void decode_convert(Decoder& decoder) {
   if (space == Space::kGeneric || type != Type::kU64) decoder.refuse();
   if (space != Space::kShared && space != Space::kLocal) return decoder.copy(to, from);
   const u32 window = space == Space::kShared ? kSharedWindow : kLocalWindow;
-  decoder.emit(replace_high_half, {to}, {{from.operand, Type::kU32}}, Flow::kMoves,
+  decoder.emit(vectorized<replace_high_half>, {to}, {{from.operand, Type::kU32}}, Flow::kMoves,
                to_space ? 0 : window);
 }
 

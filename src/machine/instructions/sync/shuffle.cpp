@@ -40,7 +40,7 @@ Routes routes_of(const Registers& registers, const Op& op) {
   return routes;
 }
 
-GRIDLOCK_VECTORIZED [[gnu::flatten]] void shuffle(Registers& registers, const Op& op) {
+void shuffle(Registers& registers, const Op& op) {
   const Routes routes = routes_of(registers, op);
   Plane values{};
   blend(values, *registers.planes(op[2]), registers.active);
@@ -145,7 +145,7 @@ void emit_collective(Decoder& decoder, Handler run, const std::vector<Typed>& de
 
 void decode_shuffle(Decoder& decoder) {
   decoder.take("b32");
-  emit_collective(decoder, shuffle, result_pair(decoder),
+  emit_collective(decoder, vectorized<shuffle>, result_pair(decoder),
                   {word(decoder, 1), word(decoder, 2), word(decoder, 3), word(decoder, 4)},
                   Flow::kMoves, decoder.take_one_of({"up", "down", "bfly", "idx"}));
 }

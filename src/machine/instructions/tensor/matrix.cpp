@@ -166,7 +166,7 @@ void accumulate(Shape shape, const double* a, const double* b, double* sums, Ste
   }
 }
 
-GRIDLOCK_VECTORIZED [[gnu::flatten]] void multiply(Registers& registers, const Op& op) {
+void multiply(Registers& registers, const Op& op) {
   const auto product = from_immediate<Product>(op.immediate);
   const Shape shape = product.shape;
   double a[16 * 256], b[256 * 8], sums[16 * 16];
@@ -193,8 +193,7 @@ GRIDLOCK_VECTORIZED [[gnu::flatten]] void multiply(Registers& registers, const O
 
 // m8n8k4 on f16 is four products. Each belongs to four lanes in a row, which hold the first four
 // rows of A and columns of B, and to those 16 lanes above them, which hold the rest.
-GRIDLOCK_VECTORIZED [[gnu::flatten]] void multiply_in_quad_pairs(Registers& registers,
-                                                                 const Op& op) {
+void multiply_in_quad_pairs(Registers& registers, const Op& op) {
   const auto product = from_immediate<Product>(op.immediate);
   std::array<Doubles, 4> a, b;
   std::array<Doubles, 8> sums;
@@ -247,8 +246,8 @@ void emit_quad_pairs(Decoder& decoder, Product product) {
   append(sources, vector_operand(decoder, 1, 2).elements, Type::kB32);
   append(sources, vector_operand(decoder, 2, 2).elements, Type::kB32);
   append(sources, accumulator(3, product.c), Type::kB32);
-  decoder.emit_for_whole_warp(multiply_in_quad_pairs, destinations, sources, Flow::kComputes,
-                              to_immediate(product));
+  decoder.emit_for_whole_warp(vectorized<multiply_in_quad_pairs>, destinations, sources,
+                              Flow::kComputes, to_immediate(product));
 }
 
 bool is_integer(Element element) { return element >= Element::kS32; }
@@ -297,7 +296,7 @@ void decode_product(Decoder& decoder, bool names_factors) {
   if (product.sparse) sources.push_back({decoder.operand(4), Type::kB32});
   add(sources, 2, {product.shape, Role::kB, product.b});
   add(sources, 3, {product.shape, Role::kAccumulator, product.c});
-  decoder.emit_for_whole_warp(multiply, destinations, sources, Flow::kComputes,
+  decoder.emit_for_whole_warp(vectorized<multiply>, destinations, sources, Flow::kComputes,
                               to_immediate(product));
 }
 

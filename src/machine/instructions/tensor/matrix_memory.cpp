@@ -39,7 +39,7 @@ constexpr HalfPlace place_in(Arrangement arrangement, u32 matrix, u32 row, u32 c
 }
 
 template <Arrangement kFrom, Arrangement kTo>
-GRIDLOCK_VECTORIZED void rearrange(Registers& registers, const Op& op) {
+void rearrange(Registers& registers, const Op& op) {
   using HalfPlane = std::array<std::array<u16, 2>, kWarpSize>;
   constexpr u32 kLow = std::endian::native == std::endian::little ? 0 : 1;
   HalfPlane from[4], to[4] = {};
@@ -95,15 +95,15 @@ void decode_rows(Decoder& decoder) {
 
   synchronize_warp(decoder);
   if (kStores) {
-    decoder.emit_for_whole_warp(
-        transposes ? rearrange<kTransposedFragments, kRows> : rearrange<kFragments, kRows>,
-        as_words(row), fragments, Flow::kMoves);
+    decoder.emit_for_whole_warp(transposes ? vectorized<rearrange<kTransposedFragments, kRows>>
+                                           : vectorized<rearrange<kFragments, kRows>>,
+                                as_words(row), fragments, Flow::kMoves);
     lower(decoder, access, {address, row}, lanes_with_rows(decoder, matrices));
   } else {
     lower(decoder, access, {row, address}, lanes_with_rows(decoder, matrices));
-    decoder.emit_for_whole_warp(
-        transposes ? rearrange<kRows, kTransposedFragments> : rearrange<kRows, kFragments>,
-        fragments, as_words(row), Flow::kMoves);
+    decoder.emit_for_whole_warp(transposes ? vectorized<rearrange<kRows, kTransposedFragments>>
+                                           : vectorized<rearrange<kRows, kFragments>>,
+                                fragments, as_words(row), Flow::kMoves);
     synchronize_warp(decoder);
   }
 }
@@ -111,9 +111,9 @@ void decode_rows(Decoder& decoder) {
 void decode_movmatrix(Decoder& decoder) {
   take_tile_shape(decoder);
   require(decoder, decoder.take("trans"));
-  decoder.emit_for_whole_warp(rearrange<Arrangement::kFragments, Arrangement::kTransposedFragments>,
-                              {{decoder.operand(0), Type::kB32}},
-                              {{decoder.operand(1), Type::kB32}}, Flow::kMoves);
+  decoder.emit_for_whole_warp(
+      vectorized<rearrange<Arrangement::kFragments, Arrangement::kTransposedFragments>>,
+      {{decoder.operand(0), Type::kB32}}, {{decoder.operand(1), Type::kB32}}, Flow::kMoves);
 }
 
 // wmma.load and wmma.store.
