@@ -14,7 +14,7 @@ CheckedRun run_checked(run::Runner& runner, diagnose::Diagnoser& diagnoser,
 
   runner.begin(request);
   run::Trial standing = runner.first_pass(settings.seed);
-  if (request.tentative && runner.can_replay() && standing.outcome.ending == Ending::kHung) {
+  if (request.tentative && standing.outcome.ending == Ending::kHung) {
     runner.abandon();
     return {{Ending::kPostponed}};
   }

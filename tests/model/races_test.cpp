@@ -166,7 +166,7 @@ TEST(RandomPrograms, GetTheSameVerdictFromAShadowWithNoShortcuts) {
 
 TEST(RandomPrograms, RaiseNoFalseAlarmUnderAnyStrategyForced) {
   for (const auto& [strategy, missed] :
-       {std::pair(run::Strategy::kInterleaved, 1U), std::pair(run::Strategy::kFullGpu, 1U)}) {
+       {std::pair(run::Strategy::kInterleaved, 0U), std::pair(run::Strategy::kFullGpu, 0U)}) {
     Tally tally;
     for (u32 seed = 1; seed <= 50; ++seed) {
       for_each_variant(seed, [&, forced = strategy](const Program& program, const Comparison&) {
