@@ -1,12 +1,9 @@
 #include "base/vectorized.h"
 
-#include <cstdlib>
-
 namespace gridlock {
 
 VectorLevel best_vector_level() {
 #if GRIDLOCK_VECTOR_LEVELS
-  if (const char* const level = std::getenv("LEVEL")) return VectorLevel(*level - '0');
   __builtin_cpu_init();  // static initializers ask
   if (__builtin_cpu_supports("x86-64-v4")) return VectorLevel::kAvx512;
   if (__builtin_cpu_supports("x86-64-v3")) return VectorLevel::kAvx2;
