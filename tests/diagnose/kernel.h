@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "machine/instructions/instruction_set.h"
 #include "report/report.h"
 #include "support/launch_checker.h"
 
@@ -17,7 +18,7 @@ using Lines = std::vector<std::string>;
 class Kernel {
  public:
   explicit Kernel(const Lines& lines, u32 threads = 64, u32 blocks = 1)
-      : module_({std::make_shared<ptx::Module>(text_of(lines))}, {}) {
+      : module_({std::make_shared<ptx::Module>(text_of(lines))}, machine::instruction_set(), {}) {
     launch.kernel = module_.kernel("k");
     launch.grid = {blocks, 1, 1};
     launch.block = {threads, 1, 1};
