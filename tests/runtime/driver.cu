@@ -186,6 +186,16 @@ void two_contexts(bool fixed) {
   CHECK(cuMemsetD32(reinterpret_cast<CUdeviceptr>(values), 1, 4));  // <- two_contexts
 }
 
+void early_return() {
+  new_context();
+  CUstream stream;
+  CUdeviceptr values;
+  CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  CHECK(cuMemAlloc(&values, 16));
+  CHECK(cuMemsetD32(values, 1, 4));               // <- early_return
+  CHECK(cuMemsetD32Async(values, 2, 4, stream));  // <- early_return
+}
+
 void resets() {
   for (int round = 0; round < 3; ++round) {
     int value = 0;
@@ -204,6 +214,7 @@ int main(int count, char** arguments) {
   if (scenario == "modules_and_launches") modules_and_launches(arguments[2]);
   if (scenario == "entry_points") entry_points();
   if (scenario == "two_contexts") two_contexts(count > 2);
+  if (scenario == "early_return") early_return();
   if (scenario == "resets") resets();
   if (scenario == "dropped") cuCtxPushCurrent(nullptr);  // <- dropped
   std::puts("done");

@@ -214,6 +214,12 @@ TEST(Driver, TwoContextsCanRace) {
   expect_clean(check_driver({"two_contexts", "fixed"}));
 }
 
+TEST(Driver, AMemsetThatLooksBlockingIsSaidToReturnEarly) {
+  const Result run = check_driver({"early_return"});
+  expect_one(run, "data-race stream-order", lines_marked(kDriver, "early_return"));
+  EXPECT_THAT(run.err, HasSubstr("use cuMemsetD32Async"));
+}
+
 TEST(Driver, AResetFreesAModulesVariablesAndGivesThemTheirFirstValues) {
   EXPECT_EQ(check_driver({"resets"}).out, "5 in 1 MiB\n5 in 1 MiB\n5 in 1 MiB\ndone\n");
 }

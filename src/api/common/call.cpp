@@ -36,7 +36,8 @@ device::Command command(decltype(device::Command::action) action, report::Langua
   return {.action = std::move(action),
           .call = Call::name(),
           .called_at = Call::line(),
-          .language = language};
+          .language = language,
+          .returns_early = false};
 }
 
 }  // namespace gridlock::api

@@ -145,6 +145,7 @@ Node memset_node(const Driver& driver, const CUDA_MEMSET_NODE_PARAMS& parameters
 // The rules are those of "API synchronization behavior" in the manual of the runtime.
 void transfer(Stream& stream, Node node) {
   uncaptured(stream);
+  node.command.returns_early = true;
   const Platform& platform = stream.context.platform();
   const auto* const copy = std::get_if<device::Copy>(&node.command.action);
   const Side to =
