@@ -10,6 +10,7 @@
 #include "api/cuda/attributes.h"
 #include "api/cuda/streams.h"
 #include "base/unsupported.h"
+#include "isa/program.h"
 
 namespace gridlock::cuda {
 namespace {
@@ -150,7 +151,7 @@ LaunchOptions options_of(const device::KernelLaunch& action) {
 
 Node kernel_node(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& parameters,
                  const LaunchOptions& options) {
-  Function& function = driver.functions[parameters.func];
+  const Function& function = driver.functions[parameters.func];
   machine::Launch launch{
       .kernel = &function.kernel(),
       .grid = {parameters.gridDimX, parameters.gridDimY, parameters.gridDimZ},
@@ -162,7 +163,7 @@ Node kernel_node(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& parameters,
   choose_cluster(function, options, launch);
   if (launch.cooperative) check_residency(function, launch);
   launch.arguments = pack_arguments(*launch.kernel, parameters);
-  const bool signals_next = function.launches_dependents();
+  const bool signals_next = launch.kernel->program->launches_dependents;
   return {CU_GRAPH_NODE_TYPE_KERNEL,
           api::command(device::KernelLaunch{std::move(launch), options.starts_early, signals_next,
                                             function.module.loaded.code}),

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "api/common/call.h"
@@ -21,27 +20,6 @@ bool has_kernel(const Module& module, std::string_view name) {
     const ptx::Function* const function = part->find_function(name);
     return function != nullptr && function->is_kernel && function->is_defined;
   });
-}
-
-bool signals_next_from(const Module& module, const std::string& name, std::set<std::string>& seen) {
-  if (!seen.insert(name).second) return false;
-  for (const auto& part : module.parts) {
-    const ptx::Function* const function = part->find_function(name);
-    if (function == nullptr || !function->is_defined) continue;
-    for (const ptx::Instruction& instruction : part->body(*function).instructions) {
-      if (instruction.opcode == "griddepcontrol" &&
-          std::count(instruction.modifiers.begin(), instruction.modifiers.end(),
-                     "launch_dependents") != 0) {
-        return true;
-      }
-      for (const ptx::Operand& operand : instruction.operands) {
-        if (operand.kind == ptx::Operand::Kind::kSymbol &&
-            signals_next_from(module, operand.name, seen))
-          return true;
-      }
-    }
-  }
-  return false;
 }
 
 std::uint32_t ptx_target(const Module& module) {
@@ -92,14 +70,6 @@ const isa::Kernel& Function::kernel() const {
   const isa::Kernel* const kernel = module.context.platform().kernel(module.loaded, name);
   if (kernel == nullptr) throw Unsupported("the module defines " + name + " twice, in two ways");
   return *kernel;
-}
-
-bool Function::launches_dependents() {
-  if (!known_to_launch_dependents) {
-    std::set<std::string> seen;
-    known_to_launch_dependents = signals_next_from(module, name, seen);
-  }
-  return *known_to_launch_dependents;
 }
 
 std::uint32_t Function::dynamic_shared_limit() const {

@@ -35,12 +35,9 @@ struct Function {
   std::string name;  // as in the PTX
   Settings settings{};
   const void* host_function = nullptr;  // by which the runtime knows it
-  std::optional<bool> known_to_launch_dependents{};
 
   // Decodes it on first use.
   const isa::Kernel& kernel() const;
-  // Whether it, or a function that it names, has a griddepcontrol.launch_dependents.
-  bool launches_dependents();
   std::uint32_t dynamic_shared_limit() const;
   std::uint32_t max_threads() const;
   std::uint32_t max_cluster_blocks() const;
