@@ -3,7 +3,6 @@
 
 #include <array>
 
-#include "api/common/process.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/platform.h"
 #include "toolchain/opencl/compiler.h"
@@ -103,7 +102,6 @@ constexpr Constant kWide[] = {
     {CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, kMaxBufferBytes},
     {CL_DEVICE_MAX_MEM_ALLOC_SIZE, kMaxBufferBytes},
     {CL_DEVICE_MAX_PARAMETER_SIZE, 4096},
-    {CL_DEVICE_MAX_WORK_GROUP_SIZE, kMaxWorkGroupSize},
     {CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, kWarpSize},
     {CL_DEVICE_PRINTF_BUFFER_SIZE, 1 << 20},
     {CL_DEVICE_PROFILING_TIMER_RESOLUTION, 1},
@@ -156,9 +154,11 @@ void get_device_info(cl_device_id device, cl_device_info what, size_t room, void
   const Answer answer{room, place, size};
   switch (what) {
     case CL_DEVICE_NAME:
-      return answer.text(fmt::format("gridlock {}", api::platform().devices()[0].gpu.name));
+      return answer.text(fmt::format("gridlock {}", the_gpu().name));
     case CL_DEVICE_MAX_COMPUTE_UNITS:
-      return answer.value<cl_uint>(api::platform().devices()[0].gpu.sms);
+      return answer.value<cl_uint>(the_gpu().sms);
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE:
+      return answer.value<size_t>(max_work_group_size());
     case CL_DEVICE_VENDOR:
       return answer.text("gridlock");
     case CL_DEVICE_PROFILE:
@@ -187,7 +187,7 @@ void get_device_info(cl_device_id device, cl_device_info what, size_t room, void
       return answer.list<cl_name_version>(kLanguages);
     case CL_DEVICE_MAX_WORK_ITEM_SIZES:
       return answer.list<size_t>(
-          std::array{kMaxWorkGroupSize, kMaxWorkGroupSize, kMaxWorkGroupSize});
+          std::array{max_work_group_size(), max_work_group_size(), max_work_group_size()});
     case CL_DEVICE_PLATFORM:
       return answer.value<cl_platform_id>(the_platform());
     default:

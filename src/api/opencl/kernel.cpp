@@ -175,7 +175,7 @@ void get_work_group_info(cl_kernel handle, cl_device_id device, cl_kernel_work_g
   const Answer answer{room, place, size};
   switch (what) {
     case CL_KERNEL_WORK_GROUP_SIZE:
-      return answer.value<size_t>(kMaxWorkGroupSize);
+      return answer.value<size_t>(max_work_group_size());
     case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
       return answer.value<size_t>(kWarpSize);
     case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: {

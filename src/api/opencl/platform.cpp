@@ -78,6 +78,8 @@ cl_platform_id the_platform() {
   return static_cast<cl_platform_id>(handle);
 }
 
+const machine::Gpu& the_gpu() { return api::platform().devices()[0].gpu; }
+
 cl_device_id the_device() {
   static void* const handle = make_handle();
   return static_cast<cl_device_id>(handle);

@@ -15,7 +15,6 @@ namespace gridlock::opencl {
 inline constexpr cl_version kVersion = CL_MAKE_VERSION(3, 0, 0);
 inline constexpr std::string_view kVersionText = "OpenCL 3.0 gridlock " GRIDLOCK_VERSION;
 
-inline constexpr size_t kMaxWorkGroupSize = isa::kSm90.max_threads_per_block;
 inline constexpr size_t kWarpSize = 32;
 inline constexpr cl_ulong kLocalMemoryBytes = 64 << 10;
 inline constexpr cl_ulong kMaxBufferBytes = device::kMemoryBytes / 4;
@@ -25,6 +24,8 @@ inline constexpr cl_command_queue_properties kQueueProperties =
 
 cl_platform_id the_platform();
 cl_device_id the_device();
+const machine::Gpu& the_gpu();
+inline size_t max_work_group_size() { return the_gpu().target->max_threads_per_block; }
 
 // Each throws the error for anything that does not lead to that device.
 void require_device(cl_device_id device);

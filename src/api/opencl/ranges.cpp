@@ -49,13 +49,13 @@ Sizes local_size(const Kernel& kernel, const Sizes& global, const size_t* given,
   }
   size_t work_items = 1;
   for (size_t d = 0; d < local.size(); ++d) {
-    require(local[d] <= kMaxWorkGroupSize, CL_INVALID_WORK_ITEM_SIZE,
+    require(local[d] <= max_work_group_size(), CL_INVALID_WORK_ITEM_SIZE,
             "the local size is above CL_DEVICE_MAX_WORK_ITEM_SIZES");
     require(local[d] > 0 && global[d] % local[d] == 0, CL_INVALID_WORK_GROUP_SIZE,
             "the global size is no multiple of the local size");
     work_items *= local[d];
   }
-  require(work_items <= kMaxWorkGroupSize, CL_INVALID_WORK_GROUP_SIZE,
+  require(work_items <= max_work_group_size(), CL_INVALID_WORK_GROUP_SIZE,
           "the work-group is larger than CL_DEVICE_MAX_WORK_GROUP_SIZE");
   return local;
 }
