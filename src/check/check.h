@@ -23,7 +23,10 @@ class Check : public machine::Observer {
 
  protected:
   virtual bool reset(const machine::Run& run) = 0;
-  void report(const machine::Fault& fault) { faults_.add(fault); }
+  void report(machine::Fault fault) {
+    fault.seen_at = work_done();
+    faults_.add(fault);
+  }
 
  private:
   machine::Faults faults_;

@@ -33,7 +33,13 @@ void Collector::take(const Record& record) {
       if (report_.add(refusal)) console_.print(writer_.refusal(refusal));
       return;
     }
+    case Record::Type::kCutShort:
+      return note(
+          fmt::format("the last launch did not finish: it was in {}",
+                      kernel_at(record.name, {record.location.file, record.location.line})));
     case Record::Type::kStart:
+    case Record::Type::kSighting:
+    case Record::Type::kSettled:
     case Record::Type::kEnd:
       return;
   }
@@ -48,10 +54,13 @@ void Collector::take(report::Finding finding) {
     report_.add({finding, place_of(*rule), rule->reason});
     return;
   }
-  const size_t known = report_.findings.size();
-  const size_t index = report_.add(finding);
-  recent_.insert(index);
-  if (index < known) return;
+  const report::Finding* const known = report_.like(finding);
+  const bool is_news = known == nullptr || supersedes(finding, *known);
+  if (is_news && known != nullptr)
+    console_.print(
+        writer_.note("a later launch shows more of an earlier finding, which this replaces:"));
+  recent_.insert(report_.add(finding));
+  if (!is_news) return;
   console_.print(writer_.finding(finding));
   advise_on_lines(finding);
 }
@@ -99,6 +108,11 @@ void Collector::list_unused_suppressions(const std::set<std::filesystem::path>& 
 }
 
 void Collector::print_summary() { console_.print(writer_.summary(report_)); }
+
+std::string Collector::kernel_at(const std::string& kernel, const Frame& place) const {
+  if (place.file.empty()) return kernel;
+  return fmt::format("{} at {}:{}", kernel, shown(place.file), place.line);
+}
 
 std::string Collector::place_of(const report::Suppression& rule) const {
   return fmt::format("{}:{}", shown(rule.file_of_rule), rule.line_of_rule);

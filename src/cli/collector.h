@@ -22,6 +22,8 @@ class Collector {
   void note(const std::string& text);
   void incomplete(const std::string& reason);
 
+  std::string kernel_at(const std::string& kernel, const Frame& place) const;  // "sum at a.cu:7"
+
   // The indices of the findings taken since the last call.
   std::vector<std::size_t> recent_findings();
 

@@ -13,6 +13,7 @@ class Console {
   Console& operator=(const Console&) = delete;
   ~Console() { status(""); }
 
+  bool is_terminal() const { return terminal_; }
   bool colour() const { return colour_; }
   void print(std::string_view text);
   // On a terminal, a line that stays until the next; an empty one clears it.

@@ -85,7 +85,7 @@ void add_check_options(CLI::App& app, CheckOptions& options) {
       ->check(check_gpu);
   add_number("--seed", settings.seed, whole_number(0), "Chooses the schedule (default: 1)");
   add_number("--schedules", settings.schedules, whole_number(1, UINT32_MAX),
-             "Try N schedules of each launch (default: 1)");
+             "Try N schedules of each launch (default: up to 8, where they are cheap)");
   add_number("--jobs", settings.jobs, whole_number(1, kMostJobs),
              "Threads to use (default: all cores)");
   add_outputs(app, options.outputs);

@@ -10,6 +10,8 @@
 #include <cstring>
 
 #include "cli/layout.h"
+#include "cli/progress_line.h"
+#include "cli/stragglers.h"
 #include "cli/supervisor.h"
 #include "report/channel/record_reader.h"
 #include "toolchain/process.h"
@@ -19,7 +21,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Progress = report::RecordReader::Progress;
-using namespace std::chrono_literals;
 
 // Under LD_AUDIT the loader sizes thread-local storage before it has seen the program's libraries,
 // so those such as jemalloc need spare room. It comes out of each thread's stack.
@@ -40,6 +41,7 @@ toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
     throw std::runtime_error(
         fmt::format("{} is missing; install gridlock again", redirect_library().string()));
   }
+  // redirect_children.cpp hands these on to a child that is started without them.
   toolchain::Command command{arguments,
                              {{report::kRunVariable, folder},
                               {"LD_AUDIT", redirect_library()},
@@ -71,31 +73,6 @@ std::optional<int> wait_briefly(pid_t program) {
   return std::nullopt;
 }
 
-// Shows only while kernels advance, so that it doesn't cover a prompt of the program's.
-class ProgressLine {
- public:
-  ProgressLine(Console& console, std::string gpu) : console_(console), gpu_(std::move(gpu)) {}
-  ~ProgressLine() { console_.status(""); }
-
-  void update(const Progress& now) {
-    if (Clock::now() < next_) return;
-    next_ = Clock::now() + 200ms;
-    std::string line;
-    if (now != std::exchange(last_, now) || now.blocks_done < now.blocks) {
-      line = fmt::format("checking on {}: launch {}", gpu_,
-                         now.checked_launches + now.unchecked_launches);
-      if (now.blocks > 0) line += fmt::format(", {} of {} blocks", now.blocks_done, now.blocks);
-    }
-    console_.status(line);
-  }
-
- private:
-  Console& console_;
-  std::string gpu_;
-  Clock::time_point next_ = Clock::now() + 1s;
-  Progress last_;
-};
-
 void explain_no_launch(const Progress& progress, Collector& collector) {
   const report::Report& report = collector.report();
   if (progress.checked_launches > 0 || !report.unsupported.empty() || !report.incomplete.empty()) {
@@ -117,6 +94,18 @@ void explain_lost_work(const std::vector<std::string>& unfinished, int status,
         "{} ended without its exit handlers, so work still queued was not checked", program);
     if (status == 0) {
       collector.incomplete(text);
+    } else {
+      collector.note(text);
+    }
+  }
+}
+
+void explain_stragglers(const std::vector<Straggler>& stragglers, Collector& collector) {
+  for (const Straggler& straggler : stragglers) {
+    const std::string text =
+        fmt::format("{} was still running when the program ended, and was killed", straggler.name);
+    if (straggler.has_gpu_library) {
+      collector.incomplete(text + " before any of its work on the GPU was checked");
     } else {
       collector.note(text);
     }
@@ -155,7 +144,7 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
 
   const Clock::time_point start = Clock::now();
   const std::chrono::duration<double> limit(options_.timeout_seconds);
-  ProgressLine progress_line(console_, gpu);
+  ProgressLine progress_line(console_, collector_, gpu);
   std::optional<int> status;
   bool timed_out = false;
   while (!status && !timed_out && stopped_by != report::kStopAtFirst) {
@@ -165,6 +154,7 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
     progress_line.update(reader.progress());
     timed_out = !status && limit.count() > 0 && Clock::now() - start > limit;
   }
+  const auto stragglers = status ? find_stragglers(folder.path()) : std::vector<Straggler>();
   kill_descendants();
   reader.finish();
 
@@ -179,6 +169,7 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
   } else if (status && stopped_by != report::kStopAtFirst) {
     explain_no_launch(progress, collector_);
     explain_lost_work(reader.unfinished(), *status, collector_);
+    explain_stragglers(stragglers, collector_);
     if (stopped_by.empty() || *status != 0) {
       result.exit_code = toolchain::exit_code(*status);
     }

@@ -34,22 +34,38 @@ sigset_t signal_set(std::initializer_list<int> numbers) {
   return set;
 }
 
-std::vector<pid_t> living_children() {
+struct Process {
+  pid_t id = 0;
+  pid_t parent = 0;
+  char state = 0;
+  std::string name;
+};
+
+// Nothing if this process has no child, which spares most runs the search.
+std::vector<Process> all_processes() {
   siginfo_t unused{};
-  if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0) return {};  // there are none
-  std::vector<pid_t> children;
+  if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) != 0) return {};
+  std::vector<Process> processes;
   for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
     const std::string name = entry.path().filename();
     if (std::isdigit(name.front()) == 0) continue;
     std::string status;  // "pid (name) state parent ..."
     std::getline(std::ifstream(entry.path() / "stat"), status);
-    std::istringstream fields(status.substr(status.rfind(')') + 1));
-    char state = 0;
-    pid_t parent = 0;
-    if (!(fields >> state >> parent) || parent != getpid()) continue;
+    const size_t start = status.find('(') + 1, end = status.rfind(')');
+    std::istringstream fields(status.substr(end + 1));
+    Process process{.id = std::stoi(name), .name = status.substr(start, end - start)};
+    if (fields >> process.state >> process.parent) processes.push_back(std::move(process));
+  }
+  return processes;
+}
+
+std::vector<pid_t> living_children() {
+  std::vector<pid_t> children;
+  for (const Process& process : all_processes()) {
+    if (process.parent != getpid()) continue;
     // A process shows as a zombie while its other threads still run, so ask for its status.
     siginfo_t ended{};
-    const pid_t child = std::stoi(name);
+    const pid_t child = process.id;
     if (waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0) {
       children.push_back(child);
     }
@@ -105,6 +121,20 @@ int watch(pid_t worker, const sigset_t& signals) {
 }  // namespace
 
 bool interrupted() { return was_interrupted; }
+
+std::vector<Descendant> descendants() {
+  const std::vector<Process> all = all_processes();
+  std::vector<Descendant> found;
+  std::vector<pid_t> parents{getpid()};
+  for (size_t next = 0; next < parents.size(); ++next) {
+    for (const Process& process : all) {
+      if (process.parent != parents[next] || process.state == 'Z') continue;
+      parents.push_back(process.id);
+      found.push_back({process.id, process.name, process.state == 'R' || process.state == 'D'});
+    }
+  }
+  return found;
+}
 
 void kill_descendants() { kill_all_but({}); }
 

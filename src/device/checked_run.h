@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "diagnose/diagnoser.h"
+#include "diagnose/sightings.h"
 #include "run/runner.h"
 
 namespace gridlock::device {
@@ -11,10 +11,12 @@ namespace gridlock::device {
 struct CheckedRun {
   run::Effects effects;  // it ends as kPostponed if a tentative request hung
   std::vector<diagnose::Defect> defects{};
+  // Each is a defect if the host reads its bytes.
+  std::vector<std::pair<diagnose::Defect, machine::UndefinedCopy>> undefined_copies{};
 };
 
 // Throws Unsupported and std::bad_alloc.
 CheckedRun run_checked(run::Runner& runner, diagnose::Diagnoser& diagnoser,
-                       const run::Request& request);
+                       const run::Request& request, const diagnose::Sight& sight = {});
 
 }  // namespace gridlock::device

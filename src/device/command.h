@@ -74,6 +74,7 @@ struct Routine {
     Place place{};
     Extent extent{};
     bool writes = false;
+    std::string_view input{};  // its name, if its values surely go into the result; a literal
   };
   std::vector<Operand> operands{};
   std::function<void(const std::vector<std::byte*>&)> function{};  // gets each operand's bytes
@@ -82,6 +83,8 @@ struct Routine {
 // The two ends of a stream-ordered allocation's life. Each counts as a write of all of it.
 struct Claim {
   Address address = 0;
+  // It frees a graph's memory, which stays where it is, but out of reach until the next Claim.
+  bool gives_up = false;
 };
 struct Free {
   Address address = 0;
@@ -92,9 +95,8 @@ struct Command {
   std::string_view call{};  // "cudaMemcpyAsync"; a literal
   memory::HostLine called_at{};
   report::Language language = report::Language::kCuda;
-  // The call looks blocking, but may return before its work is done, as cudaMemset does. If the API
-  // doesn't say, that is taken to hold of the runtime's copies and fills that are not Async.
-  std::optional<bool> returns_early{};
+  // The call looks blocking, but may return before its work is done, as cudaMemset does.
+  bool returns_early = false;
 };
 
 }  // namespace gridlock::device

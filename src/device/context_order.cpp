@@ -11,7 +11,7 @@ std::uint32_t ContextOrder::create_context() {
 
 Event ContextOrder::push(const Stream& stream, Command command, Clock after) {
   add_implicit(after, stream);
-  Event work = queue_.push({stream.id}, std::move(command), after);
+  Event work = queue_.push(stream, std::move(command), after);
   if (stream.context == Stream::kNoContext) return work;
   Clocks& context = clocks(stream.context);
   if (stream.kind == Stream::Kind::kLegacy) context.legacy = work->clock;
@@ -25,7 +25,7 @@ Event ContextOrder::push(const Stream& stream, Command command, Clock after) {
 }
 
 Clock ContextOrder::horizon(const Stream& stream) {
-  Clock clock = queue_.horizon({stream.id});
+  Clock clock = queue_.horizon(stream);
   add_implicit(clock, stream);
   return clock;
 }

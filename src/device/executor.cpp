@@ -8,6 +8,8 @@
 
 #include "base/unsupported.h"
 #include "device/transfers.h"
+#include "report/report.h"
+#include "wording/library_calls.h"
 
 namespace gridlock::device {
 namespace {
@@ -16,6 +18,8 @@ namespace {
 constexpr std::uint64_t kCommandNanoseconds = 1000;
 // As CUDA's buffer does, output that piles up goes out before the host asks for it.
 constexpr std::size_t kMostBufferedOutput = 1 << 20;
+// And so does what earlier kernels printed, once a launch has done this much work.
+constexpr std::uint64_t kWorkUntilFlush = 1 << 24;
 
 void write_out(std::string& text, std::FILE* file) {
   if (text.empty()) return;
@@ -47,6 +51,34 @@ bool Executor::is_checked(Work& launch) {
   return *launch.checked;
 }
 
+// The process may be killed inside the launch, so what it has printed goes out now.
+void Executor::mark_running(const machine::Launch& launch, const Location& place, bool is_long) {
+  recorder_.running(launch.kernel->name, place);
+  // The thread that holds the stream may be waiting for this very launch.
+  if (ftrylockfile(stdout) != 0) return;
+  if (is_long) write_out(output_, stdout);
+  std::fflush(stdout);
+  funlockfile(stdout);
+}
+
+void Executor::sight(const std::vector<diagnose::Defect>& defects) {
+  std::vector<std::string> keys;
+  for (const diagnose::Defect& defect : defects) {
+    // The executor's own describer would remember these words as the final ones.
+    const report::Finding finding =
+        wording::DefectDescriber(*runner_.settings().gpu).describe(defect);
+    const bool is_diagnosed = defect.diagnosis.status != diagnose::Diagnosis::Status::kPending;
+    if (is_diagnosed && recorder_.stops_at(finding)) recorder_.finding(finding);
+    recorder_.sight(keys.emplace_back(std::to_string(++sightings_)), finding);
+  }
+  settle_sightings();
+  open_sightings_ = std::move(keys);
+}
+
+void Executor::settle_sightings() {
+  for (const std::string& key : std::exchange(open_sightings_, {})) recorder_.settle(key);
+}
+
 bool Executor::needs_footprint(Work& work, const Options& options) const {
   if (!work.uses_memory()) return false;
   return !options.host_will_know || queue_.has_unordered_work(work) || queue_.is_overlapped(work) ||
@@ -60,7 +92,11 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
       .checked = false,
       .tentative = options.tentative,
       .wait_for_host = options.wait_for_host,
-      .progress = [this](std::uint64_t done, std::uint64_t all) { recorder_.progress(done, all); }};
+      .progress = [this](std::uint64_t done, std::uint64_t all) { recorder_.progress(done, all); },
+      .running =
+          [&](const isa::Site& site, std::uint64_t work) {
+            mark_running(shapes.front(), locate(site), work >= kWorkUntilFlush);
+          }};
   for (const Event& work : launches) {
     shapes.push_back(work->as<KernelLaunch>()->launch);
     shapes.back().launched_at = work->command.called_at;
@@ -76,15 +112,21 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
     const bool has_line = !reason.location().file.empty() || !launched_at;
     recorder_.unsupported(reason.what(), has_line ? reason.location() : launched_at());
   };
+  mark_running(shapes.front(), {}, false);
   try {
-    result = run_checked(runner_, diagnoser_, request);
+    result = run_checked(runner_, diagnoser_, request, [this](const auto& seen) { sight(seen); });
   } catch (const Unsupported& reason) {
     refuse(reason);
   } catch (const std::bad_alloc&) {
     refuse(Unsupported("the host ran out of memory while checking " + shapes.front().kernel->name));
   }
   run::Effects& effects = result.effects;
-  if (effects.ending == Ending::kPostponed) return false;
+  recorder_.running("");
+  if (effects.ending == Ending::kPostponed) {
+    settle_sightings();  // it runs again
+    return false;
+  }
+  for (const Event& work : launches) recorder_.finished(is_checked(*work));
 
   output_ += effects.output;
   error_output_ += effects.error_output;
@@ -95,6 +137,9 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
   }
   if (request.footprints) check_streams(launches);
   for (const diagnose::Defect& defect : result.defects) record(defect, launches, shapes);
+  settle_sightings();
+  for (auto& [defect, copy] : result.undefined_copies)
+    undefined_results_.add(std::move(copy), describer_.describe(defect));
 
   const std::uint64_t started = now_;
   now_ += effects.nanoseconds;
@@ -128,24 +173,47 @@ void Executor::record(const diagnose::Defect& defect, std::span<const Event> lau
     conflicts_.report({access(race.first, race.first_wrote), access(race.second, race.second_wrote),
                        race.subject});
   } else if (symptom.fault && symptom.key.kind == report::Kind::kUninitializedRead) {
-    races_.defer_uninitialized_read(
-        work_at(symptom.fault->at).serial, symptom.fault->subject,
-        [this, finding = describer_.describe(defect)] { recorder_.finding(finding); });
+    record_uninitialized_read(work_at(symptom.fault->at), symptom.fault->subject,
+                              describer_.describe(defect));
   } else {
     recorder_.finding(describer_.describe(defect));
   }
 }
 
+// It is withdrawn if racing work turns out to write the bytes.
+void Executor::record_uninitialized_read(const Work& reader, const machine::Subject& bytes,
+                                         const report::Finding& finding) {
+  const std::string key = identity(finding);
+  const auto is_settled = std::make_shared<bool>(false);
+  races_.defer_uninitialized_read(reader.serial, bytes,
+                                  [this, finding, key, is_settled](bool stands) {
+                                    if (stands) recorder_.finding(finding);
+                                    recorder_.settle(key);
+                                    *is_settled = true;
+                                  });
+  if (!*is_settled) recorder_.sight(key, finding);
+}
+
 void Executor::run_other(const Event& work, const Options& options) {
   const std::uint64_t started = now_;
+  const std::optional<UndefinedInput> input = undefined_input(*work);
   if (work->as<Free>() == nullptr) {
+    for (const report::Finding& finding : undefined_results_.read_by(*work))
+      recorder_.finding(finding);
     now_ += run_transfer(*work);
   } else if (memory::Allocation* const freed = work->allocations[0]; freed && !freed->freed) {
+    undefined_results_.forget(*freed);
     memory_.release(*freed);
   }
   if (needs_footprint(*work, options)) {
     work->footprint = footprint_of_transfer(*work);
     check_streams({&work, 1});
+  }
+  if (input) {
+    const Command& command = work->command;
+    record_uninitialized_read(
+        *work, input->bytes,
+        wording::undefined_input(command.call, command.called_at(), input->name, input->bytes));
   }
   end(*work, started);
 }

@@ -12,6 +12,7 @@
 #include "device/device_memory.h"
 #include "device/findings.h"
 #include "device/host_watch.h"
+#include "device/undefined_results.h"
 #include "device/work_queue.h"
 #include "report/records.h"
 #include "wording/defects.h"
@@ -29,8 +30,6 @@ class Executor {
   Executor(const run::Settings& settings, DeviceMemory& memory, WorkQueue& queue, HostWatch& watch,
            report::Recorder& recorder);
 
-  // Whether --kernel and --repeats leave the launch to be checked.
-  bool is_checked(Work& launch);
   // Runs launches side by side. False if they were postponed.
   bool run_launches(std::span<const Event> launches, const Options& options);
   // For all but launches. A host function must have been called already.
@@ -45,13 +44,20 @@ class Executor {
   void flush_output();
   void flush_findings() { races_.flush(); }
 
-  run::Runner& checker() { return runner_; }
+  run::Runner& runner() { return runner_; }
   std::uint64_t now() const { return now_; }
   Ending fault() const { return fault_; }
   void clear_fault() { fault_ = Ending::kFinished; }
 
  private:
+  // Whether --kernel and --repeats leave the launch to be checked.
+  bool is_checked(Work& launch);
+  void mark_running(const machine::Launch& launch, const Location& place, bool is_long);
+  void sight(const std::vector<diagnose::Defect>& defects);
+  void settle_sightings();
   bool needs_footprint(Work& work, const Options& options) const;
+  void record_uninitialized_read(const Work& reader, const machine::Subject& bytes,
+                                 const report::Finding& finding);
   void check_streams(std::span<const Event> group);
   void record(const diagnose::Defect& defect, std::span<const Event> launches,
               std::span<const machine::Launch> shapes);
@@ -66,6 +72,9 @@ class Executor {
   wording::DefectDescriber describer_;
   ConflictRecorder conflicts_;
   check::StreamRaces races_;
+  UndefinedResults undefined_results_;
+  std::vector<std::string> open_sightings_;  // the keys of the running launch's
+  std::uint64_t sightings_ = 0;
   std::string output_;
   std::string error_output_;
   std::uint64_t now_ = 0;

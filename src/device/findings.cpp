@@ -8,7 +8,6 @@ check::StreamOperation operation_of(const Work& work) {
   using Kind = check::StreamOperation::Kind;
   const Command& command = work.command;
   const auto* const launch = work.as<KernelLaunch>();
-  const bool copies_or_fills = work.as<Copy>() != nullptr || work.as<Fill>() != nullptr;
   return {.kind = launch != nullptr             ? Kind::kLaunch
                   : work.as<Claim>() != nullptr ? Kind::kAllocate
                   : work.as<Free>() != nullptr  ? Kind::kFree
@@ -17,9 +16,7 @@ check::StreamOperation operation_of(const Work& work) {
           .stream = work.stream,
           .overlapped_serial = work.overlapped_serial,
           .was_postponed = work.was_postponed,
-          .returns_early = command.returns_early.value_or(
-              copies_or_fills && command.call.starts_with("cudaMem") &&
-              command.call.find("Async") == std::string_view::npos),
+          .returns_early = command.returns_early,
           .launch = launch != nullptr ? &launch->launch : nullptr,
           .call = command.call,
           .called_at = &command.called_at,

@@ -4,6 +4,7 @@
 #include <array>
 #include <deque>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "base/unsupported.h"
@@ -127,6 +128,14 @@ Allocation* Platform::pin(void* start, std::uint64_t size, memory::HostLine pinn
   return allocation;
 }
 
+Allocation* Platform::view(Allocation& parent, std::uint64_t origin, std::uint64_t size) try {
+  const std::lock_guard lock(state_->mutex);
+  state_->quarantine.age();
+  return &state_->memory.space().view(parent, origin, size);
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
 void Platform::release(Allocation& allocation, memory::HostLine freed_at) {
   const std::lock_guard lock(state_->mutex);
   if (state_->queue.pending().empty()) {
@@ -146,6 +155,13 @@ Allocation* Platform::find(Address address) const {
   return allocation == nullptr || allocation->freed_at ? nullptr : allocation;
 }
 
+memory::HostLine Platform::freed_at(Address address) const {
+  const std::lock_guard lock(state_->mutex);
+  const Allocation* const nearest = state_->memory.space().nearest(address);
+  const bool held_it = nearest != nullptr && address - nearest->address < nearest->size;
+  return held_it ? nearest->freed_at : nullptr;
+}
+
 bool Platform::is_device_address(Address address) const {
   const std::lock_guard lock(state_->mutex);
   return state_->memory.space().is_device_address(address) || state_->memory.is_in_arena(address);
@@ -158,7 +174,7 @@ std::uint64_t Platform::bytes_in_use(std::uint32_t device) const {
 
 void Platform::set_heap_limit(std::uint64_t bytes) {
   const std::lock_guard lock(state_->mutex);
-  state_->executor.checker().set_heap_limit(bytes);
+  state_->executor.runner().set_heap_limit(bytes);
 }
 
 LoadedModule Platform::load(std::vector<std::shared_ptr<const ptx::Module>> parts,

@@ -48,11 +48,16 @@ class Platform {
   // Pins the host's own memory. Null if some of it is pinned already.
   memory::Allocation* pin(void* start, std::uint64_t size, memory::HostLine pinned_at,
                           std::uint32_t device = 0);
+  // A part of an allocation, at an address of its own and with its own bounds, for kernels alone.
+  // It must be released before its parent. Null if no address is left.
+  memory::Allocation* view(memory::Allocation& parent, std::uint64_t origin, std::uint64_t size);
   // Frees it once all work submitted so far has run. It neither waits nor orders anything.
   // The caller must forget the allocation, whose record will be used again.
   void release(memory::Allocation& allocation, memory::HostLine freed_at);
   // The allocation that holds this byte, or null. One whose free is queued counts as freed.
   memory::Allocation* find(Address address) const;
+  // The line that freed the allocation which held this byte; null if none is remembered.
+  memory::HostLine freed_at(Address address) const;
   // Whether the address is in a range kept for allocations, and so is no pageable memory.
   bool is_device_address(Address address) const;
   std::uint64_t bytes_in_use(std::uint32_t device) const;
@@ -75,7 +80,8 @@ class Platform {
   // Submits and runs it, for a call that may return early on a real GPU: the host
   // learns that the stream's earlier work has ended, but not that this has.
   void run_unawaited(const Stream& stream, Command command);
-  // Runs a copy or fill now, unordered and unchecked: for memory that no work can be using yet.
+  // Runs a copy, fill or claim now, unordered and unchecked: for memory that no work can be using
+  // yet.
   void initialize(const Command& command);
 
   // An event that ends when the host signals it. If it failed, what waits for it fails unrun.

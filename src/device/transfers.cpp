@@ -90,11 +90,7 @@ std::uint64_t run_routine(const Routine& routine, const std::vector<Allocation*>
 void add_touch(memory::Footprint& footprint, const Allocation* allocation, const Place& place,
                const Extent& extent, bool writes) {
   if (allocation == nullptr || extent.bytes() == 0) return;
-  std::vector<memory::Range> rows;
-  for_rows(extent, place, place, [&](std::uint64_t offset, std::uint64_t) {
-    const std::uint64_t begin = place.address - allocation->address + offset;
-    rows.push_back({begin, begin + extent.width});
-  });
+  std::vector<memory::Range> rows = rows_of(*allocation, place, extent);
   // The matrices of a batch may interleave.
   std::sort(rows.begin(), rows.end(), [](auto& a, auto& b) { return a.begin < b.begin; });
   memory::Touch touch{.allocation = allocation, .writes = writes};
@@ -106,6 +102,16 @@ void add_touch(memory::Footprint& footprint, const Allocation* allocation, const
 }
 
 }  // namespace
+
+std::vector<memory::Range> rows_of(const Allocation& allocation, const Place& place,
+                                   const Extent& extent) {
+  std::vector<memory::Range> rows;
+  for_rows(extent, place, place, [&](std::uint64_t offset, std::uint64_t) {
+    const std::uint64_t begin = place.address - allocation.address + offset;
+    rows.push_back({begin, begin + extent.width});
+  });
+  return rows;
+}
 
 void bind_memory(Work& work, const memory::AddressSpace& memory, bool may_wait) {
   if (const auto* copy = work.as<Copy>()) {
@@ -162,6 +168,11 @@ std::uint64_t run_transfer(const Work& work) {
     bytes = fill->extent.bytes();
   } else if (const auto* routine = work.as<Routine>()) {
     bytes = run_routine(*routine, work.allocations);
+  } else if (const auto* claim = work.as<Claim>(); claim != nullptr && work.allocations[0]) {
+    Allocation& memory = *work.allocations[0];
+    using enum Allocation::Restriction;
+    memory.restriction = claim->gives_up ? kFreedByGraph : kNone;
+    if (claim->gives_up) memory.freed_by_graph_at = work.command.called_at;
   }
   return bytes / kBytesPerNanosecond;
 }

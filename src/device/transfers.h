@@ -12,8 +12,12 @@ void bind_memory(Work& work, const memory::AddressSpace& memory, bool may_wait);
 // The exact bytes of a bound command that is no launch. Its touches have no location.
 memory::Footprint footprint_of_transfer(const Work& work);
 
-// Carries out a bound copy, fill or routine, unless its memory has been freed since.
+// Carries out a bound copy, fill, routine or claim, unless its memory has been freed since.
 // Returns the time that it took on the virtual clock.
 std::uint64_t run_transfer(const Work& work);
+
+// Where each row of the box lies in its allocation.
+std::vector<memory::Range> rows_of(const memory::Allocation& allocation, const Place& place,
+                                   const Extent& extent);
 
 }  // namespace gridlock::device

@@ -4,15 +4,6 @@
 #include <utility>
 
 namespace gridlock::device {
-namespace {
-
-bool wait_for_each_other(Stream::Kind a, Stream::Kind b) {
-  using Kind = Stream::Kind;
-  return (a == Kind::kLegacy && b == Kind::kBlocking) ||
-         (a == Kind::kBlocking && b == Kind::kLegacy);
-}
-
-}  // namespace
 
 Event WorkQueue::push(const Stream& stream, Command command, const Clock& after) {
   Event work = std::make_shared<Work>();
@@ -24,7 +15,6 @@ Event WorkQueue::push(const Stream& stream, Command command, const Clock& after)
   work->clock.raise(stream.id, work->serial);
 
   StreamQueue& queued = streams_[stream.id];
-  queued.kind = stream.kind;
   const auto* const launch = work->as<KernelLaunch>();
   const auto* const before = queued.work.empty() ? nullptr : queued.work.back()->as<KernelLaunch>();
   if (launch != nullptr && launch->starts_early && before != nullptr && before->signals_next) {
@@ -74,16 +64,8 @@ void WorkQueue::join(Clock& clock, const Clock& other) const {
 
 Clock WorkQueue::horizon(const Stream& stream) const {
   Clock clock;
-  if (stream.kind == Stream::Kind::kIndependent) {
-    const auto queued = streams_.find(stream.id);
-    if (queued != streams_.end()) join(clock, queued->second.work.back()->clock);
-    return clock;
-  }
-  for (const auto& [id, queued] : streams_) {
-    if (id == stream.id || wait_for_each_other(stream.kind, queued.kind)) {
-      join(clock, queued.work.back()->clock);
-    }
-  }
+  const auto queued = streams_.find(stream.id);
+  if (queued != streams_.end()) join(clock, queued->second.work.back()->clock);
   return clock;
 }
 

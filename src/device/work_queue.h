@@ -46,7 +46,6 @@ class WorkQueue {
  private:
   // One stream's part of the work in flight.
   struct StreamQueue {
-    Stream::Kind kind = Stream::Kind::kIndependent;
     std::deque<Event> work;  // in flight; never empty
     std::size_t ended = 0;   // how many of them
   };

@@ -30,9 +30,10 @@ struct Defect {
   const report::Suppression* suppression() const {
     return report::first_covering(symptom.key.suppressions, cause());
   }
+  report::Severity severity() const;
   // Only such a defect may stand for what follows from it.
   bool fails_the_check() const {
-    return symptom.severity() == report::Severity::kError && suppression() == nullptr;
+    return severity() == report::Severity::kError && suppression() == nullptr;
   }
 };
 

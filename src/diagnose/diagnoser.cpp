@@ -48,7 +48,8 @@ bool share_a_line(const Defect& group, const Symptom& race) {
 bool are_one_fault(const Defect& a, const Defect& b) {
   const Symptom::Key &one = a.symptom.key, &other = b.symptom.key;
   if (a.symptom.races.empty() || one.kind != other.kind || one.kernel != other.kernel ||
-      a.cause() != b.cause() || a.suppression() != b.suppression()) {
+      a.cause() != b.cause() || a.severity() != b.severity() ||
+      a.suppression() != b.suppression()) {
     return false;
   }
   if (!a.diagnosis.remedies.empty() || !b.diagnosis.remedies.empty()) return have_one_fix(a, b);
@@ -82,11 +83,16 @@ void Diagnoser::collect(const Trial& trial, std::vector<Symptom>& symptoms) cons
     const auto same = std::ranges::find(symptoms, symptom.key, &Symptom::key);
     if (same == symptoms.end()) {
       symptoms.push_back(std::move(symptom));
-    } else if ((same->follows_from && !symptom.follows_from) ||
-               (!symptom.races.empty() && symptom.races[0].distance > same->races[0].distance)) {
+    } else if ((same->follows_from && !symptom.follows_from) || symptom.reach() > same->reach()) {
       *same = std::move(symptom);
     }
   }
+}
+
+bool Diagnoser::knows(const Symptom& symptom) const {
+  const auto known = diagnoses_.find(symptom.key);
+  return is_suppressed_whatever_its_cause(symptom.key) ||
+         (known != diagnoses_.end() && known->second.reach >= symptom.reach());
 }
 
 // Every new symptom gets a guess before any gets a fix, which may use up the budget. True if it
@@ -97,8 +103,8 @@ bool Diagnoser::find_causes(std::vector<Defect>& defects, Experiments& experimen
     const Key& key = defect.symptom.key;
     if (is_suppressed_whatever_its_cause(key)) {
       defect.diagnosis.status = Diagnosis::Status::kSkipped;
-    } else if (const auto known = diagnoses_.find(key); known != diagnoses_.end()) {
-      defect.diagnosis = known->second;
+    } else if (knows(defect.symptom)) {
+      defect.diagnosis = diagnoses_.at(key).diagnosis;
     } else {
       defect.diagnosis = find_cause(defect.symptom, experiments, 1);
       fresh.push_back(&defect);
@@ -107,7 +113,8 @@ bool Diagnoser::find_causes(std::vector<Defect>& defects, Experiments& experimen
   unsigned traces = 0;
   for (Defect* const defect : fresh) {
     defect->diagnosis = confirm(defect->symptom, std::move(defect->diagnosis), experiments);
-    diagnoses_.emplace(defect->symptom.key, defect->diagnosis);
+    diagnoses_.insert_or_assign(defect->symptom.key,
+                                Known{defect->symptom.reach(), defect->diagnosis});
     if (defect->symptom.races.empty() || traces == kMaxTraces) continue;
     defect->trace = trace_race(runner_, defect->symptom);
     ++traces;

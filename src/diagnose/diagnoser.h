@@ -27,6 +27,8 @@ class Diagnoser {
 
   // Adds what a trial shows to what the launch's other trials have.
   void collect(const Trial& trial, std::vector<Symptom>& symptoms) const;
+  // Whether it is suppressed, or an earlier launch has shown as much.
+  bool knows(const Symptom& symptom) const;
   // For the launch that the runner has begun. `outcome` is that of the trial which is to stand.
   Result diagnose(const std::vector<Symptom>& symptoms, const machine::Outcome& outcome);
 
@@ -38,6 +40,11 @@ class Diagnoser {
     bool by_fix;  // that race's own fix removes the fault
   };
 
+  struct Known {
+    check::Race::Distance reach;
+    Diagnosis diagnosis;
+  };
+
   bool find_causes(std::vector<Defect>& defects, Experiments& experiments);
   void drop_consequences(std::vector<Defect>& defects, Experiments& experiments);
   static std::optional<Origin> origin_of(const Symptom& fault, const std::vector<Defect*>& races,
@@ -45,7 +52,7 @@ class Diagnoser {
 
   Runner& runner_;
   FindSuppressions suppressions_;
-  std::map<Key, Diagnosis> diagnoses_;
+  std::map<Key, Known> diagnoses_;
   std::map<std::pair<Key, std::set<Key>>, std::optional<Origin>> origins_;  // among those races
 };
 

@@ -11,6 +11,7 @@ struct Diagnosis {
     kTested,
     kOutOfBudget,    // the cause is a guess
     kNotReplayable,  // the host may have seen the launch's writes, and the cause needs a replay
+    kPending,        // it has only been seen so far
     kSkipped,        // it is suppressed, whatever its cause
   };
 

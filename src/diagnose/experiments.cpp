@@ -8,8 +8,19 @@ namespace gridlock::diagnose {
 namespace {
 
 // The budget counts work, not time, so that a report is the same on every machine.
-constexpr std::uint64_t kLeastTurns = std::uint64_t{1} << 22;
-constexpr std::uint64_t kLaunchesWorth = 12;
+constexpr std::uint64_t kLeastBudget = std::uint64_t{1} << 27;
+constexpr std::uint64_t kReplaysWorth = 12;
+
+// A replay of a long launch goes this far past twice the work at which the symptoms came.
+constexpr std::uint64_t kHorizon = std::uint64_t{1} << 22;
+// A replay of a short one is given up as endless at so many times its work, and this much more.
+constexpr std::uint64_t kLongestDetour = 4;
+constexpr std::uint64_t kLeastDetour = std::uint64_t{1} << 20;
+
+// Any change moves the schedule, and so loses a symptom that only some schedules show. In a launch
+// of at most this work such a symptom must stay away on many more seeds.
+constexpr std::uint64_t kCheapLaunch = std::uint64_t{1} << 18;
+constexpr unsigned kSeedsIfRare = 48;
 
 // A change that deadlocks the launch should not take much longer to show it than the launch took.
 constexpr std::uint64_t kLeastIdleTurns = std::uint64_t{1} << 16;
@@ -28,7 +39,7 @@ bool may_follow_from_another(const Symptom& symptom, const Trial& trial) {
   if (!symptom.fault) return false;
   const machine::Fault& fault = *symptom.fault;
   return std::ranges::any_of(trial.races, [&](const check::Race& race) {
-    return fault.kind == machine::Fault::Kind::kTrap ||
+    return symptom.key.kind == report::Kind::kApiError ||
            (fault.kind == machine::Fault::Kind::kUndefinedRead &&
             race.subject.same_memory(fault.subject));
   });
@@ -41,40 +52,53 @@ Experiments::Experiments(Runner& runner, const FindSuppressions& suppressions,
     : runner_(runner),
       suppressions_(suppressions),
       known_(known),
-      launch_turns_(outcome.turns),
-      turns_left_(kLeastTurns + kLaunchesWorth * outcome.turns),
       idle_turns_(outcome.hang
                       ? 4 * kLeastIdleTurns
                       : std::clamp(2 * outcome.turns, kLeastIdleTurns, machine::kIdleTurnBudget)) {
+  std::uint64_t latest = 0;
   for (const Symptom& symptom : known) {
+    latest = std::max(latest, symptom.seen_at);
     known_keys_.insert(symptom.key);
     for (const check::Race& race : symptom.races) {
       racing_.insert({symptom.site(race.first).instruction, symptom.site(race.second).instruction});
     }
   }
+  const std::uint64_t horizon = 2 * latest + kHorizon, work = std::max(outcome.work, latest);
+  replays_whole_ = outcome.interruption == machine::Interruption::kNone &&
+                   outcome.ending == machine::Ending::kFinished && work <= horizon;
+  is_cheap_ = replays_whole_ && work <= kCheapLaunch;
+  work_limit_ = replays_whole_ ? kLongestDetour * work + kLeastDetour : horizon;
+  work_left_ = kLeastBudget + kReplaysWorth * (replays_whole_ ? work : horizon);
+}
+
+Trial Experiments::attempt(Plan plan) {
+  plan.may_stand = false;
+  plan.idle_turns = idle_turns_;
+  plan.work_limit = work_limit_;
+  Trial trial = runner_.attempt(plan);
+  work_left_ -= std::min(work_left_, trial.outcome.work);
+  return trial;
 }
 
 bool Experiments::take_replay() {
   if (!can_replay()) return false;
-  ran_out_ |= replays_ == kMaxReplays || turns_left_ == 0;
+  ran_out_ |= replays_ == kMaxReplays || work_left_ == 0;
   if (!ran_out_) ++replays_;
   return !ran_out_;
 }
 
 std::optional<Experiments::Shown> Experiments::replay(Plan plan, unsigned round) {
   plan.schedule.seed += round;
-  plan.may_stand = false;
-  plan.idle_turns = idle_turns_;
   for (const Result& result : results_) {
     if (result.schedule == plan.schedule && result.amendments == plan.amendments)
       return result.shown;
   }
   if (!take_replay()) return std::nullopt;
+  if (round >= kSeeds) --replays_;  // only their work limits those
   Result& result = results_.emplace_back(Result{plan.schedule, plan.amendments, {}});
   DivergenceWatch watch(racing_);
   if (adds_synchronization(plan.amendments)) plan.tracer = &watch;
-  if (const Trial trial = runner_.attempt(plan); trial.completed()) {
-    turns_left_ -= std::min(turns_left_, trial.outcome.turns);
+  if (const Trial trial = attempt(plan); replays_whole_ ? trial.completed() : trial.counts()) {
     Shown& shown = result.shown.emplace();
     for (const Symptom& symptom : symptoms_of(trial, suppressions_)) {
       shown.all.insert(symptom.key);
@@ -84,20 +108,26 @@ std::optional<Experiments::Shown> Experiments::replay(Plan plan, unsigned round)
   return result.shown;
 }
 
-// A replay that is stopped doesn't tell its length, so each counts as the whole launch.
 bool Experiments::is_answered_by(machine::Observer& watch, const machine::Schedule& schedule) {
-  if (!take_replay()) return false;
-  turns_left_ -= std::min(turns_left_, launch_turns_);
-  const Plan plan{
-      .schedule = schedule, .may_stand = false, .tracer = &watch, .idle_turns = idle_turns_};
-  return runner_.attempt(plan).status == Trial::Status::kAnswered;
+  return take_replay() &&
+         attempt({.schedule = schedule, .tracer = &watch}).status == Trial::Status::kAnswered;
+}
+
+bool Experiments::is_rare(const Symptom& symptom) {
+  for (unsigned round = 1; is_cheap_ && round < kSeeds; ++round) {
+    const std::optional<Shown> shown = replay({symptom.schedule}, round);
+    if (shown && !shown->all.contains(symptom.key)) return true;
+  }
+  return false;
 }
 
 bool Experiments::holds(const Symptom& symptom, const Plan& plan, unsigned seeds, bool gains_none) {
+  if (is_rare(symptom)) seeds = kSeedsIfRare;
   for (unsigned round = 0; round < seeds; ++round) {
     const std::optional<Shown> shown = replay(plan, round);
     if (!shown || shown->all.contains(symptom.key)) return false;
-    if (gains_none && !std::ranges::includes(known_keys_, shown->independent)) return false;
+    if (gains_none && round < kSeeds && !std::ranges::includes(known_keys_, shown->independent))
+      return false;
   }
   return true;
 }

@@ -49,7 +49,9 @@ class Experiments {
 
   bool take_replay();
   std::optional<Shown> replay(Plan plan, unsigned round);
+  Trial attempt(Plan plan);
   bool is_answered_by(machine::Observer& watch, const machine::Schedule& schedule);
+  bool is_rare(const Symptom& symptom);
   bool holds(const Symptom& symptom, const Plan& plan, unsigned seeds, bool gains_none);
 
   Runner& runner_;
@@ -58,8 +60,10 @@ class Experiments {
   Keys known_keys_;
   std::set<const ptx::Instruction*> racing_;
   std::vector<Result> results_;
-  std::uint64_t launch_turns_;
-  std::uint64_t turns_left_;
+  bool is_cheap_;
+  bool replays_whole_;        // else a replay ends soon after the symptoms are due
+  std::uint64_t work_limit_;  // of one replay
+  std::uint64_t work_left_;
   std::uint64_t idle_turns_;
   unsigned replays_ = 0;
   bool ran_out_ = false;

@@ -14,27 +14,33 @@ using report::Kind;
 Kind kind_of(const Fault& fault) {
   switch (fault.kind) {
     case Fault::Kind::kOutOfBounds:
+    case Fault::Kind::kMemberOverrun:
     case Fault::Kind::kMisaligned:
+    case Fault::Kind::kMisalignedMatrix:
     case Fault::Kind::kFreed:
     case Fault::Kind::kRestricted:
     case Fault::Kind::kExitedBlock:
     case Fault::Kind::kBadFree:
     case Fault::Kind::kBadCall:
+    case Fault::Kind::kStackOverflow:
       return Kind::kOutOfBounds;  // any use of an address that is not valid for it
     case Fault::Kind::kOutsideOwnMask:
     case Fault::Kind::kLanesMissing:
     case Fault::Kind::kUndefinedShuffle:
       return Kind::kWarpMask;
     case Fault::Kind::kUndefinedRead:
+    case Fault::Kind::kUndefinedResult:
       return Kind::kUninitializedRead;
     case Fault::Kind::kWarpSplit:
     case Fault::Kind::kBarriersDiffer:
     case Fault::Kind::kBarrierSkipped:
+    case Fault::Kind::kArgumentsDiffer:
       return Kind::kBarrierDivergence;
     case Fault::Kind::kTrap:
+    case Fault::Kind::kAssertion:
       break;
   }
-  return Kind::kApiError;  // a trap shows only as a launch that fails
+  return Kind::kApiError;  // to the host, both are a launch that fails
 }
 
 // A load can use an undefined value only as its address. A store may use it as its data.
@@ -80,6 +86,7 @@ class Grouping {
         std::ranges::upper_bound(symptom.races, race.distance, std::greater(), &Race::distance),
         race);
     symptom.count += race.count;
+    symptom.seen_at = std::max(symptom.seen_at, race.seen_at);
   }
 
   void add(const Fault& fault) {
@@ -95,6 +102,7 @@ class Grouping {
         symptom.restriction = fault.subject.allocation->restriction;
     }
     symptom.count += fault.count;
+    symptom.seen_at = std::max(symptom.seen_at, fault.seen_at);
   }
 
   void add(const machine::Hang& hang) {
@@ -106,6 +114,7 @@ class Grouping {
         with(key_of(Kind::kHang, hang.waiters.at(0).first, {}, {}, std::move(lines)));
     symptom.hang = hang;
     symptom.count = 1;
+    symptom.seen_at = trial_.outcome.work;
     symptom.follows_from = first_fault([&](const Fault& fault) { return holds_up(fault, hang); });
   }
 
@@ -142,8 +151,8 @@ class Grouping {
       if (kind == Kind::kBarrierDivergence && second.kind == isa::Site::Kind::kBarrier)
         other = line_of(second);
     }
-    if (fault.kind == Fault::Kind::kFreed && fault.subject.allocation->freed_at)
-      lines.push_back(fault.subject.allocation->freed_at());
+    if (fault.kind == Fault::Kind::kFreed && fault.subject.allocation->last_freed_at())
+      lines.push_back(fault.subject.allocation->last_freed_at()());
     return key_of(kind, fault.at, line_of(run_.site(fault.at.site)), std::move(other),
                   std::move(lines));
   }
@@ -177,16 +186,6 @@ SourceLine line_of(const isa::Site& site, const ptx::Instruction& instruction) {
 
 const Place& Symptom::place() const {
   return fault ? fault->at : hang ? hang->waiters.at(0).first : races.at(0).second;
-}
-
-report::Severity Symptom::severity() const {
-  // A kernel that traps has stopped itself, as with a failed assertion.
-  const bool traps = fault && fault->kind == Fault::Kind::kTrap;
-  const bool diverges_by_whole_warps =
-      fault && key.kind == Kind::kBarrierDivergence && fault->kind != Fault::Kind::kWarpSplit;
-  const bool only_warns = traps || key.kind == Kind::kVolatileRace ||
-                          (diverges_by_whole_warps && !rules().barriers_must_be_uniform);
-  return only_warns ? report::Severity::kWarning : report::Severity::kError;
 }
 
 check::Conflict::Access Symptom::access(const Place& place, bool wrote) const {

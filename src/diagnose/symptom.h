@@ -48,6 +48,7 @@ struct Symptom {
   std::shared_ptr<const machine::Run> run;
   machine::Schedule schedule;  // that shows it
   std::uint64_t count = 0;
+  std::uint64_t seen_at = 0;         // the work by which all of the following had happened
   std::vector<check::Race> races{};  // the most distant first
   std::optional<machine::Fault> fault{};
   memory::Allocation::Restriction restriction{};  // on the fault's memory, while the launch ran
@@ -57,7 +58,10 @@ struct Symptom {
   const machine::Place& place() const;  // of the thread that a finding names first
   const machine::Launch& launch() const { return *run->grid_of_block(place().block).launch; }
   report::LanguageRules rules() const { return report::rules_of(launch().language); }
-  report::Severity severity() const;
+  // How far apart its racing threads are. A fix for a wider race serves a narrower one too.
+  check::Race::Distance reach() const {
+    return races.empty() ? check::Race::Distance::kWarp : races[0].distance;
+  }
   bool involves(const SourceLine& line) const { return key.one == line || key.other == line; }
   const isa::Site& site(const machine::Place& place) const { return run->site(place.site); }
 

@@ -8,6 +8,8 @@ namespace {
 using machine::Actor;
 
 constexpr std::size_t kMaxSteps = 8;
+// The replay takes the same path, unless the host has changed what the launch polls.
+constexpr u64 kSpareWork = 1 << 20;
 
 // Keeps the first thread's sites from its access on, and the second's up to its access.
 class Tracer final : public machine::Observer {
@@ -76,7 +78,10 @@ class Tracer final : public machine::Observer {
 Trace trace_race(Runner& runner, const Symptom& symptom) {
   const check::Race& race = symptom.races[0];
   Tracer tracer(race);
-  const Plan plan{.schedule = symptom.schedule, .may_stand = false, .tracer = &tracer};
+  const Plan plan{.schedule = symptom.schedule,
+                  .may_stand = false,
+                  .tracer = &tracer,
+                  .work_limit = race.seen_at + kSpareWork};
   if (runner.attempt(plan).status != Trial::Status::kAnswered)
     return {.sites = {{{race.first.site}, {race.second.site}}}};
   return {{tracer.sites(0), tracer.sites(1)}, std::array{tracer.sm(0), tracer.sm(1)}};

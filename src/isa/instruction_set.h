@@ -30,7 +30,10 @@ struct Intrinsics {
   Handler extend_sign;
   Handler read_local_base;  // plus the immediate
   Handler read_clock;       // shifted down by the immediate
-  Handler refuse;           // throws Unsupported, with the refusal that the immediate numbers
+  // Its operands are a flag, twice, and a register that is unwritten in the lanes where that is
+  // zero.
+  Handler test_written;
+  Handler refuse;  // throws Unsupported, with the refusal that the immediate numbers
 };
 
 class InstructionSet {

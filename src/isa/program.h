@@ -83,6 +83,8 @@ struct Routine {
   u32 local_bytes = 0;
   std::vector<LocalRange> results{};
   std::vector<LocalRange> parameters{};
+  std::vector<LocalRange> variables{};  // its own in local memory, which start unwritten
+  u32 variable_bytes = 0;
 };
 
 struct Call {
@@ -100,6 +102,10 @@ struct Loop {
   bool endless = false;        // nothing in it can change whether it ends
   bool counted = false;        // its exit depends on a counter too
   std::vector<u32> carried{};  // the frame's planes that one iteration hands to the next
+  // The planes that decide all that the outermost loop around it goes on to do. Sums and counters
+  // that are only used afterwards are not among them.
+  std::vector<u32> steering{};
+  bool steered_by_memory = false;  // or by other lanes, a clock or a call
 };
 
 // What is the same for a whole launch, for a block, or for the same warp of every block. It is
@@ -134,11 +140,20 @@ struct Program {
   // What the sites hold, so that a check can skip what no thread will ask for.
   bool releases = false;
   bool acquires = false;
-  bool acquires_narrowly = false;    // at the scope of a block or a cluster
-  bool fences_sequentially = false;  // at the scope of the GPU
+  bool acquires_narrowly = false;  // at the scope of a block or a cluster
+  bool fences_sequentially = false;
+  bool sets_bits = false;    // with an atomic or
+  bool clears_bits = false;  // with an atomic and
+  bool has_local_variables = false;
+  bool stack_is_unbounded = false;   // it recurses, or calls through a pointer
   bool launches_dependents = false;  // it lets the next launch start early
   bool meets = false;                // at barriers or warp syncs
 
+  // The site of the operation, or of the first one after it that has a site.
+  u32 site_from(u32 pc) const {
+    while (ops[pc].flow != Flow::kOwn && ops[pc].control <= Control::kGuarded) ++pc;
+    return ops[pc].site;
+  }
   ptx::Type type_of(const Op& op, u32 operand) const {
     return operand_types[op.operands - operands.data() + operand];
   }

@@ -57,8 +57,9 @@ struct Site {
   bool aligned = false;            // all lanes of a warp must run this very instruction
   bool counted = false;            // a barrier that gives a count of threads
   bool needs_whole_block = false;  // a barrier that no thread may miss, not even by exiting
-  bool sequential = false;         // fence.sc
-  bool inserted = false;           // by an amendment
+  bool group_copy = false;  // a barrier whose last source, its digest, all threads must share
+  bool sequential = false;  // fence.sc
+  bool inserted = false;    // by an amendment
 
   const SiteFacts* facts = nullptr;  // in Program::facts
   const ptx::Module* module = nullptr;

@@ -19,7 +19,7 @@ void reset(Warp& warp, Block& block, u32 index) {
   if (warp.registers.size() < kernel.frame_planes) warp.registers.resize(kernel.frame_planes);
   std::fill_n(warp.registers.begin(), kernel.unset_planes, Plane{});
   warp.local.assign(kernel.local_bytes / 4, Plane{});
-  warp.at_barrier = false;
+  warp.at_barrier = warp.is_quiet = false;
   warp.at_cluster_barrier = warp.watched = 0;
   warp.spins.clear();
   warp.runnable_at = warp.asleep_at = Warp::kNowhere;
@@ -67,7 +67,7 @@ GRIDLOCK_VECTORIZED void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
   }
   for (Barrier& barrier : block.barriers) {
     barrier.arrivals.clear();
-    barrier.arrived_warps = barrier.voters = barrier.ayes = 0;
+    barrier.arrived_warps = barrier.departed_warps = barrier.voters = barrier.ayes = 0;
   }
   block.occupied_barriers = 0;
   block.arrays_in_tlb = 0;

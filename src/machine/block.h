@@ -28,6 +28,7 @@ struct Barrier {
   std::vector<Arrival> arrivals;  // a warp's stand together
   u32 expected_warps = 0;         // 0 for the whole block
   u32 arrived_warps = 0;
+  u32 departed_warps = 0;  // of those, the ones that have exited since
   u32 voters = 0;
   u32 ayes = 0;
 };

@@ -21,7 +21,8 @@ struct Listeners {
   std::vector<Observer*> of_loads;
   std::vector<Observer*> of_writes;
   ValueTracker* values = nullptr;
-  HangJudge* hangs = nullptr;  // only during a stall
+  HangJudge* hangs = nullptr;     // only during a stall
+  CycleFinder* cycles = nullptr;  // only now and then, in a long run
 };
 
 // What the memory port keeps for one thread of the host.
@@ -85,7 +86,8 @@ struct Execution : Registers, ExitRequest {
   }
 
   // For a fault that a GPU would run past.
-  void report(const Fault& fault) {
+  void report(Fault fault) {
+    fault.seen_at = work;
     if (context->checked) outcome.faults.add(fault);
   }
   // Ends the launch, as a GPU would. The caller must return without touching memory.
@@ -93,7 +95,8 @@ struct Execution : Registers, ExitRequest {
     if (!stopped) outcome.ending = ending;
     stop();
   }
-  void halt(Ending ending, const Fault& fault) {
+  void halt(Ending ending, Fault fault) {
+    fault.seen_at = work;
     outcome.faults.add(fault);
     halt(ending);
   }

@@ -10,12 +10,14 @@ enum class Interruption : u8 {
   kNone,
   kNeedsOtherBlocks,  // it was isolated, and a result could depend on another block's timing
   kMispredicted,      // a guess that spared the checks some work was wrong
+  kOutOfWork,         // it passed its limit, so what it found is true but not all
   kAnswered,          // an observer has seen what it was there for
 };
 
 struct ExitRequest {
   // Operations before it may run one after another, with no look at anything else.
   const isa::Op* straight_end = nullptr;
+  u64 work = 0;  // the operations that this thread has run for warps, in this attempt
   bool stopped = false;
   Interruption interruption = Interruption::kNone;
 

@@ -29,6 +29,7 @@ struct Launch {
     std::uint32_t element_size = 0;
     // Holds for the whole allocation, during this launch.
     memory::Allocation::Restriction restriction = memory::Allocation::Restriction::kNone;
+    memory::Address in_parent = 0;  // if `address` is a view's: where those bytes really are
   };
 
   const Kernel* kernel = nullptr;
@@ -39,6 +40,7 @@ struct Launch {
   bool explicit_cluster = false;
   bool cooperative = false;  // the machine provides the workspace of grid.sync()
   std::uint32_t dynamic_shared_bytes = 0;
+  std::uint64_t stack_bytes = 1024;  // of each thread, where the driver can't tell what it needs
   std::vector<std::byte> arguments{};
   std::vector<SharedArgument> shared_arguments{};
   std::vector<BufferArgument> buffer_arguments{};

@@ -30,7 +30,7 @@ class Observer {
   virtual void on_block_end(const Block&) {}  // once its whole cluster has ended
   virtual void on_exit(const Warp&, LaneMask) {}
 
-  // A store is told before it happens, and an atomic after. Lanes go in rising order.
+  // A store is told before it happens, and an atomic after.
   virtual void on_access(const Access&) {}
   virtual bool watches_loads() const { return true; }
   virtual bool watches_writes() const { return true; }
@@ -52,6 +52,9 @@ class Observer {
 
   virtual void on_copies_committed(const Actor&, Async) {}
   virtual void on_copies_awaited(const Actor&, Async, u32 /*groups left in flight*/) {}
+  // OpenCL's groups end one by one. The lanes' copies since their last group belong to the event.
+  virtual void on_event_given(const Actor&, u64 /*event*/) {}
+  virtual void on_event_awaited(const Actor&, u64 /*event*/) {}
   // The lanes' copies so far, or their latest bulk copy, end with the barrier's current phase.
   virtual void on_copies_attached(const Actor&, Async, const BarrierId&) {}
 
@@ -63,6 +66,8 @@ class Observer {
  protected:
   // Ends the attempt before the next operation. The events of this one may still come.
   void stop_run(Interruption why = Interruption::kAnswered) { exit_->interrupt(why); }
+
+  const u64& work_done() const { return exit_->work; }
 
  private:
   ExitRequest* exit_ = nullptr;

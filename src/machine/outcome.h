@@ -11,6 +11,7 @@
 #include "machine/exit_request.h"
 #include "machine/isa_names.h"
 #include "memory/allocation.h"
+#include "memory/range.h"
 
 namespace gridlock::machine {
 
@@ -23,12 +24,12 @@ struct Place {
 
 // Some bytes of memory. It outlives the block whose shared memory it may name.
 struct Subject {
-  enum class Kind : u8 { kNone, kGlobal, kShared, kLocal, kParameter };
+  enum class Kind : u8 { kNone, kGlobal, kShared, kLocal, kParameter, kRegister };
 
   Kind kind = Kind::kNone;
   const memory::Allocation* allocation = nullptr;  // if global
-  u32 array = 0;                                   // if shared
-  s64 offset = 0;                                  // the address itself, if in nothing
+  u32 array = 0;   // if shared; the size of a local array, if that is known
+  s64 offset = 0;  // the address itself, if in nothing
   u32 size = 0;
 
   static Subject in(const memory::Allocation& memory, s64 offset, u32 size) {
@@ -45,20 +46,26 @@ struct Subject {
 struct Fault {
   enum class Kind : u8 {
     kOutOfBounds,
+    kMemberOverrun,  // the subject's offset is the index, and its size the array's length
     kMisaligned,
+    kMisalignedMatrix,  // the subject's offset is the stride in bytes, and its size the alignment
     kFreed,
     kRestricted,
     kExitedBlock,
     kBadFree,
     kBadCall,
+    kStackOverflow,  // the subject's offset is the bytes needed, and its size the limit
     kOutsideOwnMask,
     kLanesMissing,
     kUndefinedRead,     // `other` is the use
     kUndefinedShuffle,  // likewise
+    kUndefinedResult,   // `other` is the store that copied it to what the host then read
     kWarpSplit,         // over a barrier; `other` is where the other lanes went
     kBarriersDiffer,
     kBarrierSkipped,
+    kArgumentsDiffer,  // of a group copy; `other` passed others
     kTrap,
+    kAssertion,
   };
 
   Kind kind;
@@ -68,6 +75,8 @@ struct Fault {
   LaneMask mask = 0;
   LaneMask missing = 0;
   u64 count = 1;
+  u64 seen_at = 0;     // the work done when it first happened
+  std::string text{};  // of an assertion
 };
 
 // One fault for each kind and site: the first, with the count of all.
@@ -99,7 +108,8 @@ struct Hang {
     u64 polled_value = 0;
   };
 
-  bool proved = true;  // else the budget ran out
+  bool proved = true;   // else the budget ran out
+  bool cycles = false;  // the proof is a state that came again after many rounds
   bool in_lockstep = false;
   std::vector<Waiters> waiters{};
   u64 blocks_resident = 0;
@@ -115,15 +125,24 @@ struct StaleRead {
   u64 in_memory;
 };
 
+// Undefined values that a store copied to global memory. It is a fault once the host reads them.
+struct UndefinedCopy {
+  Fault fault;
+  const memory::Allocation* to;
+  std::vector<memory::Range> bytes{};
+};
+
 struct Outcome {
-  Interruption interruption = Interruption::kNone;  // if there was one, the rest means nothing
+  Interruption interruption = Interruption::kNone;
   Ending ending = Ending::kFinished;
-  Faults faults;
-  std::optional<Hang> hang;
-  std::map<u32, StaleRead> stale_reads;             // the first of each site
-  std::vector<std::pair<u32, std::string>> output;  // with the block that printed it
-  std::string error_output;
+  Faults faults{};
+  std::optional<Hang> hang{};
+  std::vector<UndefinedCopy> undefined_copies{};
+  std::map<u32, StaleRead> stale_reads{};             // the first of each site
+  std::vector<std::pair<u32, std::string>> output{};  // with the block that printed it
+  std::string error_output{};
   u64 turns = 0;
+  u64 work = 0;
 };
 
 }  // namespace gridlock::machine

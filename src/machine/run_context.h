@@ -13,6 +13,8 @@ namespace gridlock::machine {
 // Of the clock that kernels read.
 constexpr u64 kNanosecondsPerTurn = 16;
 
+constexpr u64 kNoWorkLimit = ~u64{0};
+
 // Idle turns until a spin is a suspected hang.
 constexpr u64 kIdleTurnBudget = u64{1} << 22;
 
@@ -39,6 +41,7 @@ struct RunContext {
   bool checked = true;  // else only a fault that ends the launch is kept
   u32 workers = 1;
   u64 idle_turns = kIdleTurnBudget;
+  u64 work_limit = kNoWorkLimit;  // for each thread
   // Called while all threads wait on memory that the host can write. True to look again.
   std::function<bool()> wait_for_host{};
   std::function<void(u64, u64)> progress{};

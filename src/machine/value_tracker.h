@@ -29,6 +29,11 @@ class ValueTracker {
   virtual void on_update(Execution& x, const Op& op, const Access& access) = 0;
   virtual void on_copy(Execution& x, const Access& to, const Access& from) = 0;
 
+  virtual void on_unwritten_register(Execution& x, const Op& op, u32 operand, LaneMask lanes) = 0;
+  // These come in a program with local variables: those of a call start unwritten.
+  virtual void on_call(const Warp& warp, const CallFrame& frame, LaneMask lanes) = 0;
+  virtual void on_local_write(const Access& access) = 0;
+
   // Before a shuffle, and after it if it gave any: the lanes whose source takes no part.
   virtual LaneMask lanes_without_source(const Execution& x, const Op& op) = 0;
   virtual void on_absent_source(Execution& x, const Op& op, LaneMask lanes) = 0;

@@ -16,7 +16,8 @@ struct CallFrame {
   u32 call = 0;  // the caller's operation
   const Routine* routine = nullptr;
   u32 first_plane = 0;
-  u32 local_base = 0;  // in bytes from the start of a lane's local memory
+  u32 local_base = 0;   // in bytes from the start of a lane's local memory
+  u32 stack_bytes = 0;  // the least that a GPU needs for this call and those around it
   bool operator==(const CallFrame&) const = default;
 };
 
@@ -78,8 +79,9 @@ struct Warp {
   LaneMask at_cluster_barrier = 0;  // arrived in this phase
 
   std::vector<SpinLoop> spins;
-  LaneMask watched = 0;  // the lanes of quiet spins
-  u32 slice = 0;         // branches backwards until others get a turn
+  LaneMask watched = 0;   // the lanes of quiet spins, or all that the scheduler asks about
+  bool is_quiet = false;  // the scheduler asks about it, and it has changed nothing since
+  u32 slice = 0;          // branches backwards until others get a turn
 
   u32 runnable_at = kNowhere;  // its places in the scheduler's lists
   u32 asleep_at = kNowhere;

@@ -130,6 +130,16 @@ Allocation& AddressSpace::adopt(Address address, std::byte* data, std::uint64_t 
   return allocation;
 }
 
+Allocation& AddressSpace::view(Allocation& parent, std::uint64_t origin, std::uint64_t size) {
+  const Address address = next_address(size);
+  Allocation& view = new_record(size, parent.kind);
+  view.device = parent.device;
+  view.parent = &parent;
+  view.origin = origin;
+  map(view, address);
+  return view;
+}
+
 void AddressSpace::release(Allocation& allocation) {
   if (allocation.storage.data() != nullptr) bytes_in_use_[allocation.device] -= allocation.size;
   allocation.freed = true;

@@ -30,6 +30,8 @@ class AddressSpace {
   Allocation& allocate(std::uint64_t size, Allocation::Kind kind, std::uint32_t device = 0);
   // Memory that the caller owns and the host can reach at `address`. It counts as defined.
   Allocation& adopt(Address address, std::byte* data, std::uint64_t size, Allocation::Kind kind);
+  // Maps a part of `parent`, which must outlast it, at a second address. Throws std::bad_alloc.
+  Allocation& view(Allocation& parent, std::uint64_t origin, std::uint64_t size);
   // Frees the bytes. The record stays, to name in findings, until it is recycled.
   void release(Allocation& allocation);
 

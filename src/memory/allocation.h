@@ -26,8 +26,15 @@ struct Allocation {
     kPinned,  // registered host memory too
     kShared,  // one array of one block; in no address space
   };
-  // What OpenCL forbids a kernel to do with a buffer.
-  enum class Restriction : std::uint8_t { kNone, kReadOnly, kMappedForReading, kMapped };
+  // What a kernel may not do with it: by OpenCL's flags and maps, or for a CUDA graph's free.
+  enum class Restriction : std::uint8_t {
+    kNone,
+    kReadOnly,
+    kWriteOnly,
+    kMappedForReading,
+    kMapped,
+    kFreedByGraph,  // it keeps its address, for the graph's next launch
+  };
 
   std::uint32_t id = 0;      // dense; reused only with the record, long after a free
   std::uint32_t device = 0;  // the ordinal
@@ -42,10 +49,15 @@ struct Allocation {
   std::uint32_t element_size = 0;  // 0 if unknown
   HostLine allocated_at;
   HostLine freed_at;
+  HostLine freed_by_graph_at;
+  // A view has addresses and bounds of its own, but its bytes are those of `parent` from `origin`.
+  Allocation* parent = nullptr;
+  std::uint64_t origin = 0;
   Pages saved_in;  // for UndoLog: by page, the round that last saved it
   Pages storage;   // owns `data`, unless the memory was adopted
 
   bool host_visible() const { return kind == Kind::kManaged || kind == Kind::kPinned; }
+  const HostLine& last_freed_at() const { return freed ? freed_at : freed_by_graph_at; }
 };
 
 }  // namespace gridlock::memory

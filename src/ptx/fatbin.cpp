@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "base/unsupported.h"
@@ -20,6 +21,7 @@ using Bytes = std::span<const std::byte>;
 constexpr std::uint32_t kWrapperMagic = 0x466243b1;
 constexpr std::uint32_t kHeaderMagic = 0xba55ed50;
 constexpr std::uint16_t kPtxKind = 1;
+constexpr std::uint16_t kMachineCodeKind = 2;
 constexpr std::uint64_t kLz4Flag = 0x2000;
 constexpr std::uint64_t kZstdFlag = 0x8000;
 constexpr std::uint64_t kArchitectureSpecificFlag = 0x100000;  // compute_90a
@@ -53,13 +55,21 @@ struct EntryHeader {
 };
 static_assert(sizeof(EntryHeader) == 64);
 
+// In the order of a driver's preference: 80, 90, 90a.
+struct Architecture {
+  std::uint32_t number = 0;
+  bool is_specific = false;
+
+  auto operator<=>(const Architecture&) const = default;
+  std::string name() const { return fmt::format("{}{}", number, is_specific ? "a" : ""); }
+};
+
 struct Entry {
   EntryHeader header;
   Bytes payload;
 
-  // Portable PTX is preferred: code for compute_90a may use instructions that gridlock lacks.
-  std::pair<std::uint32_t, bool> rank() const {
-    return {header.target, (header.flags & kArchitectureSpecificFlag) == 0};
+  Architecture architecture() const {
+    return {header.target, (header.flags & kArchitectureSpecificFlag) != 0};
   }
 };
 
@@ -87,7 +97,7 @@ Header read_header(Bytes fat_binary) {
   return header;
 }
 
-std::vector<Entry> ptx_entries(Bytes fat_binary) {
+std::vector<Entry> entries_of(Bytes fat_binary, std::uint16_t kind) {
   const Header header = read_header(fat_binary);
   take_front(fat_binary, header.size);
   Bytes rest = take_front(fat_binary, header.entries_size);
@@ -97,7 +107,7 @@ std::vector<Entry> ptx_entries(Bytes fat_binary) {
     if (entry.size < sizeof entry) damaged("an entry's header is wrong");
     take_front(rest, entry.size);
     const Bytes payload = take_front(rest, entry.payload_size);
-    if (entry.kind == kPtxKind) entries.push_back({entry, payload});
+    if (entry.kind == kind) entries.push_back({entry, payload});
   }
   return entries;
 }
@@ -131,24 +141,44 @@ std::string text_of(const Entry& entry) {
   return text;
 }
 
+// Machine code runs only on its own generation of GPUs.
+std::optional<Architecture> machine_code_to_load(Bytes fat_binary) {
+  std::optional<Architecture> best;
+  for (const Entry& entry : entries_of(fat_binary, kMachineCodeKind)) {
+    if (entry.header.target != kHighestTarget) continue;
+    best = std::max(best.value_or(Architecture{}), entry.architecture());
+  }
+  return best;
+}
+
 // Gathers the best PTX of several fat binaries.
 class Selection {
  public:
   void add(Bytes fat_binary) {
-    std::vector<Entry> entries = ptx_entries(fat_binary);
+    std::vector<Entry> entries = entries_of(fat_binary, kPtxKind);
     std::erase_if(entries, [&](const Entry& entry) {
       if (entry.header.target <= kHighestTarget) return false;
       too_new_ = entry.header.target;
       return true;
     });
-    const auto best = std::ranges::max_element(entries, {}, &Entry::rank);
+    if (entries.empty()) return;
+    const std::optional<Architecture> loaded = machine_code_to_load(fat_binary);
+    const Architecture best =
+        std::ranges::max(entries, {}, [&](const Entry& entry) {
+          return std::pair(entry.architecture() == loaded, entry.architecture());
+        }).architecture();
     for (const Entry& entry : entries) {
-      if (entry.rank() == best->rank()) texts_.push_back(text_of(entry));
+      if (entry.architecture() == best) chosen_.texts.push_back(text_of(entry));
     }
+    if (!loaded || best == *loaded) return;
+    chosen_.caveat = fmt::format(
+        "the GPU would run the program's machine code for sm_{0}, but what was checked is its PTX "
+        "for compute_{1}; add -gencode arch=compute_{0},code=compute_{0}",
+        loaded->name(), best.name());
   }
 
-  std::vector<std::string> finish() {
-    if (!texts_.empty()) return std::move(texts_);
+  ChosenPtx finish() {
+    if (!chosen_.texts.empty()) return std::move(chosen_);
     const std::string cause =
         too_new_ == 0
             ? "the program holds no PTX"
@@ -158,7 +188,7 @@ class Selection {
   }
 
  private:
-  std::vector<std::string> texts_;
+  ChosenPtx chosen_;
   std::uint32_t too_new_ = 0;
 };
 
@@ -171,13 +201,13 @@ Bytes fat_binary_at(const std::byte* start) {
 
 }  // namespace
 
-std::vector<std::string> ptx_in_fat_binary(std::span<const std::byte> fat_binary) {
+ChosenPtx ptx_in_fat_binary(std::span<const std::byte> fat_binary) {
   Selection selection;
   selection.add(fat_binary);
   return selection.finish();
 }
 
-std::vector<std::string> ptx_in_wrapper(const void* wrapper) {
+ChosenPtx ptx_in_wrapper(const void* wrapper) {
   const auto* fields = static_cast<const Wrapper*>(wrapper);
   if (fields == nullptr || fields->magic != kWrapperMagic) damaged("its wrapper is wrong");
   Selection selection;

@@ -8,13 +8,19 @@
 
 namespace gridlock::ptx {
 
-// The PTX texts of one fat binary, for the highest target that gridlock supports. Safe on any
-// bytes. Throws Unsupported if it is damaged, or has no such PTX: the reason then names the
-// flag to build with.
-std::vector<std::string> ptx_in_fat_binary(std::span<const std::byte> fat_binary);
+struct ChosenPtx {
+  std::vector<std::string> texts{};
+  // For the user, if the GPU would load machine code whose own PTX is missing; else empty.
+  std::string caveat{};
+};
+
+// The PTX of one fat binary that matches what the GPU would load: its machine code, or else the
+// newest PTX that it can compile. Safe on any bytes. Throws Unsupported if it is damaged, or has
+// no PTX that gridlock supports: the reason then names the flag to build with.
+ChosenPtx ptx_in_fat_binary(std::span<const std::byte> fat_binary);
 
 // Likewise for the argument of __cudaRegisterFatBinary. Relocatable device code gives a text for
 // each object file, to be linked by name.
-std::vector<std::string> ptx_in_wrapper(const void* wrapper);
+ChosenPtx ptx_in_wrapper(const void* wrapper);
 
 }  // namespace gridlock::ptx

@@ -15,6 +15,7 @@
 
 #include "report/channel/record_file.h"
 #include "report/filters/kernel_filter.h"
+#include "report/names.h"
 #include "report/report.h"
 
 namespace gridlock::report {
@@ -42,7 +43,8 @@ std::string key_of(const Finding& finding) {
       frames.insert(fmt::format(" {}:{}", frame.file, frame.line));
     }
   }
-  std::string key = label(finding) + identity(finding);
+  std::string key = fmt::format("{} {} {} {}", name(finding.severity), finding.reach,
+                                label(finding), identity(finding));
   for (const std::string& frame : frames) key += frame;
   return key;
 }
@@ -62,6 +64,8 @@ struct Recorder::State {
   Descriptor file;
   SharedTally tally;
   std::map<std::string, std::size_t> findings;  // to their places in the tally
+  std::set<std::string> sightings;
+  std::uint64_t admitted = 0;
   std::map<std::string, Launches, std::less<>> kernels;
   std::set<std::string, std::less<>> notes;
   Sources sources;
@@ -114,6 +118,11 @@ struct Recorder::State {
     leave(verdict);
   }
 
+  bool stops_at(const Finding& finding) const {
+    const bool fails = finding.severity == Severity::kError || settings.warnings_as_errors;
+    return fails && settings.stop_at_first && !suppressions.match(finding, sources);
+  }
+
   bool wants(std::string_view kernel, const Dim3& grid, const Dim3& block) {
     if (!chooses && settings.repeats == 0) return true;
     auto known = kernels.find(kernel);
@@ -141,15 +150,23 @@ Recorder::~Recorder() = default;
 
 bool Recorder::admit(std::string_view kernel, const Dim3& grid, const Dim3& block) {
   const std::lock_guard lock(state_->mutex);
-  Tally& tally = *state_->tally;
   const std::uint64_t limit = state_->settings.max_launches;
-  if (limit != 0 && tally.checked_launches + tally.unchecked_launches >= limit) {
-    state_->stop(kMaxLaunches, Verdict::kClean);
-  }
-  const bool checked = state_->wants(kernel, grid, block);
-  ++(checked ? tally.checked_launches : tally.unchecked_launches);
+  if (limit != 0 && state_->admitted++ >= limit) state_->stop(kMaxLaunches, Verdict::kClean);
   progress(0, 0);
-  return checked;
+  return state_->wants(kernel, grid, block);
+}
+
+void Recorder::running(std::string_view kernel, const Location& location) {
+  const std::lock_guard lock(state_->mutex);
+  Tally& tally = *state_->tally;
+  const bool is_in_library = location.file.empty() && !location.inner.empty();
+  tally.kernel.set(kernel);
+  tally.file.set(is_in_library ? location.inner[0].file : location.file);
+  tally.line = is_in_library ? location.inner[0].line : location.line;
+}
+
+void Recorder::finished(bool checked) {
+  ++(checked ? state_->tally->checked_launches : state_->tally->unchecked_launches);
 }
 
 void Recorder::finding(const Finding& finding) {
@@ -165,11 +182,24 @@ void Recorder::finding(const Finding& finding) {
   if (!is_new) return;
 
   state_->show({.type = Record::Type::kFinding, .finding = finding});
-  const bool fails = finding.severity == Severity::kError || state_->settings.warnings_as_errors;
-  if (fails && state_->settings.stop_at_first &&
-      !state_->suppressions.match(finding, state_->sources)) {
-    state_->stop(kStopAtFirst, Verdict::kErrors);
-  }
+  if (state_->stops_at(finding)) state_->stop(kStopAtFirst, Verdict::kErrors);
+}
+
+bool Recorder::stops_at(const Finding& finding) const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->stops_at(finding);
+}
+
+void Recorder::sight(const std::string& key, const Finding& finding) {
+  const std::lock_guard lock(state_->mutex);
+  if (state_->sightings.insert(key).second)
+    state_->append({.type = Record::Type::kSighting, .name = key, .finding = finding});
+}
+
+void Recorder::settle(const std::string& key) {
+  const std::lock_guard lock(state_->mutex);
+  if (state_->sightings.erase(key) != 0)
+    state_->append({.type = Record::Type::kSettled, .name = key});
 }
 
 Candidates Recorder::candidates(const Finding& finding) const {

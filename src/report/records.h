@@ -22,13 +22,25 @@ class Recorder {
   explicit Recorder(const Settings& settings);
   ~Recorder();
 
-  // Counts a launch that is about to run; call it once for each. False means "run it unchecked"
-  // (--kernel, --repeats). Past --max-launches it ends the process instead.
+  // Call it once for each launch that is about to run. False means "run it unchecked" (--kernel,
+  // --repeats). Past --max-launches it ends the process instead.
   bool admit(std::string_view kernel, const Dim3& grid, const Dim3& block);
+  // Where the device is, for the case that it gets no further. No kernel means that it is idle.
+  void running(std::string_view kernel, const Location& location = {});
+  // Counts a launch that has run to its end.
+  void finished(bool checked);
 
   // A repeat only adds its count, with no system call. Under --stop-at-first, an error that is
   // not suppressed ends the process.
   void finding(const Finding& finding);
+
+  // Whether finding() would end the process.
+  bool stops_at(const Finding& finding) const;
+
+  // Records a finding that may yet be replaced or withdrawn. It is reported if the process ends, in
+  // whatever way, without having settled it. A key that is open already is left as it is.
+  void sight(const std::string& key, const Finding& finding);
+  void settle(const std::string& key);
 
   // The suppressions that the command may apply to such a finding.
   Candidates candidates(const Finding& finding) const;

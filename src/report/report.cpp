@@ -17,8 +17,9 @@ bool add_once(std::vector<std::string>& list, const std::string& item) {
 }
 
 void absorb(Finding& known, const Finding& again) {
-  known.count += again.count;
-  known.severity = std::max(known.severity, again.severity);
+  const std::uint64_t count = known.count + again.count;
+  if (supersedes(again, known)) known = again;
+  known.count = count;
 }
 
 }  // namespace
@@ -39,23 +40,31 @@ std::string identity(const Finding& finding) {
   return text;
 }
 
+bool supersedes(const Finding& later, const Finding& known) {
+  return std::pair(later.severity, later.reach) > std::pair(known.severity, known.reach);
+}
+
 std::string label(const Finding& finding) {
   if (finding.cause == Cause::kNone) return std::string(name(finding.kind));
   return fmt::format("{} {}", name(finding.kind), name(finding.cause));
 }
 
-std::size_t Report::add(const Finding& finding) {
+Finding* Report::like(const Finding& finding) {
   const std::string wanted = identity(finding);
   const auto known = std::ranges::find_if(findings, [&](const Finding& other) {
     return other.kind == finding.kind && other.kernel == finding.kernel &&
            identity(other) == wanted;
   });
-  if (known == findings.end()) {
-    findings.push_back(finding);
-    return findings.size() - 1;
+  return known == findings.end() ? nullptr : &*known;
+}
+
+std::size_t Report::add(const Finding& finding) {
+  if (Finding* const known = like(finding)) {
+    absorb(*known, finding);
+    return known - findings.data();
   }
-  absorb(*known, finding);
-  return known - findings.begin();
+  findings.push_back(finding);
+  return findings.size() - 1;
 }
 
 bool Report::add(const SuppressedFinding& hit) {

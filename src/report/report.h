@@ -52,6 +52,8 @@ struct Report {
   std::string difference{};  // a sentence on what makes those GPUs differ
   Sources sources{};
 
+  Finding* like(const Finding& finding);  // the one with its identity, or null
+
   // Each joins what it is given with its like, if that is here; the last three say if it is new.
   std::size_t add(const Finding& finding);  // gives its index
   bool add(const SuppressedFinding& hit);
@@ -65,6 +67,9 @@ struct Report {
 
 // Equal for findings that are one fault: the same kind, kernel and source lines.
 std::string identity(const Finding& finding);
+
+// Of two findings that are one fault, whether the later says more: it is graver, or wider.
+bool supersedes(const Finding& later, const Finding& known);
 
 // "data-race missing-acquire", or the kind alone.
 std::string label(const Finding& finding);

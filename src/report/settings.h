@@ -17,7 +17,7 @@ struct Settings {
   std::filesystem::path folder{};
   std::string gpu{};  // a name that machine::find_gpu knows
   std::uint64_t seed = 1;
-  unsigned schedules = 1;
+  unsigned schedules = 0;  // 0 leaves the number to a budget
   unsigned jobs = 1;
 
   // The Recorder applies the rest.

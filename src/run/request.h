@@ -13,7 +13,7 @@ namespace gridlock::run {
 struct Settings {
   const machine::Gpu* gpu = machine::find_gpu(machine::kDefaultGpu);
   std::uint64_t seed = 1;
-  unsigned schedules = 1;
+  unsigned schedules = 1;  // 0 leaves the number to a budget
   unsigned jobs = 1;
 };
 
@@ -28,6 +28,8 @@ struct Request {
   std::function<bool()> wait_for_host{};
   // Called now and then, from any thread, with the blocks finished and the blocks in all.
   std::function<void(std::uint64_t, std::uint64_t)> progress{};
+  // Likewise, with a site that is running, and the work done in that attempt.
+  std::function<void(const isa::Site&, std::uint64_t)> running{};
 };
 
 }  // namespace gridlock::run

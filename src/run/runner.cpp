@@ -10,6 +10,8 @@ namespace gridlock::run {
 namespace {
 
 constexpr u64 kWorkspaceBytes = 64;
+// In work, for each kernel: a few hundredths of a second.
+constexpr u64 kExploringBudget = 1 << 20;
 
 // Puts OpenCL's restrictions on the buffers for as long as the launches run.
 class Restrictions {
@@ -34,12 +36,13 @@ class Restrictions {
 };
 
 // What earlier launches of a kernel showed, so that later ones skip an attempt that would fail.
-// None of it changes a result, but for the first, which no number of threads can change.
+// What can change a result, the first and the budget, does not depend on the number of threads.
 struct KernelProfile {
   bool needs_other_blocks = false;
   bool blocks_share_bytes = false;  // and yet don't race, as when they store one value
   bool had_findings = false;        // in its latest launch
   bool waits_for_host = false;
+  u64 exploring_left = kExploringBudget;
   Speculation::Sites mixed_sites{};
   std::weak_ptr<const isa::Program> program{};
 };
@@ -51,8 +54,9 @@ struct Runner::State {
       : memory(all_memory), settings(given), heap(all_memory) {}
 
   void clear_workspaces();
-  std::shared_ptr<const machine::Run> prepare(const isa::Amendments& amendments) const;
-  Trial run_once(const Plan& plan, const machine::Run& run);
+  std::shared_ptr<const machine::Run> prepare(const isa::Amendments& amendments);
+  Trial run_once(const Plan& plan, const std::shared_ptr<const machine::Run>& run);
+  bool can_replay() const { return !host_has_run || !undo.holds_host_memory(); }
   void roll_back();
   void end();
 
@@ -68,7 +72,10 @@ struct Runner::State {
 
   // From begin() on.
   const Request* request = nullptr;
+  Lookout lookout;
   std::optional<Restrictions> restrictions;
+  std::shared_ptr<const machine::Run> prepared;
+  isa::Amendments prepared_with;
   KernelProfile profile_of_several;
   KernelProfile* profile = nullptr;
   bool host_has_run = false;  // while a kernel waited for it
@@ -89,8 +96,9 @@ void Runner::State::clear_workspaces() {
   }
 }
 
-std::shared_ptr<const machine::Run> Runner::State::prepare(
-    const isa::Amendments& amendments) const {
+std::shared_ptr<const machine::Run> Runner::State::prepare(const isa::Amendments& amendments) {
+  // An experiment tries one change on several seeds in a row.
+  if (prepared != nullptr && amendments == prepared_with) return prepared;
   auto run = std::make_shared<machine::Run>();
   for (std::size_t i = 0; i < request->launches.size(); ++i) {
     const machine::Launch& launch = request->launches[i];
@@ -98,14 +106,16 @@ std::shared_ptr<const machine::Run> Runner::State::prepare(
               amendments.none() ? launch.kernel->program : compile(*launch.kernel, amendments),
               *settings.gpu, launch.cooperative ? workspaces[i]->address : 0});
   }
-  return run;
+  prepared_with = amendments;
+  return prepared = run;
 }
 
-Trial Runner::State::run_once(const Plan& plan, const machine::Run& run) {
-  machine::RunContext context{run, *settings.gpu, plan.schedule, memory, undo, heap, now};
+Trial Runner::State::run_once(const Plan& plan, const std::shared_ptr<const machine::Run>& run) {
+  machine::RunContext context{*run, *settings.gpu, plan.schedule, memory, undo, heap, now};
   context.checked = request->checked;
-  context.workers = std::min(plan.threads, run.blocks());
+  context.workers = std::min(plan.threads, run->blocks());
   context.idle_turns = plan.idle_turns;
+  if (!plan.may_stand || !host_has_run) context.work_limit = plan.work_limit;
   // The host may see what a kernel has written from the moment that the kernel waits for it. No
   // guess may be open then, so the first such wait starts the launch again, with none.
   const bool guesses = plan.shortcuts && !(plan.may_stand && profile->waits_for_host);
@@ -119,11 +129,17 @@ Trial Runner::State::run_once(const Plan& plan, const machine::Run& run) {
       }
       const bool looks_again = request->wait_for_host();
       host_has_run |= looks_again;
+      if (looks_again) context.work_limit = machine::kNoWorkLimit;  // it may have to stand
       return looks_again;
     };
   }
   speculation.begin_attempt(guesses, plan.amendments.none() ? &profile->mixed_sites : nullptr);
-  Trial trial = workers.run(context, plan, request->footprints && plan.may_stand, speculation);
+  const Workers::Job job{.run = run,
+                         .plan = plan,
+                         .request = *request,
+                         .lookout = plan.may_stand && lookout ? &lookout : nullptr,
+                         .speculation = speculation};
+  Trial trial = workers.run(context, job);
   if (waited_with_guesses) trial.outcome.interruption = machine::Interruption::kMispredicted;
   return trial;
 }
@@ -149,11 +165,13 @@ const Settings& Runner::settings() const { return state_->settings; }
 
 void Runner::set_heap_limit(u64 bytes) { state_->heap.set_limit(bytes); }
 
-void Runner::begin(const Request& request) {
+void Runner::begin(const Request& request, Lookout lookout) {
   State& state = *state_;
   state.request = &request;
+  state.lookout = std::move(lookout);
   state.restrictions.emplace(state.memory, request);
   state.host_has_run = false;
+  state.prepared = nullptr;
   if (request.launches.size() == 1) {
     const auto& program = request.launches[0].kernel->program;
     state.profile = &state.profiles[program.get()];
@@ -165,8 +183,15 @@ void Runner::begin(const Request& request) {
   state.speculation.begin_launch(state.memory, request.launches);
 }
 
-bool Runner::can_replay() const {
-  return !state_->host_has_run || !state_->undo.holds_host_memory();
+bool Runner::can_replay() const { return state_->can_replay(); }
+
+bool Runner::host_has_run() const { return state_->host_has_run; }
+
+bool Runner::afford_exploring(u64 work) {
+  u64& left = state_->profile->exploring_left;
+  if (work > left) return false;
+  left -= work;
+  return true;
 }
 
 Trial Runner::attempt(const Plan& plan) {
@@ -175,7 +200,7 @@ Trial Runner::attempt(const Plan& plan) {
   Trial trial;
   do {
     state_->roll_back();
-    trial = state_->run_once(plan, *run);
+    trial = state_->run_once(plan, run);
   } while (trial.outcome.interruption == machine::Interruption::kMispredicted);
   trial.run = run;
   trial.schedule = plan.schedule;
@@ -185,27 +210,31 @@ Trial Runner::attempt(const Plan& plan) {
   return trial;
 }
 
-Trial Runner::attempt(Strategy strategy, u64 seed) {
-  return attempt(plan_for(strategy, seed, *state_->request, state_->settings));
+Trial Runner::attempt(Strategy strategy, u64 seed, u64 work_limit) {
+  Plan plan = plan_for(strategy, seed, *state_->request, state_->settings);
+  plan.work_limit = work_limit;
+  return attempt(plan);
 }
 
-Trial Runner::first_pass(u64 seed) {
+Trial Runner::first_pass(u64 seed, u64 work_limit) {
   KernelProfile& profile = *state_->profile;
   if (!profile.needs_other_blocks) {
     bool needed_one_thread = false;
-    if (state_->settings.jobs > 1 && !profile.blocks_share_bytes && !profile.had_findings) {
+    // Each thread counts its own work, so a limit would depend on their number.
+    if (state_->settings.jobs > 1 && work_limit == machine::kNoWorkLimit &&
+        !profile.blocks_share_bytes && !profile.had_findings) {
       Trial trial = attempt(Strategy::kParallel, seed);
       if (trial.completed()) return trial;
       needed_one_thread = trial.status == Trial::Status::kNeedsOneThread;
     }
-    if (Trial trial = attempt(Strategy::kIsolated, seed); trial.completed()) {
+    if (Trial trial = attempt(Strategy::kIsolated, seed, work_limit); trial.counts()) {
       profile.had_findings = !trial.clean();
       profile.blocks_share_bytes |= needed_one_thread && trial.clean();
       return trial;
     }
     profile.needs_other_blocks = true;
   }
-  return attempt(Strategy::kInterleaved, seed);
+  return attempt(Strategy::kInterleaved, seed, work_limit);
 }
 
 Effects Runner::commit(const Trial& last) {

@@ -19,14 +19,21 @@ class Runner {
   const Settings& settings() const;
   void set_heap_limit(u64 bytes);
 
-  void begin(const Request& request);
+  // The lookout sees the attempts that may stand.
+  void begin(const Request& request, Lookout lookout = {});
   // Tries the strategies from the quickest on, until one can judge the launches. The result does
   // not depend on the threads used.
-  Trial first_pass(u64 seed);
-  Trial attempt(Strategy strategy, u64 seed);
+  Trial first_pass(u64 seed, u64 work_limit = machine::kNoWorkLimit);
+  Trial attempt(Strategy strategy, u64 seed, u64 work_limit = machine::kNoWorkLimit);
   Trial attempt(const Plan& plan);
   // False once the host may have seen a write. That attempt then stands, and no other is made.
   bool can_replay() const;
+  // The host ran while an attempt waited for it, so another attempt would read other values.
+  bool host_has_run() const;
+
+  // Takes work from what the kernel may spend on schedules that nobody asked for, if that has
+  // enough.
+  bool afford_exploring(u64 work);
 
   // Keeps what the last attempt did.
   Effects commit(const Trial& last);

@@ -25,6 +25,7 @@ void Speculation::begin_launch(const memory::AddressSpace& memory,
       memory::Address address = 0;
       std::memcpy(&address, &launch.arguments[at], sizeof address);
       const memory::Allocation* const pool = memory.find(address);
+      if (pool != nullptr && pool->origin != 0) cuts_.push_back({pool->parent->id, pool->origin});
       if (pool != nullptr && address != pool->address)
         cuts_.push_back({pool->id, address - pool->address});
     }

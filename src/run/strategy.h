@@ -23,6 +23,7 @@ struct Plan {
   bool may_stand = true;  // false if it is sure to be undone
   machine::Observer* tracer = nullptr;
   u64 idle_turns = machine::kIdleTurnBudget;
+  u64 work_limit = machine::kNoWorkLimit;  // it is lifted once the host has answered a wait
   // False turns off speculation, the TLB and the shadow's compact forms. Tests compare the two.
   bool shortcuts = true;
 };

@@ -1,6 +1,7 @@
 // What happened in one attempt at a launch, as a value.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,9 +14,10 @@ namespace gridlock::run {
 
 struct Trial {
   enum class Status : u8 {
-    kCompleted,         // it ran until it ended as `outcome` says; only then does the rest count
+    kCompleted,         // it ran until it ended as `outcome` says
     kNeedsOtherBlocks,  // the plan keeps blocks apart, and one could see another's timing
     kNeedsOneThread,    // several threads found something, and their order must not show in it
+    kOutOfWork,         // it was stopped on the way: what it found is true, but may not be all
     kAnswered,          // the plan's tracer stopped it
     kIrrevocable,       // nothing ran: the host may have seen what an earlier attempt wrote
   };
@@ -27,11 +29,16 @@ struct Trial {
   std::vector<check::Race> races{};
 
   bool completed() const { return status == Status::kCompleted; }
+  bool counts() const { return completed() || status == Status::kOutOfWork; }
   bool clean() const {
     return outcome.ending == machine::Ending::kFinished && outcome.faults.all().empty() &&
            races.empty();
   }
 };
+
+// Is shown what an attempt has found while it is still running, or when it meets something
+// unsupported. True stops it, as out of work.
+using Lookout = std::function<bool(const Trial& so_far)>;
 
 // What the attempt that stands has done, beside writing memory.
 struct Effects {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "base/unsupported.h"
 #include "check/check.h"
 #include "check/hangs/hang_proof.h"
 #include "check/races/race_detector.h"
@@ -17,6 +18,7 @@ using machine::Interruption;
 
 Trial::Status status_after(Interruption interruption) {
   return interruption == Interruption::kNeedsOtherBlocks ? Trial::Status::kNeedsOtherBlocks
+         : interruption == Interruption::kOutOfWork      ? Trial::Status::kOutOfWork
          : interruption == Interruption::kAnswered       ? Trial::Status::kAnswered
                                                          : Trial::Status::kCompleted;
 }
@@ -24,29 +26,65 @@ Trial::Status status_after(Interruption interruption) {
 }  // namespace
 
 struct Workers::Worker {
-  void run(machine::RunContext& context, const Plan& plan, bool wants_footprints,
-           Speculation& speculation) {
+  std::vector<machine::Observer*> begin_checks(const machine::RunContext& context, const Job& job) {
+    const Plan& plan = job.plan;
     std::vector<machine::Observer*> observers;
     if (context.checked) {
-      races.begin(context.run, plan.schedule.isolated, speculation, plan.shortcuts);
+      races.begin(context.run, plan.schedule.isolated, job.speculation, plan.shortcuts);
       observers.push_back(&races);
       for (const auto& check : checks) {
         if (check->begin(context.run)) observers.push_back(check.get());
       }
     } else if (context.workers > 1) {
-      sharing.begin(speculation);
+      sharing.begin(job.speculation);
       observers.push_back(&sharing);
     }
-    if (wants_footprints) {
+    if (job.request.footprints && plan.may_stand) {
       footprints.clear();
       observers.push_back(&footprints);
     }
     if (plan.tracer != nullptr) observers.push_back(plan.tracer);
-    trial = {.outcome = scheduler.run(context, observers, hangs)};
-    if (!context.checked) return;
-    trial.races = races.races();
+    return observers;
+  }
+
+  Trial with_findings(machine::Outcome outcome, bool checked) const {
+    Trial all{.outcome = std::move(outcome)};
+    if (!checked) return all;
+    all.races = races.races();
     for (const auto& check : checks) {
-      for (const machine::Fault& fault : check->faults().all()) trial.outcome.faults.add(fault);
+      for (const machine::Fault& fault : check->faults().all()) all.outcome.faults.add(fault);
+    }
+    return all;
+  }
+
+  void look_out(machine::RunContext& context, const Job& job,
+                const machine::Outcome& outcome) const {
+    if (job.lookout == nullptr) return;
+    Trial so_far = with_findings(
+        {.interruption = Interruption::kOutOfWork, .faults = outcome.faults, .work = outcome.work},
+        context.checked);
+    if (so_far.clean()) return;
+    so_far.run = job.run;
+    so_far.schedule = job.plan.schedule;
+    if (context.workers > 1) {
+      context.cancelled = true;  // one thread alone has to find it again
+    } else if ((*job.lookout)(so_far)) {
+      context.work_limit = 0;
+    }
+  }
+
+  void run(machine::RunContext& context, const Job& job) {
+    const std::vector<machine::Observer*> observers = begin_checks(context, job);
+    const machine::Checkpoint checkpoint = [&](const machine::Outcome& outcome,
+                                               const machine::Place& place) {
+      if (job.request.running) job.request.running(context.run.site(place.site), outcome.work);
+      look_out(context, job, outcome);
+    };
+    try {
+      trial = with_findings(scheduler.run(context, observers, hangs, checkpoint), context.checked);
+    } catch (const Unsupported&) {
+      look_out(context, job, scheduler.so_far());
+      throw;
     }
   }
 
@@ -63,12 +101,11 @@ struct Workers::Worker {
 Workers::Workers() = default;
 Workers::~Workers() = default;
 
-Trial Workers::run(machine::RunContext& context, const Plan& plan, bool footprints,
-                   Speculation& speculation) {
+Trial Workers::run(machine::RunContext& context, const Job& job) {
   while (workers_.size() < context.workers) workers_.push_back(std::make_unique<Worker>());
   if (context.workers == 1) {
     used_ = 1;
-    workers_[0]->run(context, plan, footprints, speculation);
+    workers_[0]->run(context, job);
     Trial& trial = workers_[0]->trial;
     trial.status = status_after(trial.outcome.interruption);
     return std::move(trial);
@@ -77,7 +114,7 @@ Trial Workers::run(machine::RunContext& context, const Plan& plan, bool footprin
     Worker& worker = *workers_[index];
     worker.failure = nullptr;
     try {
-      worker.run(context, plan, footprints, speculation);
+      worker.run(context, job);
     } catch (...) {
       worker.failure = std::current_exception();
       context.cancelled = true;
@@ -92,8 +129,10 @@ Trial Workers::run(machine::RunContext& context, const Plan& plan, bool footprin
     if (own.interruption != Interruption::kNone) {
       return {.status = status_after(own.interruption), .outcome = own};
     }
-    if (!worker->trial.clean()) all.status = Trial::Status::kNeedsOneThread;
+    if (!worker->trial.clean() || !own.undefined_copies.empty())
+      all.status = Trial::Status::kNeedsOneThread;
     all.outcome.turns += own.turns;
+    all.outcome.work += own.work;
     std::ranges::copy(own.output, std::back_inserter(all.outcome.output));
   }
   if (all.completed() && used_ > 1 && shared_bytes(context.checked))

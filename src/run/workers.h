@@ -13,13 +13,20 @@ namespace gridlock::run {
 
 class Workers {
  public:
+  struct Job {
+    const std::shared_ptr<const machine::Run>& run;
+    const Plan& plan;
+    const Request& request;
+    const Lookout* lookout;
+    Speculation& speculation;
+  };
+
   Workers();
   ~Workers();
 
   // Runs the context's launches once, and puts together what the threads found. A trial that was
   // mispredicted says so in its outcome.
-  Trial run(machine::RunContext& context, const Plan& plan, bool footprints,
-            Speculation& speculation);
+  Trial run(machine::RunContext& context, const Job& job);
   // Of the last attempt.
   std::vector<memory::Footprint> footprints(const machine::Run& run) const;
   void release_memory();

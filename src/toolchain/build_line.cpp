@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 
 namespace gridlock::toolchain {
@@ -65,6 +66,21 @@ void append(std::vector<std::string>& list, const std::vector<std::string>& more
   list.insert(list.end(), more.begin(), more.end());
 }
 
+// The architectures that nvcc still builds and that the GPU can run, the one that it prefers last.
+constexpr std::string_view kArchitectures[] = {"75", "80", "86", "87", "89", "90", "90a"};
+
+// The one that decides __CUDA_ARCH__: the virtual architecture, or the real one that implies it.
+std::optional<size_t> architecture_in(const Flag& flag) {
+  if (flag.name.ends_with("-code") && flag.name != "--generate-code") return std::nullopt;
+  std::string_view value = flag.value;
+  if (const size_t key = value.find("arch="); key != value.npos) value.remove_prefix(key);
+  value = value.substr(0, value.find(','));
+  if (value == "native" || value.starts_with("all")) value = "90";
+  const auto* const found = std::ranges::find(kArchitectures, value.substr(value.find('_') + 1));
+  if (found == std::end(kArchitectures)) return std::nullopt;
+  return found - std::begin(kArchitectures);
+}
+
 class Reader {
  public:
   void take_file(const std::string& file) {
@@ -81,7 +97,7 @@ class Reader {
 
   void take(const Flag& flag) {
     if (is_in(kTarget, flag.name)) {
-      if (flag.value.find("90a") != flag.value.npos) target_ = "compute_90a";
+      architecture_ = std::max(architecture_, architecture_in(flag));
       for (const std::string& word : flag.words) replaced_ += " " + word;
       line_.cuda = true;
     } else if (flag.name == "-G" || flag.name == "--device-debug") {
@@ -104,10 +120,12 @@ class Reader {
 
   BuildLine finish() {
     if (line_.sources.empty()) throw std::runtime_error("no source file is given");
-    if (line_.cuda) keep({"-arch=" + target_});
+    const std::string target =
+        fmt::format("compute_{}", architecture_ ? kArchitectures[*architecture_] : "90");
+    if (line_.cuda) keep({"-arch=" + target});
     if (!replaced_.empty()) {
       line_.notes.push_back(fmt::format(
-          "-arch={} replaces{}; choose how the GPU behaves with --gpu", target_, replaced_));
+          "-arch={} replaces{}; choose how the GPU behaves with --gpu", target, replaced_));
     }
     return std::move(line_);
   }
@@ -119,7 +137,7 @@ class Reader {
   }
 
   BuildLine line_;
-  std::string target_ = "compute_90";
+  std::optional<size_t> architecture_;  // in kArchitectures
   std::string replaced_;
 };
 

@@ -21,15 +21,21 @@ report::Finding DefectDescriber::describe_alone(const Defect& defect) const {
   } else if (defect.diagnosis.status == Diagnosis::Status::kNotReplayable) {
     finding.notes.emplace_back(
         "The host may have seen what this launch wrote, so no replay could look for the cause.");
+  } else if (defect.diagnosis.status == Diagnosis::Status::kPending && !symptom.fault) {
+    finding.notes.emplace_back("The check ended before a replay could look for the cause.");
   }
+  finding.severity = defect.severity();
+  finding.reach = static_cast<std::uint8_t>(symptom.reach());
   finding.seed = defect.seed;
   return finding;
 }
 
 const report::Finding& DefectDescriber::remembered(const Defect& defect) {
   const auto known = findings_.find(defect.symptom.key);
-  if (known != findings_.end()) return known->second;
-  return findings_.emplace(defect.symptom.key, describe_alone(defect)).first->second;
+  if (known != findings_.end() &&
+      known->second.reach >= static_cast<std::uint8_t>(defect.symptom.reach()))
+    return known->second;
+  return findings_.insert_or_assign(defect.symptom.key, describe_alone(defect)).first->second;
 }
 
 void DefectDescriber::add_consequences(const Defect& defect, report::Finding& finding) {

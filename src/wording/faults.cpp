@@ -30,11 +30,12 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
     fix = "free the memory only after its last use";
   } else if (fault.kind == Kind::kRestricted) {
     adjective = "forbidden";
-    const bool mapped =
-        subject.allocation != nullptr &&
-        narrator.symptom().restriction != memory::Allocation::Restriction::kReadOnly;
+    using enum memory::Allocation::Restriction;
+    const memory::Allocation::Restriction restriction = narrator.symptom().restriction;
+    const bool mapped = restriction == kMapped || restriction == kMappedForReading;
     note = subject.allocation == nullptr ? "The instruction can't be used on that kind of memory."
            : mapped                      ? "The buffer is mapped by the host."
+           : restriction == kWriteOnly   ? "The buffer was created write-only."
                                          : "The buffer was created read-only.";
     fix = mapped ? "unmap the buffer before the launch" : "use memory that allows this access";
   } else if (fault.kind == Kind::kExitedBlock) {
@@ -47,13 +48,37 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
   report::Finding finding =
       narrator.finding(fmt::format("{} {} of {}", adjective, access, memory.element()));
   finding.locations = {narrator.access_at(fault.at, writes)};
-  if (fault.kind == Kind::kFreed && subject.allocation->freed_at) {
-    Location& freed = finding.locations.emplace_back(subject.allocation->freed_at());
+  if (fault.kind == Kind::kFreed && subject.allocation->last_freed_at()) {
+    Location& freed = finding.locations.emplace_back(subject.allocation->last_freed_at()());
     freed.role = "free";
     freed.text = "freed here";
   }
   if (!note.empty()) finding.notes.push_back(std::move(note));
   finding.fix = advice(std::string(fix), finding.locations[0]);
+  return finding;
+}
+
+report::Finding describe_member_overrun(const Narrator& narrator, const Fault& fault) {
+  report::Finding finding = narrator.finding(
+      fmt::format("out-of-bounds access to element {} of a member array", fault.subject.offset));
+  finding.locations = {narrator.at(fault.at, "use", "indexed by " + narrator.who(fault.at))};
+  finding.notes.push_back(fmt::format("The array has {} elements.", fault.subject.size));
+  finding.fix = advice("check the index, or make the array larger", finding.locations[0]);
+  return finding;
+}
+
+report::Finding describe_misaligned_matrix(const Narrator& narrator, const Fault& fault) {
+  const Subject& rows = fault.subject;
+  const bool by_stride = rows.offset % rows.size != 0;
+  report::Finding finding = narrator.finding("misaligned matrix of wmma");
+  finding.locations = {narrator.at(fault.at, "use", "used by " + narrator.who(fault.at))};
+  finding.notes.push_back(
+      by_stride ? fmt::format("Its leading dimension is {} bytes, and must be a multiple of 16.",
+                              rows.offset)
+                : "Its first element must lie at a multiple of 32 bytes.");
+  finding.fix = advice(by_stride ? "pad its rows to a multiple of 16 bytes"
+                                 : "align the array with __align__(32), and start at a whole tile",
+                       finding.locations[0]);
   return finding;
 }
 
@@ -67,8 +92,24 @@ report::Finding describe_bad_call(const Narrator& narrator, const Fault& fault) 
   return finding;
 }
 
+report::Finding describe_overflow(const Narrator& narrator, const Fault& fault) {
+  report::Finding finding = narrator.finding("stack overflow");
+  finding.locations = {narrator.at(fault.at, "call", "called by " + narrator.who(fault.at))};
+  finding.notes.push_back(fmt::format(
+      "The calls up to here need at least {} bytes of stack, and a {} has {}. With recursion or "
+      "calls through pointers, the driver can't tell how much a kernel needs.",
+      fault.subject.offset, narrator.thread(), fault.subject.size));
+  finding.fix =
+      advice(std::string(narrator.say(
+                 "raise the limit with cudaDeviceSetLimit(cudaLimitStackSize, ...), or use a loop",
+                 "use a loop in place of the recursion")),
+             finding.locations[0]);
+  return finding;
+}
+
 report::Finding describe_undefined(const Narrator& narrator, const Fault& fault) {
   const bool shuffled = fault.kind == Kind::kUndefinedShuffle;
+  const bool in_register = fault.subject.kind == Subject::Kind::kRegister;
   const machine::Place use = fault.other.value();
   const MemoryName memory = narrator.name(fault.subject, fault.at);
   const Site::Kind user = narrator.symptom().site(use).kind;
@@ -77,7 +118,9 @@ report::Finding describe_undefined(const Narrator& narrator, const Fault& fault)
                                 : fmt::format("uninitialized read of {}", memory.element()));
   const std::string_view how = user == Site::Kind::kBranch ? "to decide a branch"
                                : user == Site::Kind::kLoad ? "in an address"
-                                                           : "here";
+                               : fault.kind == Kind::kUndefinedResult
+                                   ? "as a result, which the host then read,"
+                                   : "here";
   finding.locations = {
       shuffled ? narrator.at(fault.at, "shuffle", "shuffled by " + narrator.who(fault.at))
                : narrator.access_at(fault.at, false),
@@ -87,10 +130,13 @@ report::Finding describe_undefined(const Narrator& narrator, const Fault& fault)
   }
   finding.notes.emplace_back(
       shuffled ? "The source lane has exited or is outside the mask, so the value is undefined."
-               : "Nothing has written a defined value there.");
-  finding.fix = advice(shuffled ? "keep the spare lanes in the shuffle, with a neutral value"
-                                : "write the memory before reading it, or skip the unwritten part",
-                       finding.locations[0]);
+      : in_register ? "On the path that the thread took, nothing has given the variable a value."
+                    : "Nothing has written a defined value there.");
+  finding.fix =
+      advice(shuffled      ? "keep the spare lanes in the shuffle, with a neutral value"
+             : in_register ? "initialize the variable where it is declared"
+                           : "write the memory before reading it, or skip the unwritten part",
+             finding.locations[0]);
   return finding;
 }
 
@@ -114,7 +160,33 @@ report::Finding describe_wrong_mask(const Narrator& narrator, const Fault& fault
   return finding;
 }
 
+report::Finding describe_group_copy(const Narrator& narrator, const Fault& fault) {
+  const bool all_call = fault.kind == Kind::kArgumentsDiffer;
+  report::Finding finding =
+      narrator.finding(all_call ? "group copy or wait with different arguments"
+                                : "group copy or wait that only some work-items reach");
+  finding.locations = {narrator.at(fault.at, "barrier", "reached by " + narrator.who(fault.at))};
+  if (fault.other) {
+    finding.locations.push_back(
+        narrator.at(*fault.other, "barrier",
+                    fmt::format("{} {}", narrator.who(*fault.other),
+                                all_call ? "passes other arguments" : "is here instead")));
+  }
+  finding.notes.emplace_back(
+      "All work-items of a work-group must make the same call of async_work_group_copy, "
+      "async_work_group_strided_copy or wait_group_events, with the same arguments.");
+  finding.fix =
+      advice(all_call ? "pass the whole group's range, the same from every work-item"
+                      : "move the call out of the branch, to where all work-items reach it",
+             finding.locations[0]);
+  return finding;
+}
+
 report::Finding describe_divergence(const Narrator& narrator, const Fault& fault) {
+  const Symptom& symptom = narrator.symptom();
+  if (symptom.site(fault.at).group_copy || (fault.other && symptom.site(*fault.other).group_copy)) {
+    return describe_group_copy(narrator, fault);
+  }
   const bool splits = fault.kind == Kind::kWarpSplit;
   report::Finding finding =
       narrator.finding(splits && !narrator.opencl() ? "warp split over a barrier"
@@ -155,17 +227,21 @@ report::Finding describe_divergence(const Narrator& narrator, const Fault& fault
 }
 
 report::Finding describe_trap(const Narrator& narrator, const Fault& fault) {
-  report::Finding finding = narrator.finding("trap");
-  finding.locations = {narrator.at(fault.at, "trap", "reached by " + narrator.who(fault.at))};
+  const bool asserts = fault.kind == Kind::kAssertion;
+  report::Finding finding =
+      narrator.finding(asserts ? fmt::format("failed assertion `{}`", fault.text) : "trap");
+  finding.locations = {narrator.at(
+      fault.at, "trap", (asserts ? "failed in " : "reached by ") + narrator.who(fault.at))};
   finding.notes.emplace_back("The launch ends here and fails, and the rest of it is not checked.");
   const machine::Grid& grid = narrator.symptom().run->grid_of_block(fault.at.block);
   const bool lacks_workspace =
-      !narrator.opencl() && !grid.launch->cooperative &&
+      !asserts && !narrator.opencl() && !grid.launch->cooperative &&
       std::ranges::count(grid.program->constants, isa::Constant::Kind::kEnvironment,
                          &isa::Constant::kind) != 0;
   finding.fix = advice(lacks_workspace
                            ? "launch a kernel that syncs its grid with cudaLaunchCooperativeKernel"
-                           : "see what the condition before the trap has caught",
+                       : asserts ? "find out why the condition is false"
+                                 : "see what the condition before the trap has caught",
                        finding.locations[0]);
   return finding;
 }
@@ -174,13 +250,21 @@ report::Finding describe_trap(const Narrator& narrator, const Fault& fault) {
 
 report::Finding describe_fault(const Narrator& narrator, const Fault& fault) {
   switch (fault.kind) {
+    case Kind::kStackOverflow:
+      return describe_overflow(narrator, fault);
     case Kind::kTrap:
+    case Kind::kAssertion:
       return describe_trap(narrator, fault);
+    case Kind::kMisalignedMatrix:
+      return describe_misaligned_matrix(narrator, fault);
+    case Kind::kMemberOverrun:
+      return describe_member_overrun(narrator, fault);
     case Kind::kBadFree:
     case Kind::kBadCall:
       return describe_bad_call(narrator, fault);
     case Kind::kUndefinedRead:
     case Kind::kUndefinedShuffle:
+    case Kind::kUndefinedResult:
       return describe_undefined(narrator, fault);
     case Kind::kOutsideOwnMask:
     case Kind::kLanesMissing:
@@ -188,6 +272,7 @@ report::Finding describe_fault(const Narrator& narrator, const Fault& fault) {
     case Kind::kWarpSplit:
     case Kind::kBarriersDiffer:
     case Kind::kBarrierSkipped:
+    case Kind::kArgumentsDiffer:
       return describe_divergence(narrator, fault);
     default:
       return describe_bad_address(narrator, fault);

@@ -66,6 +66,12 @@ std::pair<std::string, std::string> story(const Narrator& narrator, const machin
                         gpu, hang.blocks_resident, block, hang.blocks_unstarted),
             fmt::format("launch no more {}s than are resident, and loop over the work", block)};
   }
+  if (first.polled.kind == machine::Subject::Kind::kNone && hang.cycles) {
+    return {fmt::format("The {}s come back to the same state again and again, and memory does not "
+                        "change, so nothing can end the loop.",
+                        thread),
+            "bound the loop, or see that its condition can turn false"};
+  }
   if (first.polled.kind == machine::Subject::Kind::kNone) {
     return {
         "Nothing in the loop can end it. If it is meant to wait on a plain read, the compiler has "

@@ -188,7 +188,10 @@ report::Finding describe_race(const Narrator& narrator, const Defect& defect) {
     finding.notes.emplace_back("The signal also lacks a release or an acquire.");
   if (is_volatile) {
     finding.notes.emplace_back(
-        "volatile may make this work on today's GPUs, but it orders nothing.");
+        defect.severity() == report::Severity::kWarning
+            ? "volatile may make this work on today's GPUs, but it orders nothing."
+            : "volatile only keeps a read from being stale. It orders nothing, and makes nothing "
+              "atomic.");
   }
   if (defect.stale_read) finding.notes.push_back(describe_stale_read(narrator, *defect.stale_read));
   if (!diagnosis.remedies.empty()) {

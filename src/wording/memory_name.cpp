@@ -39,7 +39,9 @@ bool MemoryName::take_name_from(const machine::Launch& launch, const report::Sou
   s64 best = -1;
   for (const machine::Launch::BufferArgument& argument :
        opencl ? launch.buffer_arguments : pointer_arguments(launch, files)) {
-    const auto start = static_cast<s64>(argument.address - allocation.address);
+    const bool through_view = argument.in_parent != 0 && allocation.parent == nullptr;
+    const auto start = static_cast<s64>((through_view ? argument.in_parent : argument.address) -
+                                        allocation.address);
     if (start <= best || start > std::max<s64>(subject_.offset, 0) ||
         static_cast<u64>(start) >= allocation.size || argument.name.empty()) {
       continue;
@@ -77,6 +79,12 @@ std::string MemoryName::unnamed() const {
 std::string MemoryName::element() const {
   if (subject_.kind == Subject::Kind::kNone)
     return fmt::format("the address {:#x}", static_cast<u64>(subject_.offset));
+  if (subject_.kind == Subject::Kind::kRegister) return "a local variable";
+  if (subject_.kind == Subject::Kind::kLocal && subject_.array != 0 && subject_.size != 0) {
+    const s64 size = subject_.size;
+    return fmt::format("element {} of a local array of {}",
+                       (offset_ - (offset_ < 0 ? size - 1 : 0)) / size, subject_.array / size);
+  }
   // An access to a parameter's memory may be to one member of a structure.
   const s64 size = element_size_ != 0 || is_argument_ ? element_size_ : subject_.size;
   if (size == 0) return fmt::format("byte {} of {}", offset_, name_.empty() ? unnamed() : name_);

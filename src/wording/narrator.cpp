@@ -42,7 +42,6 @@ MemoryName Narrator::name(const machine::Subject& subject, const Place& place) c
 
 report::Finding Narrator::finding(std::string_view what) const {
   return {.kind = symptom_.key.kind,
-          .severity = symptom_.severity(),
           .kernel = symptom_.key.kernel,
           .message = fmt::format("{} in {}", what, symptom_.key.kernel),
           .count = symptom_.count};

@@ -34,7 +34,7 @@ class Narrator {
   Location access_at(const machine::Place& place, bool wrote) const;
   MemoryName name(const machine::Subject& subject, const machine::Place& place) const;
 
-  // With the kind, severity, kernel and count, and `what` followed by " in KERNEL".
+  // With the kind, kernel and count, and `what` followed by " in KERNEL".
   report::Finding finding(std::string_view what) const;
 
  private:

@@ -46,7 +46,8 @@ class Case : public testing::TestWithParam<std::string> {
 
   std::string gpu() const { return header("gpu").empty() ? "hopper" : header("gpu").front(); }
 
-  static Result run(const std::string& gpu, int seed, Words options = {}) {
+  Result run(const std::string& gpu, int seed, Words options = {}) const {
+    std::ranges::copy(header("flags"), std::back_inserter(options));
     options.insert(options.end(), {"--gpu", gpu, "--seed", std::to_string(seed), GetParam()});
     return check(options);
   }
@@ -85,8 +86,10 @@ class Case : public testing::TestWithParam<std::string> {
     if (expected.size() > 1) {
       EXPECT_EQ(name(finding->cause), expected[1]);
     }
-    EXPECT_TRUE(finding->severity == report::Severity::kError ||
-                finding->kind == Kind::kVolatileRace || finding->kind == Kind::kBarrierDivergence);
+    const bool may_warn = header("severity").empty() && (finding->kind == Kind::kVolatileRace ||
+                                                         finding->kind == Kind::kBarrierDivergence);
+    EXPECT_TRUE(finding->severity == report::Severity::kError || may_warn);
+    for (const std::string& most : header("most")) EXPECT_LE(findings.size(), std::stoul(most));
     EXPECT_EQ(result.exit_code == 1, result.report.count(report::Severity::kError) > 0);
     EXPECT_NE(result.exit_code, 2);
     EXPECT_TRUE(!has_verifiable_fix(finding->cause) || (finding->fix && finding->fix->verified));
@@ -98,7 +101,7 @@ class Case : public testing::TestWithParam<std::string> {
     }
   }
 
-  static void expect_outcome(const std::string& gpu, const std::string& outcome) {
+  void expect_outcome(const std::string& gpu, const std::string& outcome) const {
     for (int seed = 1; seed <= 5; ++seed) {
       const Result result = run(gpu, seed);
       if (outcome == "ok") {

@@ -87,7 +87,8 @@ constexpr Expected kFaults[] = {
     {"lanes_skip_a_barrier", "barrier-divergence", "error: warp split"},
     {"lanes_leave_a_loop_with_a_barrier", "barrier-divergence", "error: warp split"},
     {"outside_own_mask", "warp-mask", "Lane 16 is not in that mask"},
-    {"spin_with_a_counter", "hang no-progress", "error: suspected hang"},
+    {"spin_with_a_counter", "hang no-progress", "error: hang"},
+    {"spin_that_stores_its_count", "hang no-progress", "error: suspected hang"},
     {"plain_spin_with_a_counter", "data-race no-sync", "data race"},
     {"spin_with_a_barrier", "hang no-progress", "error: hang"},
     {"lock_taken_twice", "hang no-progress", "which holds 1"},
@@ -110,7 +111,7 @@ constexpr Expected kFaults[] = {
     {"every_thread_fences_before_its_write", "data-race missing-release", "verified"},
     {"argument_of_a_template", "out-of-bounds", "read of weights[8]"},
     {"argument_of_unknown_type", "out-of-bounds", "write of byte 68 of bodies"},
-    {"trap", "api-error", "warning: trap in trap_on_zero"},
+    {"trap", "api-error", "error: trap in trap_on_zero"},
 };
 
 class Faults : public testing::TestWithParam<Expected> {};
@@ -158,7 +159,7 @@ TEST(Jobs, LeaveTheReportAsItIs) {
 }
 
 TEST(Schedules, ReachARareRaceAndTellItsSeed) {
-  ASSERT_THAT(check_fault("race_on_a_rare_schedule").labels(), IsEmpty());
+  ASSERT_THAT(check_fault("race_on_a_rare_schedule", {"--schedules", "1"}).labels(), IsEmpty());
   const Result explored = check_fault("race_on_a_rare_schedule", {"--schedules", "20"});
   ASSERT_THAT(explored.labels(), ElementsAre(HasSubstr("data-race"))) << explored;
   const std::string seed = std::to_string(explored.report.findings[0].seed.value_or(1));
@@ -194,15 +195,15 @@ TEST(Timelines, PutEachMissingStepWithTheThreadThatLacksIt) {
 
 TEST(Output, ComesBeforeAFailedAssertion) {
   const Result run = check_fault("failed_assertion");
-  EXPECT_EQ(run.exit_code, 3);
+  EXPECT_EQ(run.exit_code, 1);
   EXPECT_THAT(run.out, HasSubstr("value    -3 is 2.50 10000000000 !\n"));
   EXPECT_THAT(run.err, HasSubstr("Assertion `value > 0` failed."));
 }
 
-TEST(Limits, StopEndlessRecursion) {
+TEST(Limits, EndlessRecursionOverflowsTheStack) {
   const Result run = check_fault("endless_recursion");
-  EXPECT_EQ(run.exit_code, 2);
-  EXPECT_THAT(run.err, HasSubstr("calls nest deeper than the limit of 1024"));
+  EXPECT_EQ(run.exit_code, 1);
+  EXPECT_THAT(run.err, HasSubstr("error: stack overflow"));
 }
 
 }  // namespace

@@ -147,6 +147,14 @@ SCENARIO(spin_with_a_counter) {
   return true;
 }
 
+__global__ void show_spins(volatile int* never, volatile long long* spins) {
+  for (long long count = 0; *never == 0; ++count) *spins = count;
+}
+SCENARIO(spin_that_stores_its_count) {
+  show_spins<<<1, 1>>>(zeros(1), zeros<long long>(1));
+  return true;
+}
+
 __global__ void count_plain_spins(int* flag, long long* spins) {
   if (blockIdx.x == 1) *flag = 1;
   long long count = 0;

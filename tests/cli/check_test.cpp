@@ -32,7 +32,8 @@ TEST(Check, ReportsAreTheSameByteForByte) {
 }
 
 TEST(Check, MoreSchedulesFindMoreAndGiveTheSeed) {
-  ASSERT_EQ(check_steps({"lottery"}).exit_code, 0);
+  ASSERT_EQ(check_steps({"lottery"}, {"--schedules", "1"}).exit_code, 0);
+  EXPECT_EQ(check_steps({"lottery"}).exit_code, 1);
   const Result explored = check_steps({"lottery"}, {"--schedules", "20"});
   ASSERT_THAT(explored.labels(), ElementsAre("out-of-bounds"));
   const std::string seed = std::to_string(explored.report.findings[0].seed.value_or(1));
@@ -57,8 +58,8 @@ TEST(Check, WhatWasNotCheckedIsNeverClean) {
 }
 
 TEST(Check, WarningsFailOnlyWhenAsked) {
-  expect_exit(check_steps({"fill", "oversize"}), 0, "warning: ");
-  expect_exit(check_steps({"fill", "oversize"}, {"--warnings-as-errors"}), 1, "error: ");
+  expect_exit(check_steps({"oversize", "fill"}), 0, "warning: ");
+  expect_exit(check_steps({"oversize", "fill"}, {"--warnings-as-errors"}), 1, "error: ");
 }
 
 TEST(Check, ALaunchPastTheLimitIsRefusedByName) {

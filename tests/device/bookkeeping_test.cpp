@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "check/streams/overlap.h"
+#include "device/context_order.h"
 #include "device/host_arena.h"
 #include "device/work_queue.h"
 
@@ -45,14 +46,16 @@ TEST(FirstOverlap, IsTheFirstRunOfSharedBytes) {
 
 TEST(WorkQueue, OrdersAsTheFullSetsOfAncestorsDo) {
   using Kind = Stream::Kind;
-  const std::vector<Stream> streams{{0, Kind::kLegacy},
-                                    {1, Kind::kBlocking},
-                                    {2, Kind::kBlocking},
+  const std::vector<Stream> streams{{0, Kind::kLegacy, 1},
+                                    {1, Kind::kBlocking, 1},
+                                    {2, Kind::kBlocking, 1},
                                     {3, Kind::kIndependent},
                                     {4, Kind::kIndependent}};
   std::mt19937 random(1);
   for (int round = 0; round < 50; ++round) {
     WorkQueue queue;
+    ContextOrder order(queue);
+    ASSERT_EQ(order.create_context(), 1);
     std::vector<Event> work;
     std::vector<std::set<std::size_t>> ancestors;  // with the work itself
     std::set<std::size_t> known;
@@ -71,7 +74,7 @@ TEST(WorkQueue, OrdersAsTheFullSetsOfAncestorsDo) {
         after = work[awaited]->clock;
         before.merge(std::set(ancestors[awaited]));
       }
-      work.push_back(queue.push(stream, {}, after));
+      work.push_back(order.push(stream, {}, after));
       for (std::size_t i = 0; i < next; ++i) {
         ASSERT_EQ(work[i]->precedes(*work[next]), before.contains(i));
       }

@@ -75,10 +75,10 @@ TEST(LeavingOut, ASuppressedRaceHidesNoError) {
 }
 
 TEST(LeavingOut, AWarningHidesNoError) {
-  EXPECT_THAT(Kernel({"st.volatile.shared.u32 [own], id",
-                      "xor.b32 s, own, 128; ld.volatile.shared.u32 r, [s]", exchange()[2]})
+  EXPECT_THAT(Kernel({"xor.b32 s, own, 4; ld.volatile.shared.u32 r, [s]",
+                      "st.volatile.shared.u32 [own], id", exchange()[2]})
                   .labels(),
-              ElementsAre("volatile-race missing-barrier", "uninitialized-read"));
+              ElementsAre("volatile-race missing-warp-sync", "uninitialized-read"));
 }
 
 TEST(LeavingOut, ARaceHidesNoReadOfOtherBytesOfItsArray) {

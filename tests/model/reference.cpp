@@ -118,7 +118,7 @@ void Reference::on_fence(const machine::Actor& actor) {
 
 void Reference::on_access(const machine::Access& access) {
   const u64 window = access.owner != nullptr ? u64{access.owner->id + 1} << 48 : 0;
-  for (const u32 lane : lanes_of(access.lanes)) {
+  access.for_each_lane_in_order([&](u32 lane) {
     for (u32 at = 0; at < access.size; at += access.site->element_size) {
       Event& event = events_[add_event(access, lane)];
       event.address = window + access.allocation->address + access.offset(lane) + at;
@@ -126,7 +126,7 @@ void Reference::on_access(const machine::Access& access) {
       event.writes = isa::has_lane(access.writes, lane);
       access_element(events_.size() - 1, thread_of(*access.warp, lane));
     }
-  }
+  });
 }
 
 void Reference::access_element(Id id, Thread& thread) {

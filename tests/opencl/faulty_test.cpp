@@ -105,6 +105,41 @@ kernel void k(global int* out, global int* in) {
       {zeros(), zeros()});
 }
 
+TEST_F(Faulty, ChangesTheSourceOfACopyInFlight) {
+  run(R"(
+kernel void k(global char* out) {
+  local char tile[32];
+  tile[get_local_id(0)] = 1;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  event_t done = async_work_group_copy(out + 32 * get_group_id(0), tile, 32, 0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  tile[get_local_id(0)] = 2;
+  wait_group_events(1, &done);
+})",
+      {zeros()});
+}
+
+TEST_F(Faulty, CopiesWithHalfOfTheGroup) {
+  run(R"(
+kernel void k(global int* in) {
+  local int tile[32];
+  if (get_local_id(0) >= 16) return;
+  event_t done = async_work_group_copy(tile, in, 32, 0);
+})",
+      {zeros()});
+}
+
+TEST_F(Faulty, RunsFromOneSubBufferIntoTheNext) { run(kIncrement, {make_part(zeros(), 0, 128)}); }
+
+TEST_F(Faulty, ReadsAWriteOnlyBuffer) { run(kIncrement, {zeros(CL_MEM_WRITE_ONLY)}); }
+
+TEST_F(Faulty, GoesOnAfterAFailedBuild) {
+  run(kIncrement, {zeros()});
+  EXPECT_EQ(
+      clBuildProgram(make_program("kernel void k() { x; }"), 0, nullptr, "", nullptr, nullptr),
+      CL_BUILD_PROGRAM_FAILURE);
+}
+
 TEST_F(Faulty, LocksAcrossGroupsWithMemFence) {
   run(R"(
 kernel void k(global int* lock, global int* total) {

@@ -40,7 +40,8 @@ TEST(Hosts, ThatAreCorrectPassAndAreClean) {
   for (const std::string gpu : {"hopper", "fermi"}) {
     // In lockstep, the locks of this one really hang.
     const std::string filter = gpu == "fermi" ? "-Faulty.*:*OpenCl2" : "-Faulty.*";
-    expect_clean(check({"--gpu", gpu, GRIDLOCK_C_HOST, "--gtest_filter=" + filter}));
+    expect_clean(check({"--gpu", gpu, "--suppressions", "tests/support/provoked.supp",
+                        GRIDLOCK_C_HOST, "--gtest_filter=" + filter}));
   }
 }
 

@@ -25,7 +25,7 @@ std::string sample(const std::string& name) {
 }
 
 std::vector<std::string> ptx_in(const std::string& bytes) {
-  return ptx::ptx_in_fat_binary(std::as_bytes(std::span(bytes)));
+  return ptx::ptx_in_fat_binary(std::as_bytes(std::span(bytes))).texts;
 }
 
 std::string refusal_for(const std::string& bytes) {
@@ -39,10 +39,10 @@ struct Wrapper {
   const void* objects = nullptr;
 };
 
-TEST(FatBinary, GivesTheHighestSupportedPortablePtx) {
+TEST(FatBinary, GivesThePtxThatADriverWouldPrefer) {
   for (const char* encoding : kEncodings) {
     EXPECT_THAT(ptx_in(sample(encoding)),
-                ElementsAre(AllOf(HasSubstr(".entry plain"), EndsWith("}\n"))))
+                ElementsAre(AllOf(HasSubstr(".entry specific"), EndsWith("}\n"))))
         << encoding;
   }
 }
@@ -58,11 +58,12 @@ TEST(FatBinary, WithoutUsablePtxNamesTheFlagToAdd) {
 TEST(FatBinary, IsFoundThroughBothWrappers) {
   const std::string first = sample("zstd"), linked = sample("no_ptx"), second = sample("lz4");
   const Wrapper whole{.fat_binary = first.data()};
-  EXPECT_EQ(ptx::ptx_in_wrapper(&whole), ptx_in(first));
+  EXPECT_EQ(ptx::ptx_in_wrapper(&whole).texts, ptx_in(first));
 
   const void* const objects[] = {first.data(), linked.data(), second.data(), nullptr};
   const Wrapper relocatable{.version = 2, .fat_binary = linked.data(), .objects = objects};
-  EXPECT_THAT(ptx::ptx_in_wrapper(&relocatable), ElementsAre(ptx_in(first)[0], ptx_in(second)[0]));
+  EXPECT_THAT(ptx::ptx_in_wrapper(&relocatable).texts,
+              ElementsAre(ptx_in(first)[0], ptx_in(second)[0]));
 }
 
 TEST(FatBinary, RefusesOtherWrappers) {

@@ -20,6 +20,8 @@ class Records : public testing::Test {
   void take(const Record& record) {
     if (record.type == Record::Type::kFinding) report.add(record.finding);
     if (record.type == Record::Type::kUnsupported) report.add(Refusal{record.text});
+    if (record.type == Record::Type::kCutShort)
+      report.add_note(record.name + " " + record.location.file);
     if (record.type == Record::Type::kStop) report.stopped_by = record.name;
   }
 
@@ -53,7 +55,7 @@ TEST_F(Records, RepeatsAreCountedWithoutGrowingTheFile) {
 }
 
 TEST_F(Records, AProcessWithNoEndOrATornRecordIsUnfinished) {
-  Recorder(settings).admit("k", {}, {});
+  Recorder(settings).finished(true);
   Recorder(settings).end();
   const auto second = record_file(folder.path(), 1);
   write_all(open_file(second, O_WRONLY | O_APPEND), R"({"type": 1, "na)", second);
@@ -70,9 +72,56 @@ TEST_F(Records, LaunchesAreChosenByNameAndShape) {
   EXPECT_FALSE(recorder.admit("sum<int>", {1, 1, 1}, {32, 1, 1}));
   EXPECT_TRUE(recorder.admit("sum<int>", {2, 1, 1}, {32, 1, 1}));
   EXPECT_FALSE(recorder.admit("checksum", {1, 1, 1}, {32, 1, 1}));
+}
+
+TEST_F(Records, OnlyAFinishedLaunchIsCounted) {
+  {
+    Recorder recorder(settings);
+    for (const bool checked : {true, false, true}) recorder.finished(checked);
+    recorder.admit("endless", {}, {});
+    recorder.running("endless", {.file = "a.cu", .line = 7});
+    reader.poll();
+    EXPECT_EQ(reader.progress().kernel, "endless");
+    EXPECT_EQ(reader.progress().place, (Frame{"a.cu", 7}));
+  }
   reader.finish();
   EXPECT_EQ(reader.progress().checked_launches, 2);
-  EXPECT_EQ(reader.progress().unchecked_launches, 2);
+  EXPECT_EQ(reader.progress().unchecked_launches, 1);
+  EXPECT_THAT(report.notes, ElementsAre("endless a.cu"));
+}
+
+TEST_F(Records, ASightingCountsUnlessItIsSettled) {
+  {
+    Recorder recorder(settings);
+    Finding other = sample_race();
+    other.kernel = "withdrawn";
+    recorder.sight("a", sample_race());
+    recorder.sight("b", other);
+    recorder.settle("b");
+    reader.poll();
+    EXPECT_THAT(report.findings, testing::IsEmpty());
+  }
+  reader.finish();
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(report.findings[0].kernel, sample_race().kernel);
+  EXPECT_EQ(report.findings[0].count, sample_race().count);
+}
+
+TEST_F(Records, AWiderRaceOnTheSameLinesReplacesTheNarrowOne) {
+  {
+    const std::jthread following = follow();
+    Recorder recorder(settings);
+    Finding race = sample_race();
+    for (const int reach : {0, 1, 0}) {
+      race.reach = reach;
+      race.cause = reach == 0 ? Cause::kMissingWarpSync : Cause::kMissingBarrier;
+      recorder.finding(race);
+    }
+  }
+  reader.finish();
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(report.findings[0].cause, Cause::kMissingBarrier);
+  EXPECT_EQ(report.findings[0].count, 3 * sample_race().count);
 }
 
 TEST_F(Records, TooManyFindingsStopTheCheckAndAllAreKept) {

@@ -8,31 +8,31 @@
 
 __global__ void idle() {}
 
-cudaError_t passed_on(void* pointer) { return cudaMemset(pointer, 0, 100); }
+cudaError_t passed_on(void* pointer) { return cudaFreeHost(pointer); }
 
 int main(int, char** arguments) {
   const std::string scenario = arguments[1];
   float* small = on_device<float>(4);
   void* pointer;
-  idle<<<1, 1>>>();
-  if (scenario == "dropped_launch") idle<<<1, 2000>>>();        // <- dropped_launch
-  if (scenario == "dropped_result") cudaMemset(small, 0, 100);  // <- dropped_result
+  if (scenario == "dropped_launch") idle<<<1, 2000>>>();  // <- dropped_launch
+  if (scenario == "dropped_result") cudaFreeHost(small);  // <- dropped_result
   if (scenario == "dropped_by_template")
     cudaMalloc(&small, size_t{1} << 40);  // <- dropped_by_template
-  if (scenario == "tested_result" && cudaMemset(small, 0, 100) != cudaSuccess) std::puts("seen");
+  if (scenario == "tested_result" && cudaFreeHost(small) != cudaSuccess) std::puts("seen");
   if (scenario == "tested_by_caller" && passed_on(small) != cudaSuccess) std::puts("seen");
   if (scenario == "asked_later") {
     cudaMalloc(&pointer, size_t{1} << 40);
     idle<<<0, 1>>>();
     if (cudaGetLastError() != cudaSuccess) std::puts("seen");
   }
+  idle<<<1, 1>>>();
 
   if (scenario == "host_reads_device") std::printf("%f\n", small[1]);  // <- host_reads_device
 
   cudaArray_t array;
   const cudaChannelFormatDesc format{8, 0, 0, 0, cudaChannelFormatKindUnsigned};
   cublasHandle_t handle;
-  const float one = 1;
+  const float one = 1, zero = 0;
   cublasCreate(&handle);
   if (scenario == "cudaMallocArray") cudaMallocArray(&array, &format, 4);  // <- cudaMallocArray
   if (scenario == "cuMemUnmap") cuMemUnmap(0, 0);                          // <- cuMemUnmap
@@ -40,13 +40,13 @@ int main(int, char** arguments) {
   const auto square = [&](int n) {
     constexpr cublasOperation_t kN = CUBLAS_OP_N;
     float* result = on_device<float>(n * n);
-    cublasSgemm(handle, kN, kN, n, n, n, &one, small, n, small, n, &one, result, n);  // <- gemm
+    cublasSgemm(handle, kN, kN, n, n, n, &one, small, n, small, n, &zero, result, n);  // <- gemm
   };
   if (scenario == "gemm_past_the_end") square(3);
   if (scenario == "gemm_race") {
     cudaStream_t stream;
     cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
-    cudaMemsetAsync(small, 0, 4, stream);
+    cudaMemsetAsync(small, 0, 16, stream);
     square(2);
   }
 }

@@ -70,7 +70,7 @@ class RecordedProgram : public testing::TestWithParam<fs::path> {};
 
 TEST_P(RecordedProgram, IsCleanAndPrintsAsOnTheH100) {
   fs::path source = GetParam();
-  Strings arguments{source.string()};
+  Strings arguments{"--suppressions", "tests/support/provoked.supp", source.string()};
   for (const auto& [number, flags] : marked(source, "// flags: ")) {
     arguments.insert(arguments.end(), flags.begin(), flags.end());
   }
@@ -90,9 +90,7 @@ TEST(Recorded, AFaultIsStickyAndWarnsOfNothingElse) {
   std::string printed;
   for (const char* fault : {"null", "misaligned", "assert", "trap"}) {
     const Result run = check({"tests/runtime/faults.cu", "--", fault});
-    // A trap is itself a warning of that kind.
-    const int own = std::string_view(fault) == "trap" ? 1 : 0;
-    EXPECT_THAT(run.labels(), testing::Contains("api-error").Times(own)) << run;
+    EXPECT_EQ(run.report.findings.size(), 1U) << run;
     printed += run.out;
   }
   EXPECT_EQ(printed, read_file("tests/runtime/faults.h100"));

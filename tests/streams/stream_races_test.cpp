@@ -27,7 +27,9 @@ class Streams : public Operations {
 
   void read_uninitialized(const Fake& reader, const memory::Allocation& what, s64 offset) {
     races.defer_uninitialized_read(reader->serial, machine::Subject::in(what, offset, 4),
-                                   [this, offset] { offsets_.push_back(offset); });
+                                   [this, offset](bool stands) {
+                                     if (stands) offsets_.push_back(offset);
+                                   });
   }
   std::vector<s64> uninitialized_reads() {
     races.flush();

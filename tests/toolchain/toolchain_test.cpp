@@ -112,7 +112,7 @@ TEST(Process, GetsItsArgumentsUntouchedAndItsOwnEnvironment) {
   EXPECT_THROW(run({{"/no/such/tool"}}), std::system_error);
 }
 
-TEST(BuildLine, KeepsAPastedLineButForItsTargetAndOutput) {
+TEST(BuildLine, KeepsAPastedLineButAsksForPtxAndNoOutput) {
   const BuildLine line = read_build_line(
       Words{"/opt/bin/nvcc", "-O3", "-gencode", "arch=compute_80,code=sm_80", "-arch=sm_86", "-o",
             "out", "-Xcompiler", "-fopenmp", "a.cu", "b.cpp", "-DN=4", "c.o", "-lcublas",
@@ -120,9 +120,9 @@ TEST(BuildLine, KeepsAPastedLineButForItsTargetAndOutput) {
   EXPECT_TRUE(line.cuda);
   EXPECT_THAT(line.sources, ElementsAre("a.cu", "b.cpp"));
   EXPECT_EQ(line.compile_flags, (Words{"-O3", "-Xcompiler", "-fopenmp", "-DN=4", "-Werror",
-                                       "reorder", "-x", "cu", "-arch=compute_90"}));
+                                       "reorder", "-x", "cu", "-arch=compute_86"}));
   EXPECT_EQ(line.link_flags, (Words{"-O3", "-Xcompiler", "-fopenmp", "-DN=4", "c.o", "-lcublas",
-                                    "-Werror", "reorder", "-arch=compute_90"}));
+                                    "-Werror", "reorder", "-arch=compute_86"}));
   EXPECT_THAT(line.notes,
               ElementsAre(HasSubstr("-gencode arch=compute_80,code=sm_80 -arch=sm_86")));
 }

@@ -1,5 +1,5 @@
 # libgridlock.so: the platform of a checked process, under all the stand-in libraries.
-add_library(gridlock_core SHARED call.cpp exports.cpp ignored_errors.cpp process.cpp)
+add_library(gridlock_core SHARED call.cpp exports.cpp failed_calls.cpp process.cpp)
 set_target_properties(gridlock_core PROPERTIES OUTPUT_NAME gridlock)
 target_link_libraries(gridlock_core
   PUBLIC gridlock_options

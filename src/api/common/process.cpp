@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "api/common/ignored_errors.h"
+#include "api/common/failed_calls.h"
 #include "host/guard_listener.h"
 #include "host/machine_code.h"
 #include "host/signals.h"
@@ -52,7 +52,7 @@ struct Process final : host::GuardListener {
   report::Settings settings = required_settings();
   report::Recorder recorder{settings};
   device::Platform platform{settings, recorder, host::catch_guard_signals, device_count()};
-  IgnoredErrors ignored_errors;
+  FailedCalls failed_calls{recorder};
 };
 
 // A forked child has a copy of the parent's work and records, but none of its threads.
@@ -63,9 +63,7 @@ std::atomic<bool> was_forked = false;
 [[gnu::destructor]] void finish() {
   Process* const process = made;
   if (process == nullptr || was_forked || !process->platform.finish()) return;
-  for (const report::Finding& warning : process->ignored_errors.take()) {
-    process->recorder.finding(warning);
-  }
+  process->failed_calls.warn_of_dropped();
   process->recorder.end();
 }
 
@@ -120,19 +118,33 @@ void stop(const Unsupported& reason) {
   process().recorder.unsupported(reason.what(), line);
 }
 
-void call_failed(std::string_view call, std::string_view error, std::string reason) {
+void call_failed(std::string_view call, std::string_view error, std::string reason, Harm harm) {
   const auto stack = host::Stack::capture();
-  if (!host::result_is_dropped(stack.callers())) return;
-  statement_failed(call, error, std::move(reason), [stack] { return stack.resolve(); });
+  const bool is_dropped = host::result_is_dropped(stack.callers());
+  if (!is_dropped && harm.memory == Harm::Memory::kNone && harm.undone.empty()) return;
+  process().failed_calls.add({std::string(call), std::string(error), std::move(reason),
+                              [stack] { return stack.resolve(); }, std::move(harm)},
+                             is_dropped);
 }
 
 void statement_failed(std::string_view call, std::string_view error, std::string reason,
-                      const memory::HostLine& line) {
-  process().ignored_errors.add({std::string(call), std::string(error), std::move(reason), line});
+                      const memory::HostLine& line, Harm harm) {
+  process().failed_calls.add(
+      {std::string(call), std::string(error), std::move(reason), line, std::move(harm)}, true);
+}
+
+void call_did_harm(std::string_view call, std::string_view error, std::string reason,
+                   const memory::HostLine& line, Harm harm) {
+  process().failed_calls.add(
+      {std::string(call), std::string(error), std::move(reason), line, std::move(harm)}, false);
+}
+
+void work_succeeded(UndoneWork::Kind kind, const std::string& symbol) {
+  if (made != nullptr) made.load()->failed_calls.succeeded(kind, symbol);
 }
 
 void errors_were_read() {
-  if (made != nullptr) made.load()->ignored_errors.forget_this_thread();
+  if (made != nullptr) made.load()->failed_calls.errors_were_read();
 }
 
 }  // namespace gridlock::api

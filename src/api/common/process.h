@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "api/common/harm.h"
 #include "base/unsupported.h"
 #include "device/platform.h"
 #include "report/finding.h"
@@ -34,10 +35,16 @@ void note(const std::string& text);
 // The current call is about to return an error. If the caller's code provably drops the result,
 // and errors_were_read() doesn't follow, that becomes an api-error warning at exit.
 // `error` is its name, and `reason` a clause such as "a block may have at most 1024 threads".
-void call_failed(std::string_view call, std::string_view error, std::string reason);
+// Harm is an error whatever the program does with the result.
+void call_failed(std::string_view call, std::string_view error, std::string reason, Harm harm = {});
 // Likewise for a call that has no result, such as a launch with <<<>>>.
 void statement_failed(std::string_view call, std::string_view error, std::string reason,
-                      const memory::HostLine& line);
+                      const memory::HostLine& line, Harm harm);
+// Likewise for a call whose result is not followed, so that only its harm counts.
+void call_did_harm(std::string_view call, std::string_view error, std::string reason,
+                   const memory::HostLine& line, Harm harm);
+// Such work is now under way, so earlier failures of it are no errors.
+void work_succeeded(UndoneWork::Kind kind, const std::string& symbol = {});
 // This thread asked for its last error.
 void errors_were_read();
 

@@ -110,8 +110,11 @@ void enqueue(const Gemm& given, cudaStream_t stream) {
 
   device::Command command = api::command(device::Marker{});
   device::Routine routine;
-  for (const Use& use : uses_of(gemm)) {
+  for (Use& use : uses_of(gemm)) {
     check_bounds(use, command);
+    // A factor of zero leaves its matrices unread, and one on the device is not known yet.
+    const bool is_scaled_away = use.pointer == &gemm.c.data ? gemm.beta.on_device : alpha == 0;
+    if (!use.operand.writes && !is_scaled_away) use.operand.input = use.name;
     routine.operands.push_back(use.operand);
   }
   routine.function = [gemm, alpha, beta](const std::vector<std::byte*>& bytes) {

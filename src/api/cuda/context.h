@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "api/cuda/handles.h"
@@ -31,7 +32,8 @@ struct Vertex;
 
 // Owns the modules, functions, streams, events, pools, graphs and memory that were made in it.
 struct Context {
-  // Only the heap's size changes what a kernel does; the rest is kept to be read back.
+  // Only the sizes of the stack and the heap change what a kernel does; the rest is kept to be read
+  // back.
   struct Settings {
     std::array<std::size_t, 7> limits{1024, 8'650'752, 8 << 20, 2, 2048, 64, 0};  // by CUlimit
     unsigned flags = CU_CTX_MAP_HOST;
@@ -70,6 +72,8 @@ struct Buffer {
   // A graph's allocation keeps its address and memory from launch to launch.
   std::weak_ptr<GraphMemory> graph_memory{};
   bool freed_by_program = false;  // and only a graph holds it
+  // Set from a free of a graph's allocation until the graph's next launch, in the order submitted.
+  memory::HostLine given_up_at{};
 };
 
 // A handle or pointer is valid whichever context is current, so the tables are the driver's, and
@@ -83,6 +87,7 @@ struct Driver {
   Handles<CUcontext, Context> contexts{"context", CUDA_ERROR_INVALID_CONTEXT};
   std::map<int, Context*> primary_contexts;  // by ordinal
   std::map<Address, Buffer> buffers;
+  std::set<Address> freed_by_reset;  // the program's own free of these is not its second
   Handles<CUmemoryPool, Pool> pools{"memory pool", CUDA_ERROR_INVALID_VALUE};
   Handles<CUmodule, Module> modules{"module"};
   Handles<CUfunction, Function> functions{"function"};

@@ -73,6 +73,12 @@ void fail(CUresult error, std::string reason, Failure::Detail detail) {
   throw Failure{error, std::move(reason), detail};
 }
 
+void fail_with_harm(api::Harm::Memory misuse, std::string reason, memory::HostLine freed_at) {
+  throw Failure{.error = CUDA_ERROR_INVALID_VALUE,
+                .reason = std::move(reason),
+                .harm = {misuse, std::move(freed_at)}};
+}
+
 const char* error_text(CUresult error) {
   for (const auto& [code, text] : kTexts) {
     if (code == error) return text;

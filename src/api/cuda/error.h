@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 
+#include "api/common/harm.h"
 #include "memory/allocation.h"
 
 namespace gridlock::cuda {
@@ -20,10 +21,15 @@ struct Failure {
   CUresult error = CUDA_SUCCESS;
   std::string reason{};  // a clause for the api-error warning; with none, there is no warning
   Detail detail = Detail::kNone;
+  api::Harm harm{};
 };
 
 [[noreturn]] void fail(CUresult error, std::string reason,
                        Failure::Detail detail = Failure::Detail::kNone);
+
+// For a copy, a memset or a free of memory that is not the program's to use.
+[[noreturn]] void fail_with_harm(api::Harm::Memory misuse, std::string reason,
+                                 memory::HostLine freed_at = {});
 
 inline void require(bool condition, const char* otherwise) {
   if (!condition) fail(CUDA_ERROR_INVALID_VALUE, otherwise);

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "api/common/call.h"
+#include "api/common/process.h"
+#include "api/cuda/memory.h"
 #include "api/cuda/streams.h"
 #include "base/unsupported.h"
 
@@ -20,7 +22,7 @@ void submit_node(const Vertex& vertex, const device::Stream& stream,
     const device::Event& awaited = driver.events[std::get<CUevent>(node.parameters)].recorded;
     if (awaited) after.push_back(awaited);
   }
-  ended = driver.platform.submit(stream, vertex.enabled ? node.command : device::Command{}, after);
+  ended = submit(driver, stream, vertex.enabled ? node.command : device::Command{}, after);
   if (node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) {
     Event& event = driver.events[std::get<CUevent>(node.parameters)];
     event = {event.context, event.flags, ended};
@@ -115,8 +117,37 @@ std::vector<const Vertex*> Graph::in_order() const {
       if (--missing[dependent] == 0) ready.insert(dependent);
     }
   }
-  require(order.size() == nodes.size(), "the graph has a cycle");
+  if (order.size() != nodes.size()) {
+    fail_graph(*this, CUDA_ERROR_INVALID_VALUE, "the graph has a cycle");
+  }
   return order;
+}
+
+device::Event submit(Driver& driver, const device::Stream& stream, device::Command command,
+                     std::span<const device::Event> after) {
+  if (const auto* const action = std::get_if<device::KernelLaunch>(&command.action)) {
+    api::work_succeeded(api::UndoneWork::Kind::kLaunch, action->launch.kernel->declaration->name);
+  } else if (const auto* const claim = std::get_if<device::Claim>(&command.action)) {
+    if (Buffer* const buffer = find_buffer(driver, claim->address)) {
+      buffer->given_up_at = claim->gives_up ? command.called_at : nullptr;
+    }
+  }
+  return driver.platform.submit(stream, std::move(command), after);
+}
+
+api::UndoneWork undone_launch(const isa::Kernel& kernel, memory::HostLine line) {
+  return {api::UndoneWork::Kind::kLaunch, kernel.declaration->name, kernel.name, std::move(line)};
+}
+
+void fail_graph(const Graph& graph, CUresult error, std::string reason) {
+  Failure failure{error, std::move(reason)};
+  for (CUgraphNode node : graph.nodes) {
+    const device::Command& command = graph.vertex(node).node.command;
+    if (const auto* const action = std::get_if<device::KernelLaunch>(&command.action)) {
+      failure.harm.undone.push_back(undone_launch(*action->launch.kernel, command.called_at));
+    }
+  }
+  throw Failure(std::move(failure));
 }
 
 std::span<const CUgraphNode> nodes_at(const CUgraphNode* nodes, std::size_t count) {

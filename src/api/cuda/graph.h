@@ -61,6 +61,14 @@ CUgraphExec instantiate(const Graph& graph, unsigned long long flags);
 CUgraphExecUpdateResultInfo update(const Graph& executable, const Graph& wanted);
 void launch_graph(Graph& graph, const device::Stream& stream);
 
+// Every command of a node goes to the device through here.
+device::Event submit(Driver& driver, const device::Stream& stream, device::Command command,
+                     std::span<const device::Event> after = {});
+
+api::UndoneWork undone_launch(const isa::Kernel& kernel, memory::HostLine line = {});
+// Fails the call, by which the graph's launches are lost.
+[[noreturn]] void fail_graph(const Graph& graph, CUresult error, std::string reason);
+
 // An array that the program passed.
 std::span<const CUgraphNode> nodes_at(const CUgraphNode* nodes, std::size_t count);
 // Fills an array of the program's, whose room is `*count`; with no array, gives the count.

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 
+#include "api/common/process.h"
 #include "base/unsupported.h"
 #include "ptx/fatbin.h"
 
@@ -24,19 +25,24 @@ std::size_t fat_binary_size(const char* start) {
   return header + entries;
 }
 
+std::vector<std::string> texts_of(ptx::ChosenPtx chosen) {
+  if (!chosen.caveat.empty()) api::note(chosen.caveat);
+  return std::move(chosen.texts);
+}
+
 }  // namespace
 
 std::vector<std::string> ptx_in_image(const void* image) {
   const auto* const start = static_cast<const char*>(image);
   const std::string_view magic(start, strnlen(start, kWrapperMagic.size()));
-  if (magic == kWrapperMagic) return ptx::ptx_in_wrapper(image);
+  if (magic == kWrapperMagic) return texts_of(ptx::ptx_in_wrapper(image));
   return ptx_in_file(
       {start, magic == kFatBinaryMagic ? fat_binary_size(start) : std::strlen(start)});
 }
 
 std::vector<std::string> ptx_in_file(std::string_view contents) {
   if (contents.starts_with(kFatBinaryMagic)) {
-    return ptx::ptx_in_fat_binary(std::as_bytes(std::span(contents)));
+    return texts_of(ptx::ptx_in_fat_binary(std::as_bytes(std::span(contents))));
   }
   if (contents.starts_with(kElfMagic)) {
     throw Unsupported(

@@ -126,6 +126,28 @@ std::vector<std::byte> pack_arguments(const isa::Kernel& kernel,
   return bytes;
 }
 
+Node checked_node(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& parameters,
+                  const LaunchOptions& options) {
+  const Function& function = driver.functions[parameters.func];
+  machine::Launch launch{
+      .kernel = &function.kernel(),
+      .grid = {parameters.gridDimX, parameters.gridDimY, parameters.gridDimZ},
+      .block = {parameters.blockDimX, parameters.blockDimY, parameters.blockDimZ},
+      .cooperative = options.cooperative,
+      .dynamic_shared_bytes = parameters.sharedMemBytes};
+  launch.stack_bytes = function.module.context.settings.limits[CU_LIMIT_STACK_SIZE];
+  check_extent("grid", launch.grid, kMaxGrid);
+  check_block(function, launch);
+  choose_cluster(function, options, launch);
+  if (launch.cooperative) check_residency(function, launch);
+  launch.arguments = pack_arguments(*launch.kernel, parameters);
+  const bool signals_next = launch.kernel->program->launches_dependents;
+  return {CU_GRAPH_NODE_TYPE_KERNEL,
+          api::command(device::KernelLaunch{std::move(launch), options.starts_early, signals_next,
+                                            function.module.loaded.code}),
+          parameters};
+}
+
 }  // namespace
 
 // The other attributes are hints about speed.
@@ -151,23 +173,8 @@ LaunchOptions options_of(const device::KernelLaunch& action) {
 
 Node kernel_node(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& parameters,
                  const LaunchOptions& options) {
-  const Function& function = driver.functions[parameters.func];
-  machine::Launch launch{
-      .kernel = &function.kernel(),
-      .grid = {parameters.gridDimX, parameters.gridDimY, parameters.gridDimZ},
-      .block = {parameters.blockDimX, parameters.blockDimY, parameters.blockDimZ},
-      .cooperative = options.cooperative,
-      .dynamic_shared_bytes = parameters.sharedMemBytes};
-  check_extent("grid", launch.grid, kMaxGrid);
-  check_block(function, launch);
-  choose_cluster(function, options, launch);
-  if (launch.cooperative) check_residency(function, launch);
-  launch.arguments = pack_arguments(*launch.kernel, parameters);
-  const bool signals_next = launch.kernel->program->launches_dependents;
-  return {CU_GRAPH_NODE_TYPE_KERNEL,
-          api::command(device::KernelLaunch{std::move(launch), options.starts_early, signals_next,
-                                            function.module.loaded.code}),
-          parameters};
+  return as_launch_of(driver, parameters.func,
+                      [&] { return checked_node(driver, parameters, options); });
 }
 
 void launch(Stream& stream, const CUDA_KERNEL_NODE_PARAMS& parameters,
@@ -177,7 +184,7 @@ void launch(Stream& stream, const CUDA_KERNEL_NODE_PARAMS& parameters,
   if (&module.context != &stream.context && !module.is_permanent) {
     fail(CUDA_ERROR_INVALID_HANDLE, "the kernel and the stream are of different contexts");
   }
-  enqueue(stream, kernel_node(driver, parameters, options));
+  enqueue(stream, checked_node(driver, parameters, options));
   for (CUevent event : options.events) record_event(stream, event, false);
 }
 

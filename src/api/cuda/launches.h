@@ -20,8 +20,22 @@ struct LaunchOptions {
 
 LaunchOptions options_of(const device::KernelLaunch& launch);
 
+// Runs the steps of a launch, or of making its node. If they fail, the kernel has not run.
+template <class Steps>
+auto as_launch_of(const Driver& driver, CUfunction function, Steps steps) {
+  try {
+    return steps();
+  } catch (Failure& failure) {
+    const bool is_known = driver.functions.contains(function);
+    failure.harm.undone = {is_known ? undone_launch(driver.functions[function].kernel())
+                                    : api::UndoneWork{}};
+    throw;
+  }
+}
+
 Node kernel_node(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& parameters,
                  const LaunchOptions& options = {});
+// Call it within as_launch_of().
 void launch(Stream& stream, const CUDA_KERNEL_NODE_PARAMS& parameters,
             const LaunchOptions& options = {});
 

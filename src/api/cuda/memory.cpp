@@ -29,6 +29,7 @@ Buffer& new_buffer(Context& context, std::size_t bytes, Origin origin, unsigned 
     fail(CUDA_ERROR_OUT_OF_MEMORY,
          fmt::format("{} more bytes don't fit in {} GiB", bytes, device::kMemoryBytes >> 30));
   }
+  context.driver.freed_by_reset.erase(allocation->address);
   return context.driver.buffers[allocation->address] = {&context, allocation, origin, flags};
 }
 
@@ -44,7 +45,20 @@ bool forget(Buffer& buffer) {
 void release(Buffer& buffer) {
   device::Platform& platform = buffer.context->platform();
   Allocation& allocation = *buffer.allocation;
-  if (forget(buffer)) platform.release(allocation, api::Call::line());
+  if (forget(buffer)) return platform.release(allocation, api::Call::line());
+  buffer.given_up_at = api::Call::line();
+  platform.initialize(api::command(device::Claim{allocation.address, true}));
+}
+
+void require_not_freed(Driver& driver, Address address) {
+  const device::Platform& platform = driver.platform;
+  const Buffer* const buffer = find_buffer(driver, address);
+  const bool is_freed = buffer != nullptr
+                            ? buffer->given_up_at != nullptr
+                            : platform.is_device_address(address) && !platform.find(address);
+  if (!is_freed || driver.freed_by_reset.contains(address)) return;
+  fail_with_harm(api::Harm::Memory::kDoubleFree, "the pointer is to no live allocation",
+                 buffer != nullptr ? buffer->given_up_at : platform.freed_at(address));
 }
 
 void wait_and_release(const Buffer& buffer) {
@@ -52,6 +66,7 @@ void wait_and_release(const Buffer& buffer) {
   const Address address = buffer.allocation->address;
   synchronize(context);
   // Another thread may have freed it meanwhile.
+  require_not_freed(context.driver, address);
   Buffer* const still_there = find_buffer(context.driver, address);
   require(still_there != nullptr, "the memory was freed twice");
   release(*still_there);
@@ -117,6 +132,7 @@ void register_host_memory(Context& context, void* start, std::size_t bytes, unsi
 
 void free_device_memory(Driver& driver, Address address) {
   if (address == 0) return;
+  require_not_freed(driver, address);
   const Buffer* const buffer = find_buffer(driver, address);
   require(buffer != nullptr &&
               (buffer->origin == Origin::kDevice || buffer->origin == Origin::kManaged),
@@ -126,6 +142,7 @@ void free_device_memory(Driver& driver, Address address) {
 
 void free_host_memory(Driver& driver, Address address) {
   if (address == 0) return;
+  require_not_freed(driver, address);
   const Buffer* const buffer = find_buffer(driver, address);
   require(buffer != nullptr && buffer->origin == Origin::kHost,
           "the pointer is not the start of live pinned memory that CUDA allocated");
@@ -146,6 +163,7 @@ void free_buffers(Context& context) {
   for (auto next = buffers.begin(); next != buffers.end();) {
     Buffer& buffer = (next++)->second;
     if (buffer.context != &context) continue;
+    if (!buffer.given_up_at) context.driver.freed_by_reset.insert(buffer.allocation->address);
     buffer.graph_memory = {};
     release(buffer);
   }
@@ -224,9 +242,10 @@ void free_async(Stream& stream, Address address) {
   if (address == 0) return;
   if (stream.capture) return enqueue(stream, free_node(driver, address));
   const device::Stream target = uncaptured(stream);
-  driver.platform.submit(target, forget(device_buffer(driver, address))
-                                     ? api::command(device::Free{address})
-                                     : api::command(device::Claim{address}));
+  require_not_freed(driver, address);
+  submit(driver, target,
+         forget(device_buffer(driver, address)) ? api::command(device::Free{address})
+                                                : api::command(device::Claim{address, true}));
 }
 
 Node allocation_node(Context& context, std::size_t bytes, Address& address) {
@@ -245,7 +264,7 @@ Node free_node(Driver& driver, Address address) {
   require(!buffer.graph_memory.expired(), "a graph can only free what a graph allocated");
   buffer.freed_by_program = true;
   return {.type = CU_GRAPH_NODE_TYPE_MEM_FREE,
-          .command = api::command(device::Claim{address}),
+          .command = api::command(device::Claim{address, true}),
           .memory = buffer.graph_memory.lock()};
 }
 

@@ -125,7 +125,7 @@ void require_no_capture(const Driver& driver) {
 void enqueue(Stream& stream, Node node) {
   if (!stream.capture) {
     require_legacy_is_free(stream);
-    stream.context.platform().submit(stream.stream, std::move(node.command));
+    submit(stream.context.driver, stream.stream, std::move(node.command));
     return;
   }
   if (stream.capture->invalidated) {
@@ -247,11 +247,13 @@ CUgraph end_capture(Stream& stream) {
     member->frontier.clear();
   }
   std::erase(stream.context.driver.captures, capture);
+  const Graph& graph = stream.context.driver.graphs[capture->graph];
   if (capture->invalidated) {
-    fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier call spoiled the capture");
+    fail_graph(graph, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier call spoiled the capture");
   }
   if (!joined) {
-    fail(CUDA_ERROR_STREAM_CAPTURE_UNJOINED, "a stream that joined the capture was not waited for");
+    fail_graph(graph, CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+               "a stream that joined the capture was not waited for");
   }
   return capture->graph;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "api/common/call.h"
+#include "api/cuda/memory.h"
 #include "api/cuda/streams.h"
 
 namespace gridlock::cuda {
@@ -53,11 +54,45 @@ Place place_of(const CopyEnd& end, std::size_t rows, const Extent& start, const 
           end.pitch, slice_pitch};
 }
 
+// A pointer that was never the device's is a wrong argument, and no misuse of its memory.
+void require_in_bounds(const Driver& driver, const Place& place, const Extent& extent) {
+  using enum api::Harm::Memory;
+  try {
+    require_allocated(driver, place, extent);
+  } catch (Failure& failure) {
+    const Platform& platform = driver.platform;
+    if (platform.find(place.address) != nullptr) {
+      failure.harm.memory = kOverrun;
+    } else if (platform.is_device_address(place.address)) {
+      failure.harm.freed_at = platform.freed_at(place.address);
+      failure.harm.memory = failure.harm.freed_at ? kUseAfterFree : kOverrun;
+    }
+    throw;
+  }
+}
+
+// A node may name memory that a graph has freed, for a graph may allocate it again first.
+void require_not_given_up(Driver& driver, const Place& place) {
+  const Allocation* const allocation = driver.platform.find(place.address);
+  const Buffer* const buffer = allocation ? find_buffer(driver, allocation->address) : nullptr;
+  if (buffer == nullptr || !buffer->given_up_at) return;
+  fail_with_harm(api::Harm::Memory::kUseAfterFree, "a pointer is to a graph's freed memory",
+                 buffer->given_up_at);
+}
+
+void require_not_given_up(const Stream& stream, const device::Command& command) {
+  if (stream.capture) return;
+  Driver& driver = stream.context.driver;
+  const auto* const copy = std::get_if<device::Copy>(&command.action);
+  require_not_given_up(driver, copy ? copy->to : std::get<device::Fill>(command.action).to);
+  if (copy) require_not_given_up(driver, copy->from);
+}
+
 void check_end(const Driver& driver, const Place& place, const Extent& extent, CUmemorytype type) {
   require(place.address != 0, "a pointer is null");
   if (type == CU_MEMORYTYPE_DEVICE || driver.platform.is_device_address(place.address) ||
       side_of(driver.platform, place) != Side::kPageable) {
-    require_allocated(driver, place, extent);
+    require_in_bounds(driver, place, extent);
   }
 }
 
@@ -134,7 +169,7 @@ Node memset_node(const Driver& driver, const CUDA_MEMSET_NODE_PARAMS& parameters
   require(!__builtin_mul_overflow(parameters.width, size, &extent.width), "a row is too wide");
   if (!is_empty(extent)) {
     require(fits_pitch(extent, parameters.pitch), "a row is wider than the pitch");
-    require_allocated(driver, to, extent);
+    require_in_bounds(driver, to, extent);
   }
   std::vector<std::byte> pattern(size);
   std::memcpy(pattern.data(), &parameters.value, size);
@@ -145,6 +180,7 @@ Node memset_node(const Driver& driver, const CUDA_MEMSET_NODE_PARAMS& parameters
 // The rules are those of "API synchronization behavior" in the manual of the runtime.
 void transfer(Stream& stream, Node node) {
   uncaptured(stream);
+  require_not_given_up(stream, node.command);
   node.command.returns_early = true;
   const Platform& platform = stream.context.platform();
   const auto* const copy = std::get_if<device::Copy>(&node.command.action);
@@ -160,6 +196,7 @@ void transfer(Stream& stream, Node node) {
 }
 
 void transfer_async(Stream& stream, Node node) {
+  require_not_given_up(stream, node.command);
   const Platform& platform = stream.context.platform();
   const auto* const copy = std::get_if<device::Copy>(&node.command.action);
   const auto is_pageable = [&](const Place& place) {

@@ -39,9 +39,10 @@ cudaError_t run(std::string_view name, Needs needs, Body body,
   thread_error = error;
   if (failure.reason.empty()) return error;
   if (line == nullptr) {
-    api::call_failed(name, error_name(error), std::move(failure.reason));
+    api::call_failed(name, error_name(error), std::move(failure.reason), std::move(failure.harm));
   } else {
-    api::statement_failed(name, error_name(error), std::move(failure.reason), *line);
+    api::statement_failed(name, error_name(error), std::move(failure.reason), *line,
+                          std::move(failure.harm));
   }
   return error;
 }

@@ -1,6 +1,7 @@
 // Whole graphs: making, copying, updating and launching them.
 #include <cuda_runtime_api.h>
 
+#include "api/common/process.h"
 #include "api/cuda/streams.h"
 #include "api/cudart/call.h"
 
@@ -106,7 +107,13 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t graph, cudaStream_t stream) {
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
   return call(__func__, [&] {
-    launch_graph(core().executable_graphs[graph], uncaptured(stream_of(stream)));
+    try {
+      launch_graph(core().executable_graphs[graph], uncaptured(stream_of(stream)));
+    } catch (Failure& failure) {
+      failure.harm.undone = {{api::UndoneWork::Kind::kGraph}};
+      throw;
+    }
+    api::work_succeeded(api::UndoneWork::Kind::kGraph);
   });
 }
 

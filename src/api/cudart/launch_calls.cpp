@@ -40,19 +40,23 @@ LaunchOptions options_in(const cudaLaunchConfig_t& config) {
 }
 
 void launch(const void* function, const cudaLaunchConfig_t& config, void** arguments,
-            const LaunchOptions& options) {
+            bool cooperative = false) {
   const auto shared_bytes = static_cast<unsigned>(
       std::min<std::size_t>(config.dynamicSmemBytes, std::numeric_limits<unsigned>::max()));
   const CUDA_KERNEL_NODE_PARAMS parameters =
       to_driver({const_cast<void*>(function), config.gridDim, config.blockDim, shared_bytes,
                  arguments, nullptr});
-  cuda::launch(stream_of(config.stream), parameters, options);
+  as_launch_of(core(), parameters.func, [&] {
+    LaunchOptions options = options_in(config);
+    options.cooperative |= cooperative;
+    cuda::launch(stream_of(config.stream), parameters, options);
+  });
 }
 
 // Before CUDA 12.8, <<<>>> too ends in cudaLaunchKernel.
 cudaError_t launch_plainly(const void* function, const cudaLaunchConfig_t& config,
                            void** arguments) {
-  const auto body = [&] { launch(function, config, arguments, {}); };
+  const auto body = [&] { launch(function, config, arguments); };
   const memory::HostLine line = std::exchange(thread_launches().popped_line, nullptr);
   return line ? statement("the launch", line, body) : call("cudaLaunchKernel", body);
 }
@@ -149,17 +153,13 @@ cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 bl
                                         void** arguments, std::size_t shared_bytes,
                                         cudaStream_t stream) {
   return call(__func__, [&] {
-    launch(function, {grid, block, shared_bytes, stream, nullptr, 0}, arguments,
-           {.cooperative = true});
+    launch(function, {grid, block, shared_bytes, stream, nullptr, 0}, arguments, true);
   });
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function,
                                 void** arguments) {
-  return call("cudaLaunchKernelEx", [&] {
-    const cudaLaunchConfig_t& checked = pointee(config);
-    launch(function, checked, arguments, options_in(checked));
-  });
+  return call("cudaLaunchKernelEx", [&] { launch(function, pointee(config), arguments); });
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* result, const void* host_function) {

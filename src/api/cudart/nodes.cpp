@@ -49,8 +49,9 @@ CUDA_MEMCPY3D to_driver(const cudaMemcpy3DParms& given) {
 void* symbol_bytes(const void* symbol, std::size_t bytes, std::size_t offset) {
   const memory::Allocation& variable = variable_at(symbol);
   if (offset > variable.size || bytes > variable.size - offset) {
-    fail(cudaErrorInvalidValue,
-         fmt::format("the copy reaches past the {} bytes of {}", variable.size, variable.name));
+    fail_with_harm(
+        api::Harm::Memory::kOverrun,
+        fmt::format("the copy reaches past the {} bytes of {}", variable.size, variable.name));
   }
   return pointer_to(variable.address + offset);
 }
@@ -59,7 +60,7 @@ void* symbol_bytes(const void* symbol, std::size_t bytes, std::size_t offset) {
 
 CUDA_KERNEL_NODE_PARAMS to_driver(const cudaKernelNodeParams& kernel) {
   const dim3 grid = kernel.gridDim, block = kernel.blockDim;
-  return {function_handle(kernel.func),
+  return {as_launch_of(core(), nullptr, [&] { return function_handle(kernel.func); }),
           grid.x,
           grid.y,
           grid.z,

@@ -13,7 +13,7 @@ CUresult run(std::string_view symbol, Needs needs, Body body) {
   Failure failure = attempt(name, needs, body);
   if (!failure.reason.empty()) {
     api::call_failed(name, api::error_name(api::error_names(), failure.error),
-                     std::move(failure.reason));
+                     std::move(failure.reason), std::move(failure.harm));
   }
   return failure.error;
 }

@@ -4,13 +4,20 @@
 #include "api/driver/call.h"
 
 namespace gridlock::driver {
+namespace {
+
+CUresult launch_call(std::string_view symbol, CUfunction function, Body body) {
+  return call(symbol, [&] { as_launch_of(core(), function, body); });
+}
+
+}  // namespace
 
 extern "C" {
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** arguments, void** extra) {
-  return call(__func__, [&] {
+  return launch_call(__func__, function, [&] {
     launch(stream_of(stream), {function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
                                shared_bytes, arguments, extra, nullptr, nullptr});
   });
@@ -20,7 +27,7 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigne
                                    unsigned grid_z, unsigned block_x, unsigned block_y,
                                    unsigned block_z, unsigned shared_bytes, CUstream stream,
                                    void** arguments) {
-  return call(__func__, [&] {
+  return launch_call(__func__, function, [&] {
     launch(stream_of(stream),
            {function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, arguments,
             nullptr, nullptr, nullptr},
@@ -30,7 +37,7 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigne
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* given, CUfunction function, void** arguments,
                           void** extra) {
-  return call(__func__, [&] {
+  return launch_call(__func__, function, [&] {
     const CUlaunchConfig& config = pointee(given);
     LaunchOptions options;
     for (unsigned i = 0; i < config.numAttrs; ++i) {

@@ -1,6 +1,7 @@
 #include "api/opencl/buffer.h"
 
 #include <bit>
+#include <unordered_set>
 
 #include "api/common/process.h"
 #include "api/opencl/entry.h"
@@ -15,6 +16,13 @@ constexpr cl_mem_flags kHostAccess =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 constexpr cl_mem_flags kFromHost = CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 constexpr cl_mem_flags kPlacement = kFromHost | CL_MEM_ALLOC_HOST_PTR;
+constexpr const char* kPastTheEnd = "the region reaches past the end of the buffer";
+
+// Handles are never reused. Never destroyed: hosts release their objects in static destructors.
+std::unordered_set<cl_mem>& released_handles() {
+  static auto* const handles = new std::unordered_set<cl_mem>;
+  return *handles;
+}
 
 void require_flags(cl_mem_flags flags, cl_mem_flags allowed) {
   require((flags & ~allowed) == 0, CL_INVALID_VALUE, "a flag is unknown, or not allowed here");
@@ -90,7 +98,7 @@ cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_typ
           "a sub-buffer needs a region");
   const auto [origin, size] = *static_cast<const cl_buffer_region*>(description);
   require(size > 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
-  parent->require_inside(origin, size);
+  require(parent->contains(origin, size), CL_INVALID_VALUE, kPastTheEnd);
   require(origin % kLargestTypeBytes == 0, CL_MISALIGNED_SUB_BUFFER_OFFSET,
           "the origin is not aligned to CL_DEVICE_MEM_BASE_ADDR_ALIGN");
 
@@ -101,6 +109,14 @@ cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_typ
   buffer->region = {origin, size};
   buffer->flags = flags;
   return buffer->hand_out();
+}
+
+void release_buffer(cl_mem handle) {
+  const auto buffer = std::dynamic_pointer_cast<Buffer>(Object::find(handle));
+  require(buffer ? buffer->references() > 0 : !released_handles().contains(handle),
+          CL_INVALID_MEM_OBJECT, "the buffer was released more often than retained",
+          api::Harm::Memory::kDoubleFree);
+  release<Buffer>(handle);
 }
 
 void get_buffer_info(cl_mem handle, cl_mem_info what, size_t room, void* place, size_t* size) {
@@ -150,6 +166,8 @@ Storage::~Storage() {
 
 Buffer::~Buffer() {
   if (storage == nullptr) return;
+  released_handles().insert(handle());
+  if (view_ != nullptr) api::platform().release(*view_, host::capture_line());
   std::erase_if(storage->mappings, [&](const Mapping& map) { return map.buffer == handle(); });
   if (farewells.empty() && storage->mirror == nullptr) return;
   forget_ended_uses();
@@ -160,9 +178,17 @@ Buffer::~Buffer() {
   }
 }
 
+memory::Address Buffer::address_in_kernels() {
+  if (parent == nullptr || storage->allocation == nullptr) return address();
+  if (view_ == nullptr) {
+    view_ = api::platform().view(*storage->allocation, region.offset, region.size);
+  }
+  if (view_ == nullptr) throw Unsupported("no device address is left for one more sub-buffer");
+  return view_->address;
+}
+
 void Buffer::require_inside(size_t offset, size_t size) const {
-  require(offset <= region.size && size <= region.size - offset, CL_INVALID_VALUE,
-          "the region reaches past the end of the buffer");
+  require(contains(offset, size), CL_INVALID_VALUE, kPastTheEnd, api::Harm::Memory::kOverrun);
 }
 
 void Buffer::require_host_access(bool reads, bool writes) const {
@@ -187,6 +213,8 @@ void Buffer::forget_ended_uses() {
 }
 
 std::shared_ptr<Buffer> get_buffer(cl_mem handle, const Submission& submission) {
+  require(!released_handles().contains(handle), CL_INVALID_MEM_OBJECT,
+          "the buffer has been released", api::Harm::Memory::kUseAfterFree);
   std::shared_ptr<Buffer> buffer = get<Buffer>(handle);
   require_same(buffer->context, submission.context());
   return buffer;
@@ -202,7 +230,7 @@ void bind_buffers(cl_icd_dispatch& table) {
   GRIDLOCK_BIND(table, clCreateBufferWithProperties, create_buffer_with_properties);
   GRIDLOCK_BIND(table, clCreateSubBuffer, create_sub_buffer);
   GRIDLOCK_BIND(table, clRetainMemObject, retain<Buffer>);
-  GRIDLOCK_BIND(table, clReleaseMemObject, release<Buffer>);
+  GRIDLOCK_BIND(table, clReleaseMemObject, release_buffer);
   GRIDLOCK_BIND(table, clGetMemObjectInfo, get_buffer_info);
   GRIDLOCK_BIND(table, clSetMemObjectDestructorCallback, set_destructor_callback);
 }

@@ -44,9 +44,14 @@ class Buffer : public ObjectOf<cl_mem, CL_INVALID_MEM_OBJECT> {
   ~Buffer() override;
 
   memory::Address address() const { return storage->address + region.offset; }
+  // A sub-buffer has addresses of its own in kernels, so that each argument keeps to its bounds.
+  memory::Address address_in_kernels();
   bool has(cl_mem_flags any) const { return (flags & any) != 0; }
 
-  void require_inside(size_t offset, size_t size) const;
+  bool contains(size_t offset, size_t size) const {
+    return offset <= region.size && size <= region.size - offset;
+  }
+  void require_inside(size_t offset, size_t size) const;  // for an access
   void require_host_access(bool reads, bool writes) const;
 
   // Its host memory and its callbacks wait for this work.
@@ -64,6 +69,7 @@ class Buffer : public ObjectOf<cl_mem, CL_INVALID_MEM_OBJECT> {
   void forget_ended_uses();
 
   std::vector<device::Event> uses_;
+  memory::Allocation* view_ = nullptr;  // a sub-buffer's, once a kernel needs it
 };
 
 // The buffer, if it belongs with the queue.

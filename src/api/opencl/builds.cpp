@@ -14,6 +14,10 @@ namespace {
 namespace compiler = toolchain::opencl;
 using Notify = void (*)(cl_program, void*);
 
+[[noreturn]] void fail_build(cl_int code, std::string reason, void* result = nullptr) {
+  throw Error{code, std::move(reason), result, {.undone = {{api::UndoneWork::Kind::kBuild}}}};
+}
+
 compiler::Options parse(compiler::Options (*parser)(std::string_view), const char* text,
                         cl_int invalid, Program& program) {
   program.options = text != nullptr ? text : "";
@@ -22,7 +26,7 @@ compiler::Options parse(compiler::Options (*parser)(std::string_view), const cha
   } catch (const compiler::BadOption& bad) {
     program.status = CL_BUILD_ERROR;
     program.log = fmt::format("error: {}\n", bad.what());
-    throw Error{invalid, bad.what()};
+    fail_build(invalid, bad.what());
   }
 }
 
@@ -64,6 +68,7 @@ bool attempt(Program& program, Notify notify, void* user_data, Steps steps) {
   try {
     steps();
     program.status = CL_BUILD_SUCCESS;
+    api::work_succeeded(api::UndoneWork::Kind::kBuild);
   } catch (const compiler::BuildFailure& failure) {
     program.log += failure.what();
     program.status = CL_BUILD_ERROR;
@@ -98,7 +103,7 @@ void build_program(cl_program handle, cl_uint count, const cl_device_id* devices
     if (program->source) compile(*program, {}, options);
     link(*program);
   });
-  if (!built) throw Error{CL_BUILD_PROGRAM_FAILURE, first_error(program->log)};
+  if (!built) fail_build(CL_BUILD_PROGRAM_FAILURE, first_error(program->log));
 }
 
 const std::string& source_of(const Program& program) {
@@ -121,7 +126,7 @@ void compile_program(cl_program handle, cl_uint count, const cl_device_id* devic
   const compiler::Options options =
       parse(compiler::parse_compile_options, text, CL_INVALID_COMPILER_OPTIONS, *program);
   if (!attempt(*program, notify, user_data, [&] { compile(*program, headers, options); })) {
-    throw Error{CL_COMPILE_PROGRAM_FAILURE, first_error(program->log)};
+    fail_build(CL_COMPILE_PROGRAM_FAILURE, first_error(program->log));
   }
 }
 
@@ -154,7 +159,7 @@ cl_program link_program(cl_context context, cl_uint count, const cl_device_id* d
     }
   });
   // The host gets the program even so, to ask for its log.
-  if (!linked) throw Error{CL_LINK_PROGRAM_FAILURE, first_error(program->log), handle};
+  if (!linked) fail_build(CL_LINK_PROGRAM_FAILURE, first_error(program->log), handle);
   return handle;
 }
 

@@ -86,14 +86,7 @@ cl_icd_dispatch make_table() {
   return table;
 }
 
-}  // namespace
-
-const cl_icd_dispatch& dispatch_table() {
-  static const cl_icd_dispatch table = make_table();
-  return table;
-}
-
-Error caught() {
+Error current_error() {
   try {
     throw;
   } catch (const Error& error) {
@@ -107,11 +100,26 @@ Error caught() {
   }
 }
 
+}  // namespace
+
+const cl_icd_dispatch& dispatch_table() {
+  static const cl_icd_dispatch table = make_table();
+  return table;
+}
+
+Error caught() {
+  Error error = current_error();
+  api::call_did_harm(api::Call::name(), name_of_error(error.code), error.reason, api::Call::line(),
+                     error.harm);
+  return error;
+}
+
 cl_int caught_code() {
-  Error error = caught();
+  Error error = current_error();
   // With no reason, the code is an answer, or follows from something already reported.
   if (!error.reason.empty()) {
-    api::call_failed(api::Call::name(), name_of_error(error.code), std::move(error.reason));
+    api::call_failed(api::Call::name(), name_of_error(error.code), std::move(error.reason),
+                     std::move(error.harm));
   }
   return error.code;
 }

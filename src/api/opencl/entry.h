@@ -19,7 +19,8 @@ struct CallName {
   char text[size];
 };
 
-// In a handler: the Error that stands for the exception. With none, it stops the check.
+// In a handler: the Error that stands for the exception, whose harm it reports. With none, it stops
+// the check.
 Error caught();
 // Likewise, for a code that the host could drop.
 cl_int caught_code();

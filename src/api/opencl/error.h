@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "api/common/harm.h"
+
 namespace gridlock::opencl {
 
 // Ends the current call with one of the specification's codes.
@@ -12,10 +14,16 @@ struct Error {
   cl_int code;
   std::string reason;      // a clause, for the warning if the program ignores the code
   void* result = nullptr;  // a handle that the call returns nonetheless
+  api::Harm harm{};
 };
 
 inline void require(bool holds, cl_int code, const char* reason) {
   if (!holds) throw Error{code, reason};
+}
+
+// For a call that misuses memory, which is an error even if the program looks at the code.
+inline void require(bool holds, cl_int code, const char* reason, api::Harm::Memory misuse) {
+  if (!holds) throw Error{.code = code, .reason = reason, .harm = {misuse}};
 }
 
 // For a list that a host passes as a count and a pointer.

@@ -71,7 +71,7 @@ Argument buffer_argument(const Kernel& kernel, const void* value) {
   const std::shared_ptr<Buffer> buffer = handle != nullptr ? get<Buffer>(handle) : nullptr;
   require(buffer == nullptr || buffer->context == kernel.program->context, CL_INVALID_MEM_OBJECT,
           "the buffer belongs to another context");
-  const memory::Address address = buffer != nullptr ? buffer->address() : 0;
+  const memory::Address address = buffer != nullptr ? buffer->address_in_kernels() : 0;
   Argument argument = argument_from(&address, sizeof address);
   argument.buffer = buffer;
   return argument;

@@ -3,8 +3,8 @@
 
 #include <array>
 #include <limits>
-#include <map>
 
+#include "api/common/process.h"
 #include "api/opencl/entry.h"
 #include "api/opencl/kernel.h"
 #include "api/opencl/platform.h"
@@ -77,8 +77,11 @@ void set_range(machine::Launch& launch, cl_uint dimensions, const Sizes& offset,
 
 // An unmap that is enqueued later can come before the kernel only with the help of a user event.
 Restriction restriction_of(const Buffer& buffer) {
-  Restriction restriction =
-      buffer.has(CL_MEM_READ_ONLY) ? Restriction::kReadOnly : Restriction::kNone;
+  // The machine restricts whole allocations, and several buffers may lie in one of clSVMAlloc.
+  if (buffer.storage->allocation == nullptr) return Restriction::kNone;
+  Restriction restriction = buffer.has(CL_MEM_READ_ONLY)    ? Restriction::kReadOnly
+                            : buffer.has(CL_MEM_WRITE_ONLY) ? Restriction::kWriteOnly
+                                                            : Restriction::kNone;
   if (buffer.context->open_user_events > 0) return restriction;
   for (const Mapping& mapping : buffer.storage->mappings) {
     if (!mapping.of_buffer.overlaps(buffer.region)) continue;
@@ -86,20 +89,6 @@ Restriction restriction_of(const Buffer& buffer) {
     restriction = Restriction::kMappedForReading;
   }
   return restriction;
-}
-
-// The machine restricts whole allocations. Sub-buffers of one get the most that any of them allows.
-std::map<const Storage*, Restriction> restrictions(
-    const std::vector<std::shared_ptr<Buffer>>& buffers) {
-  std::map<const Storage*, Restriction> all;
-  for (const std::shared_ptr<Buffer>& buffer : buffers) {
-    if (buffer == nullptr) continue;
-    const bool is_alone = buffer->storage->allocation != nullptr;
-    const Restriction own = is_alone ? restriction_of(*buffer) : Restriction::kNone;
-    Restriction& common = all.try_emplace(buffer->storage.get(), own).first->second;
-    if (own == Restriction::kNone || common == Restriction::kMapped) common = own;
-  }
-  return all;
 }
 
 // Returns the buffer of each argument, or null.
@@ -119,14 +108,11 @@ std::vector<std::shared_ptr<Buffer>> set_arguments(machine::Launch& launch, cons
       launch.shared_arguments.push_back({i, static_cast<std::uint32_t>(argument->local_bytes),
                                          parameters[i].name, parameters[i].element_size});
     }
-    buffers.push_back(argument->buffer.lock());
-  }
-  const std::map<const Storage*, Restriction> restricted = restrictions(buffers);
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (buffers[i] == nullptr) continue;
-    launch.buffer_arguments.push_back({buffers[i]->address(), parameters[i].name,
-                                       parameters[i].element_size,
-                                       restricted.at(buffers[i]->storage.get())});
+    const std::shared_ptr<Buffer>& buffer = buffers.emplace_back(argument->buffer.lock());
+    if (buffer == nullptr) continue;
+    launch.buffer_arguments.push_back({buffer->address_in_kernels(), parameters[i].name,
+                                       parameters[i].element_size, restriction_of(*buffer),
+                                       buffer->parent ? buffer->address() : 0});
   }
   return buffers;
 }
@@ -159,19 +145,32 @@ void launch_kernel(Submission submission, cl_command_type type, cl_kernel handle
   for (const std::shared_ptr<Buffer>& buffer : buffers) {
     if (buffer != nullptr) buffer->used_by(work);
   }
+  api::work_succeeded(api::UndoneWork::Kind::kLaunch, kernel->signature->name);
+}
+
+// In a handler. A kernel is known by its name, for a host may build it again with other options.
+[[noreturn]] void reject_launch(Error& error, cl_kernel handle) {
+  const auto kernel = std::dynamic_pointer_cast<Kernel>(Object::find(handle));
+  const std::string name = kernel != nullptr ? kernel->signature->name : "";
+  error.harm.undone = {{api::UndoneWork::Kind::kLaunch, name, name}};
+  throw;
 }
 
 void enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                    const size_t* offset, const size_t* global, const size_t* local, cl_uint count,
-                   const cl_event* list, cl_event* event) {
+                   const cl_event* list, cl_event* event) try {
   launch_kernel({queue, count, list, event}, CL_COMMAND_NDRANGE_KERNEL, kernel, dimensions, offset,
                 global, local);
+} catch (Error& error) {
+  reject_launch(error, kernel);
 }
 
 void enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event* list,
-                  cl_event* event) {
+                  cl_event* event) try {
   const size_t one = 1;
   launch_kernel({queue, count, list, event}, CL_COMMAND_TASK, kernel, 1, nullptr, &one, &one);
+} catch (Error& error) {
+  reject_launch(error, kernel);
 }
 
 }  // namespace

@@ -13,12 +13,25 @@
 namespace gridlock::opencl {
 namespace {
 
+using Misuse = api::Harm::Memory;
+
+bool is_dangling(const void* pointer) {
+  return api::platform().is_device_address(address_of(pointer)) &&
+         api::platform().find(address_of(pointer)) == nullptr;
+}
+
 // Other pointers are to the host's own memory, whose end is unknown.
 void require_range(const void* start, size_t size) {
   require(start != nullptr, CL_INVALID_VALUE, "a pointer is null");
+  if (size != 0 && is_dangling(start)) {
+    const memory::HostLine freed_at = api::platform().freed_at(address_of(start));
+    throw Error{.code = CL_INVALID_VALUE,
+                .reason = "a pointer is to freed memory, or outside its allocation",
+                .harm = {freed_at ? Misuse::kUseAfterFree : Misuse::kOverrun, freed_at}};
+  }
   const memory::Allocation* shared = find_shared_memory(start);
   require(shared == nullptr || size <= shared->address + shared->size - address_of(start),
-          CL_INVALID_VALUE, "the region reaches past the end of its allocation");
+          CL_INVALID_VALUE, "the region reaches past the end of its allocation", Misuse::kOverrun);
 }
 
 void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
@@ -35,7 +48,11 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint 
   return allocation != nullptr ? reinterpret_cast<void*>(allocation->address) : nullptr;
 }
 
-void release_shared(void* pointer, memory::HostLine at) {
+void release_shared(std::string_view call, void* pointer, memory::HostLine at) {
+  if (is_dangling(pointer)) {
+    return api::call_did_harm(call, "", "the pointer is to no live allocation", at,
+                              {Misuse::kDoubleFree, api::platform().freed_at(address_of(pointer))});
+  }
   memory::Allocation* shared = find_shared_memory(pointer);
   if (shared != nullptr && shared->address == address_of(pointer)) {
     api::platform().release(*shared, std::move(at));
@@ -44,7 +61,7 @@ void release_shared(void* pointer, memory::HostLine at) {
 
 void free_now(cl_context context, void* pointer) {
   get<Context>(context);
-  release_shared(pointer, host::capture_line());
+  release_shared("clSVMFree", pointer, host::capture_line());
 }
 
 void enqueue_free(cl_command_queue queue, cl_uint pointer_count, void** pointers,
@@ -55,7 +72,7 @@ void enqueue_free(cl_command_queue queue, cl_uint pointer_count, void** pointers
   auto function = [=, kept = std::vector(pointers, pointers + pointer_count),
                    at = host::capture_line()]() mutable {
     if (free_all != nullptr) return free_all(queue, pointer_count, kept.data(), user_data);
-    for (void* pointer : kept) release_shared(pointer, at);
+    for (void* pointer : kept) release_shared("clEnqueueSVMFree", pointer, at);
   };
   submission.submit(CL_COMMAND_SVM_FREE, device::HostFunction{std::move(function)});
 }

@@ -4,8 +4,6 @@
 // or skip it and keep working, get through on today's GPUs. Threads that return early and store
 // nothing after the barrier's place in the code are fine, except at OpenCL's barrier, and unless
 // they met that barrier in one round of a loop and miss it in a later one, with no `return`.
-//
-// It misses threads that skip a barrier within the same device function call as those that wait.
 #include <algorithm>
 #include <map>
 #include <vector>
@@ -49,6 +47,46 @@ bool same_barrier(const Block& block, const Barrier::Arrival& a, const Barrier::
          one.instruction->location == other.instruction->location;
 }
 
+const machine::Group& waiting_group(const Barrier::Arrival& arrival) {
+  return *std::ranges::find_if(arrival.warp->groups, [&](const machine::Group& group) {
+    return (group.lanes & arrival.lanes) != 0;
+  });
+}
+
+// The calls that lead to an operation, from the kernel's on, and then the operation itself.
+using CallPath = std::vector<u32>;
+
+CallPath path_to(u32 pc, std::span<const machine::CallFrame> calls) {
+  CallPath path;
+  path.reserve(calls.size() + 1);
+  for (const machine::CallFrame& frame : calls) path.push_back(frame.call);
+  path.push_back(pc);
+  return path;
+}
+
+// Of the arguments that the lanes passed to a group copy, at which they still wait.
+isa::Source<u64> digests_of(const Barrier::Arrival& arrival) {
+  const Warp& warp = *arrival.warp;
+  const isa::Op& op = warp.block->grid->program->ops[arrival.pc];
+  const isa::Registers registers{banks_of(warp, waiting_group(arrival).first_plane())};
+  return registers.read<u64>(op[op.sources - 1]);
+}
+
+std::optional<Fault> find_other_arguments(const Block& block, const Barrier& barrier) {
+  const Barrier::Arrival& first = barrier.arrivals[0];
+  const u64 digest = digests_of(first)[isa::first_lane(first.lanes)];
+  for (const Barrier::Arrival& arrival : barrier.arrivals) {
+    if (!site_at(block, arrival.pc).group_copy) continue;
+    const isa::Source<u64> digests = digests_of(arrival);
+    for (const u32 lane : isa::lanes_of(arrival.lanes)) {
+      if (digests[lane] == digest) continue;
+      return Fault{Fault::Kind::kArgumentsDiffer, place_of(first),
+                   place_of(*arrival.warp, isa::lane_bit(lane), arrival.pc)};
+    }
+  }
+  return std::nullopt;
+}
+
 // An unrolled loop has several copies of one store.
 bool any_copy_leads_to(const isa::Program& program, u32 store, u32 barrier) {
   const isa::Site& model = program.sites[program.ops[store].site];
@@ -89,21 +127,27 @@ class BarrierCheck final : public Check {
   struct History {
     std::vector<Exit> exits;
     std::vector<Opening> openings;
-    std::vector<isa::Plane> last_stores;  // by warp and lane: the kernel's operation
+    std::vector<isa::Plane> last_stores;  // by warp and lane: an operation, or a path
   };
   static constexpr u32 kNoStore = ~u32{0};
+  static constexpr u32 kFirstPath = u32{1} << 31;  // from here on, places in `paths_`
 
   void check_lines(const machine::Block& block, const machine::Barrier& barrier);
   void check_exits(const machine::Block& block, const machine::Barrier& barrier);
   bool lies_after(const isa::Program& program, u32 store, u32 barrier);
+  bool follows(const isa::Program& program, const CallPath& store, const Barrier::Arrival& arrival);
   bool left_its_loop(const machine::Block& block, std::size_t exit, u32 barrier);
 
   std::vector<History> blocks_;  // by slot
   std::map<std::pair<const isa::Op*, u32>, bool> lies_after_;
+  std::map<CallPath, u32> path_numbers_;
+  std::vector<CallPath> paths_;
 };
 
 bool BarrierCheck::reset(const machine::Run& run) {
   lies_after_.clear();
+  path_numbers_.clear();
+  paths_.clear();
   return std::ranges::any_of(run.grids(),
                              [](const machine::Grid& grid) { return grid.program->meets; });
 }
@@ -122,7 +166,14 @@ void BarrierCheck::on_access(const machine::Access& access) {
   if (kind != isa::Site::Kind::kStore && kind != isa::Site::Kind::kAtomic) return;
   const LaneMask lanes =
       access.issuer == machine::Access::kOwnLanes ? access.lanes : isa::lane_bit(access.issuer);
-  isa::fill(blocks_[access.warp->block->slot].last_stores[access.warp->index], access.pc, lanes);
+  u32 store = access.pc;
+  if (!access.calls->empty()) [[unlikely]] {
+    const auto [known, is_new] =
+        path_numbers_.try_emplace(path_to(access.pc, *access.calls), kFirstPath + paths_.size());
+    if (is_new) paths_.push_back(known->first);
+    store = known->second;
+  }
+  isa::fill(blocks_[access.warp->block->slot].last_stores[access.warp->index], store, lanes);
 }
 
 void BarrierCheck::on_exit(const Warp& warp, LaneMask lanes) {
@@ -150,6 +201,9 @@ void BarrierCheck::check_lines(const Block& block, const Barrier& barrier) {
     fault = Fault{same_warp ? Fault::Kind::kWarpSplit : Fault::Kind::kBarriersDiffer,
                   place_of(before), place_of(own)};
   }
+  if (!fault && site_at(block, arrivals[0].pc).group_copy) {
+    fault = find_other_arguments(block, barrier);
+  }
   if (fault) report(*fault);
 }
 
@@ -161,6 +215,19 @@ bool BarrierCheck::lies_after(const isa::Program& program, u32 store, u32 barrie
     entry->second = !site.facts->may_precede_return;
   }
   return entry->second;
+}
+
+// Compares the two in the innermost call that holds both.
+bool BarrierCheck::follows(const isa::Program& program, const CallPath& store,
+                           const Barrier::Arrival& arrival) {
+  if (store[0] != arrival.kernel_pc || !arrival.waits)
+    return lies_after(program, store[0], arrival.kernel_pc);
+  const CallPath barrier = path_to(arrival.pc, waiting_group(arrival).calls);
+  const auto [own, other] = std::ranges::mismatch(store, barrier);
+  // The store may be of an earlier round of a loop around the call.
+  const auto is_repeated = [&](u32 call) { return leads_to(program, call + 1, call); };
+  return own != store.end() && other != barrier.end() && lies_after(program, *own, *other) &&
+         std::none_of(store.begin(), own, is_repeated);
 }
 
 bool BarrierCheck::left_its_loop(const Block& block, std::size_t exit, u32 barrier) {
@@ -180,6 +247,7 @@ void BarrierCheck::check_exits(const Block& block, const Barrier& barrier) {
     const auto [warp, lanes] = history.exits[i];
     const auto own = std::ranges::find(barrier.arrivals, warp, &Barrier::Arrival::warp);
     const bool splits = own != barrier.arrivals.end();
+    if (splits && (own->lanes & lanes) != 0) continue;  // they arrived, and did not have to wait
     const Barrier::Arrival& arrival = splits ? *own : barrier.arrivals[0];
     if (!site_at(block, arrival.pc).aligned || (!splits && ((fault && fault->other) || counted)))
       continue;
@@ -196,8 +264,10 @@ void BarrierCheck::check_exits(const Block& block, const Barrier& barrier) {
     const isa::Plane& last_stores = history.last_stores[warp->index];
     for (LaneMask rest = lanes; rest != 0;) {
       const u32 store = last_stores[isa::first_lane(rest)];
-      if (store != kNoStore && lies_after(*block.grid->program, store, arrival.kernel_pc)) {
-        fault = Fault{kind, place_of(arrival), place_of(*warp, rest, store)};
+      if (store != kNoStore) {
+        const CallPath path = store < kFirstPath ? CallPath{store} : paths_[store - kFirstPath];
+        if (follows(*block.grid->program, path, arrival))
+          fault = Fault{kind, place_of(arrival), place_of(*warp, rest, path.back())};
       }
       rest &= ~isa::lanes_holding(last_stores, store);
     }

@@ -1,14 +1,16 @@
 // Follows undefined values, bit by bit, from the read that made them to a use: a branch, an
-// address, or something computed from them that is stored to global memory. A block starts to
-// follow them at its first such read; until then all of its registers are defined.
+// address, or something computed from them that is stored to global memory. A plain copy to there
+// counts once the host reads it. A block starts to follow them at its first such read; until then
+// all of its registers are defined.
 //
-// It misses local memory and registers that nothing wrote, and counts a byte of global memory
-// as defined once any of its bits is.
+// It counts a byte of global memory as defined once any of its bits is.
 #include <map>
 
 #include "base/flat_map.h"
 #include "check/check.h"
 #include "check/definedness/propagation.h"
+#include "check/definedness/undefined_copies.h"
+#include "check/definedness/unwritten_bytes.h"
 #include "machine/instructions/sync/shuffle.h"
 
 namespace gridlock::check {
@@ -28,19 +30,9 @@ RegisterByte register_byte(const Op& op, const Site& site, u32 first, u32 at) {
   return {op[first + at / site.element_size], within / 4, 8 * (within % 4)};
 }
 
-u32 local_word(const Access& access, u32 lane, u32 at) {
-  return access.offsets[lane] / sizeof(Plane) + at / 4;
-}
-u32 local_shift(const Access& access, u32 lane, u32 at) {
-  return 8 * ((access.offsets[lane] + at) % 4);
-}
-
 class DefinednessCheck final : public Check, public ValueTracker {
  public:
-  bool reset(const Run&) override {
-    origins_.clear();
-    return true;
-  }
+  bool reset(const Run& run) override;
   bool watches_loads() const override { return false; }
   bool watches_writes() const override { return false; }
   ValueTracker* value_tracker() override { return this; }
@@ -55,6 +47,13 @@ class DefinednessCheck final : public Check, public ValueTracker {
   bool on_store(Execution& x, const Op& op, const Access& access) override;
   void on_update(Execution& x, const Op& op, const Access& access) override;
   void on_copy(Execution& x, const Access& to, const Access& from) override;
+  void on_unwritten_register(Execution& x, const Op& op, u32 operand, LaneMask lanes) override;
+  void on_call(const Warp& warp, const CallFrame& frame, LaneMask lanes) override {
+    shadow_of(warp).unwritten.enter(*frame.routine, frame.local_base, lanes);
+  }
+  void on_local_write(const Access& access) override {
+    shadow_of(*access.warp).unwritten.write(access);
+  }
   LaneMask lanes_without_source(const Execution& x, const Op& op) override {
     return machine::lanes_without_source(x, op);
   }
@@ -64,6 +63,7 @@ class DefinednessCheck final : public Check, public ValueTracker {
   struct WarpShadow {
     TaintedPlanes registers;
     TaintedPlanes local;
+    UnwrittenBytes unwritten;
   };
   struct BlockShadow {
     std::vector<WarpShadow> warps;
@@ -82,6 +82,9 @@ class DefinednessCheck final : public Check, public ValueTracker {
 
   std::vector<BlockShadow> blocks_;  // by slot
   std::map<u32, Fault> origins_;     // by site: its first undefined read
+  UndefinedCopies copies_;
+  // Such a kernel may build a bitmap, bit by bit, in memory that nothing has cleared.
+  bool sets_and_clears_bits_ = false;
 };
 
 void set_byte_defined(Execution& x, const Access& access, u64 offset, bool is_defined) {
@@ -92,14 +95,26 @@ void set_byte_defined(Execution& x, const Access& access, u64 offset, bool is_de
   if (!access.is_global() || x.may_see_other_blocks()) defined.undefine(offset, 1);
 }
 
+bool DefinednessCheck::reset(const Run& run) {
+  origins_.clear();
+  copies_.reset();
+  sets_and_clears_bits_ = std::ranges::any_of(run.grids(), [](const Grid& grid) {
+    return grid.program->sets_bits && grid.program->clears_bits;
+  });
+  return true;
+}
+
 void DefinednessCheck::on_block_start(const Block& block) {
   if (blocks_.size() <= block.slot) blocks_.resize(block.slot + 1);
   BlockShadow& shadow = blocks_[block.slot];
+  const Program& program = *block.grid->program;
   shadow.shared.clear();
   shadow.warps.resize(block.warps.size());
   for (WarpShadow& warp : shadow.warps) {
     warp.registers.reset();
     warp.local.reset();
+    warp.unwritten.reset();
+    if (program.has_local_variables) warp.unwritten.enter(program.routines[0], 0, kAllLanes);
   }
 }
 
@@ -127,8 +142,15 @@ void DefinednessCheck::check_use(Execution& x, u32 plane, u32 site, LaneMask lan
 
 Taint DefinednessCheck::byte_in_memory(Execution& x, const Access& access, u32 lane, u32 at) {
   if (access.allocation == nullptr) {
-    const Taint word = shadow_of(x).local.get(local_word(access, lane, at), lane);
-    return {word.bits >> local_shift(access, lane, at) & 0xFF, word.origin};
+    if (shadow_of(x).unwritten.has(local_byte(access, lane, at), lane)) {
+      const Subject subject{.kind = Subject::Kind::kLocal,
+                            .offset = local_byte(access, lane, 0) - x.local_base(),
+                            .size = access.size};
+      return {0xFF,
+              note_origin(x, Fault::Kind::kUndefinedRead, access.site - x.sites, lane, subject)};
+    }
+    const Taint word = shadow_of(x).local.get(local_byte(access, lane, at) / 4, lane);
+    return {word.bits >> local_byte(access, lane, at) % 4 * 8 & 0xFF, word.origin};
   }
   const u64 offset = access.offset(lane) + at;
   if (access.allocation->defined.all(offset, 1)) return {};
@@ -147,7 +169,7 @@ void DefinednessCheck::store_byte(Execution& x, const Op& op, const Access& acce
                                   u32 at, Taint taint) {
   if (access.allocation == nullptr) {
     TaintedPlanes& local = shadow_of(x).local;
-    const u32 word = local_word(access, lane, at), shift = local_shift(access, lane, at);
+    const u32 word = local_byte(access, lane, at) / 4, shift = local_byte(access, lane, at) % 4 * 8;
     const Taint old = local.get(word, lane);
     const u32 bits = (old.bits & ~(0xFFU << shift)) | taint.bits << shift;
     return local.set(word, lane, {bits, taint.bits != 0 ? taint.origin : old.origin});
@@ -213,9 +235,13 @@ void DefinednessCheck::on_argument_passed(const Warp& warp, u32 to_word, u32 fro
 
 void DefinednessCheck::on_load(Execution& x, const Op& op, const Access& access) {
   const memory::Allocation* const memory = access.allocation;
-  if (memory == nullptr && (access.word_stride == 4 || shadow_of(x).local.empty())) return;
+  LaneMask lanes = access.lanes;
+  if (memory == nullptr) {
+    if (access.word_stride == 4) return;
+    if (shadow_of(x).local.empty()) lanes = shadow_of(x).unwritten.read_by(access);
+  }
   TaintedPlanes& registers = shadow_of(x).registers;
-  for (const u32 lane : lanes_of(access.lanes)) {
+  for (const u32 lane : lanes_of(lanes)) {
     if (memory != nullptr) {
       // An atomic on one byte reads its neighbours too, written or not.
       const bool whole_word = access.site->strong() && access.size <= 4;
@@ -242,13 +268,19 @@ bool DefinednessCheck::on_store(Execution& x, const Op& op, const Access& access
     if (access.allocation != nullptr || shadow_of(x).local.empty()) return false;
   }
   for (const u32 lane : lanes_of(access.lanes)) {
+    bool only_copies = access.allocation != nullptr && access.is_global();
+    Taint taint;
     for (u32 at = 0; at < access.size; ++at) {
       const auto [slot, plane, shift] = register_byte(op, *access.site, 1, at);
-      Taint taint;
+      taint = {};
       if (bank_of(slot) == Bank::kFrame)
         taint = registers.get(plane_in_warp(x, slot) + plane, lane);
-      store_byte(x, op, access, lane, at, {taint.bits >> shift & 0xFF, taint.origin});
+      taint.bits = taint.bits >> shift & 0xFF;
+      only_copies &= taint.bits == 0xFF && (taint.origin & Taint::kComputed) == 0;
+      store_byte(x, op, access, lane, at, taint);
     }
+    if (only_copies && !access.allocation->host_visible())
+      copies_.add(x, access, lane, origins_.at(taint.origin));
   }
   return true;
 }
@@ -258,9 +290,8 @@ void DefinednessCheck::update_lane(Execution& x, const Op& op, const Access& acc
   const u64 offset = access.offset(lane);
   if (defined.all(offset, access.size)) return;
   const AtomicOp operation = access.site->atomic_op;
-  // Bitmaps are built with and and or, a bit at a time, in memory that nothing has cleared.
-  const bool settles =
-      operation == AtomicOp::kExch || operation == AtomicOp::kAnd || operation == AtomicOp::kOr;
+  const bool masks = operation == AtomicOp::kAnd || operation == AtomicOp::kOr;
+  const bool settles = operation == AtomicOp::kExch || (masks && sets_and_clears_bits_);
   if (settles || defined.any(offset, access.size)) return defined.define(offset, access.size);
   const u32 origin = byte_in_memory(x, access, lane, 0).origin | Taint::kComputed;
   for (u32 at = 0; at < access.size; ++at) store_byte(x, op, access, lane, at, {0xFF, origin});
@@ -288,6 +319,16 @@ void DefinednessCheck::on_copy(Execution& x, const Access& to, const Access& fro
       set_byte_defined(x, to, to.offset(lane) + at, source.all(from.offset(lane) + at, 1));
     }
   }
+}
+
+void DefinednessCheck::on_unwritten_register(Execution& x, const Op& op, u32 operand,
+                                             LaneMask lanes) {
+  const Subject subject{.kind = Subject::Kind::kRegister};
+  const u32 origin =
+      note_origin(x, Fault::Kind::kUndefinedRead, op.site, first_lane(lanes), subject);
+  for_each_plane(x, op, operand, operand + 1, [&](u32 plane) {
+    for (const u32 lane : lanes_of(lanes)) shadow_of(x).registers.set(plane, lane, {~0U, origin});
+  });
 }
 
 void DefinednessCheck::on_absent_source(Execution& x, const Op& op, LaneMask lanes) {

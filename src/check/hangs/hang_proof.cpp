@@ -13,16 +13,10 @@ using Kind = Hang::Waiters::Kind;
 
 constexpr u32 kIterationsOfProof = 16;
 
-// The site of the operation, or of the first one after it that has a site.
-u32 next_site(const Program& program, u32 pc) {
-  while (program.ops[pc].flow != Flow::kOwn && program.ops[pc].control <= Control::kGuarded) ++pc;
-  return program.ops[pc].site;
-}
-
-Hang::Waiters waiters_of(const Warp& warp, const Group& group) {
+Hang::Waiters waiters_of(const Warp& warp, const Group& group, const Loop* cycle) {
   const Grid& grid = *warp.block->grid;
   Hang::Waiters waiters{Kind::kBehindLanes,
-                        {next_site(*grid.program, group.pc), warp.block->id,
+                        {grid.program->site_from(group.pc), warp.block->id,
                          warp.index * kWarpSize + first_lane(group.lanes)}};
   if (group.state == Group::State::kAtBarrier) {
     waiters.kind = Kind::kAtBarrier;
@@ -45,6 +39,10 @@ Hang::Waiters waiters_of(const Warp& warp, const Group& group) {
       std::memcpy(&waiters.polled_value, spin->polled->data + spin->polled_offset, in_bounds);
     }
   }
+  if (cycle != nullptr && waiters.kind != Kind::kSpinning) {
+    waiters.kind = Kind::kSpinning;
+    waiters.first.site = cycle->site;
+  }
   waiters.first.site += grid.first_site;
   return waiters;
 }
@@ -66,7 +64,7 @@ Hang HangProof::describe(std::span<const Block* const> resident) const {
     hang.warps_exited += block->warps.size() - block->live_warps;
     for (const Warp& warp : block->warps) {
       for (const Group& group : warp.groups) {
-        const Hang::Waiters own = waiters_of(warp, group);
+        const Hang::Waiters own = waiters_of(warp, group, cycles_.loop_of(warp, group.lanes));
         auto same = std::ranges::find_if(hang.waiters, [&](const Hang::Waiters& other) {
           return other.kind == own.kind && other.first.site == own.first.site &&
                  other.barrier == own.barrier;

@@ -23,6 +23,7 @@ struct Race {
   bool second_wrote;
   machine::Subject subject;
   u64 count = 1;
+  u64 seen_at = 0;  // the work done when it first happened
 };
 
 }  // namespace gridlock::check

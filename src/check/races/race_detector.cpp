@@ -25,6 +25,7 @@ void RaceDetector::begin(const machine::Run& run, bool isolated, Predictor& pred
 }
 
 void RaceDetector::on_block_start(const machine::Block& block) {
+  rules_.count_work_by(work_done());
   order_.start_block(block);
   while (blocks_.size() <= block.slot) blocks_.push_back(std::make_unique<BlockShadow>());
   BlockShadow& shadow = *blocks_[block.slot];
@@ -90,10 +91,10 @@ void RaceDetector::on_access(const Access& access) {
             &access},
            access);
   } else if (site.kind == Site::Kind::kAtomic && order_.may_synchronize(access)) {
-    for (const u32 lane : lanes_of(access.lanes)) {
+    access.for_each_lane_in_order([&](u32 lane) {
       if (site.returns) order_.read_strongly(access, lane);
       if (isa::has_lane(access.writes, lane)) order_.write_strongly(access, lane);
-    }
+    });
   }
 }
 
@@ -167,7 +168,7 @@ void RaceDetector::record(const Target& target, const Access& access) {
                               first.as_read().in_lane(lane), false);
   }
   const bool synchronizes = site.strong() && order_.may_synchronize(access);
-  for (const u32 lane : lanes_of(access.lanes)) {
+  access.for_each_lane_in_order([&](u32 lane) {
     const bool writes = isa::has_lane(access.writes, lane);
     if (synchronizes && site.reads_strongly()) order_.read_strongly(access, lane);
     // The clock moves on with each lane's release.
@@ -175,7 +176,7 @@ void RaceDetector::record(const Target& target, const Access& access) {
     own = own.in_lane(access.issuer == Access::kOwnLanes ? lane : access.issuer);
     lines_.record_lane(target, access.offsets, access.size, lane, writes ? own : own.as_read());
     if (synchronizes && writes) order_.write_strongly(access, lane);
-  }
+  });
 }
 
 }  // namespace gridlock::check

@@ -41,6 +41,10 @@ class RaceDetector final : public machine::Observer {
   void on_copies_awaited(const Actor& actor, Async kind, u32 left) override {
     order_.await_copies(actor, kind, left);
   }
+  void on_event_given(const Actor& actor, u64 event) override { order_.give_event(actor, event); }
+  void on_event_awaited(const Actor& actor, u64 event) override {
+    order_.await_event(actor, event);
+  }
   void on_copies_attached(const Actor& actor, Async kind, const machine::BarrierId& at) override {
     order_.attach_copies(actor, kind, at);
   }

@@ -57,6 +57,20 @@ bool emulates_narrower(const Site& wide, const Site& narrow) {
          (wide.kind == Site::Kind::kLoad || wide.atomic_op == isa::AtomicOp::kCas);
 }
 
+// A look at a counter that atomics keep, which only decides a branch: the word is a flag.
+bool peeks_at_atomic(const Site& look, const Site& update) {
+  return look.kind == Site::Kind::kLoad && look.facts->only_decides &&
+         update.kind == Site::Kind::kAtomic;
+}
+
+// A word that two threads read, change and write back in no order is no flag, though they poll it.
+bool loses_update(const Site& a, const Site& b) {
+  const auto writes_back = [](const Site& site) {
+    return site.kind == Site::Kind::kStore && site.facts->read_modify_write;
+  };
+  return writes_back(a) && writes_back(b);
+}
+
 }  // namespace
 
 void RaceRules::begin(const machine::Run& run, const RecordLayout& layout) {
@@ -111,9 +125,9 @@ std::optional<Race::Kind> RaceRules::conflict(Record earlier, const Visit& visit
   if (is_padding_of(old, visit) || is_padding_of(own, visit)) return {};
   const bool any_volatile = old.is_volatile || own.is_volatile;
   if (morally_strong(earlier, visit.record)) {
-    if (!any_volatile || old.facts->polled || own.facts->polled ||
-        polled_.contains(flag_word(visit)))
-      return {};
+    if (!any_volatile || peeks_at_atomic(old, own) || peeks_at_atomic(own, old)) return {};
+    if (loses_update(old, own)) return Race::Kind::kVolatile;
+    if (old.facts->polled || own.facts->polled || polled_.contains(flag_word(visit))) return {};
   } else if (emulates_narrower(old, own) || emulates_narrower(own, old) ||
              (old.facts->seeds_cas && own.strong()) || (own.facts->seeds_cas && old.strong())) {
     return {};
@@ -226,10 +240,12 @@ void RaceRules::report(Race::Kind kind, Record earlier, const Visit& visit) {
                   earlier.wrote(),
                   visit.record.wrote(),
                   machine::Subject::in(*access.allocation, access.offset(visit.piece), access.size),
-                  0};
+                  0,
+                  work_ != nullptr ? *work_ : 0};
   Race* kept = nullptr;
   if (kind == Race::Kind::kVolatile && earlier.strong() && visit.record.strong() &&
-      in_each_others_scope(earlier, visit.record)) {
+      in_each_others_scope(earlier, visit.record) &&
+      !loses_update(site_of(earlier), *access.site)) {
     Candidate& candidate = candidates_[Random::mix(key) + flag_word(visit)];
     candidate.word = flag_word(visit);
     kept = &candidate.race;

@@ -56,6 +56,8 @@ class RaceRules {
     return is_ordered && (!record.strong() || site_of(record).scope <= site_of(old).scope);
   }
 
+  // Races are stamped with what this then holds.
+  void count_work_by(const u64& work) { work_ = &work; }
   std::vector<Race> races() const;
 
  private:
@@ -97,6 +99,7 @@ class RaceRules {
 
   HappensBefore& order_;
   const machine::Run* run_ = nullptr;
+  const u64* work_ = nullptr;
   RecordLayout layout_;
   FlatMap<Race> races_;            // by key_of()
   FlatMap<u32> occurrences_;       // likewise

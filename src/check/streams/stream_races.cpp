@@ -125,7 +125,7 @@ void StreamRaces::compare(const Past& past, const OrderedOperation& later,
 // `reader` read too soon: it lacked the bytes of `write`, and may have passed their absence on.
 void StreamRaces::drop_reads_explained_by(const Past& reader, const Touch& read,
                                           const Touch& write) {
-  std::erase_if(deferred_, [&](const DeferredRead& deferred) {
+  settle_reads(false, [&](const DeferredRead& deferred) {
     return deferred.serial == reader.operation->serial && reaches(read, deferred.bytes) &&
            reaches(write, deferred.bytes);
   });
@@ -139,7 +139,7 @@ void StreamRaces::drop_reads_explained_by(const Past& reader, const Touch& read,
     if (deferred_.empty()) return;
     const memory::Footprint& footprint = past.operation->footprint();
     if (&past != &reader && std::ranges::none_of(footprint, is_tainted)) continue;
-    std::erase_if(deferred_, [&](const DeferredRead& deferred) {
+    settle_reads(false, [&](const DeferredRead& deferred) {
       return deferred.serial == past.operation->serial &&
              std::ranges::any_of(
                  tainted, [&](const Touch* source) { return reaches(*source, deferred.bytes); });
@@ -205,12 +205,20 @@ StreamRaces::Past StreamRaces::remember(const std::shared_ptr<OrderedOperation>&
 }
 
 void StreamRaces::defer_uninitialized_read(u64 serial, const machine::Subject& bytes,
-                                           std::function<void()> report) {
+                                           std::function<void(bool)> settle) {
   if (history_.empty() || bytes.allocation == nullptr) {
-    report();
+    settle(true);
   } else {
-    deferred_.push_back({serial, bytes, std::move(report)});
+    deferred_.push_back({serial, bytes, std::move(settle)});
   }
+}
+
+void StreamRaces::settle_reads(bool stands, const std::function<bool(const DeferredRead&)>& test) {
+  std::erase_if(deferred_, [&](const DeferredRead& deferred) {
+    const bool is_settled = test(deferred);
+    if (is_settled) deferred.settle(stands);
+    return is_settled;
+  });
 }
 
 void StreamRaces::prune(u64 oldest_pending) {
@@ -224,14 +232,11 @@ void StreamRaces::prune(u64 oldest_pending) {
     return true;
   });
   flags_.prune(oldest_kept);
-  std::erase_if(deferred_, [&](const DeferredRead& deferred) {
-    if (deferred.serial < oldest_kept) deferred.report();
-    return deferred.serial < oldest_kept;
-  });
+  settle_reads(true, [&](const DeferredRead& deferred) { return deferred.serial < oldest_kept; });
 }
 
 void StreamRaces::flush() {
-  for (const DeferredRead& deferred : std::exchange(deferred_, {})) deferred.report();
+  for (const DeferredRead& deferred : std::exchange(deferred_, {})) deferred.settle(true);
 }
 
 }  // namespace gridlock::check

@@ -23,10 +23,11 @@ class StreamRaces {
   bool concerns(const OrderedOperation& operation) const;
   // Takes operations that have just run side by side, with their footprints.
   void check(std::span<const std::shared_ptr<OrderedOperation>> group);
-  // The launch with this serial read uninitialized bytes. Calls `report` once it is clear that they
-  // were not only waiting for a racing write, which has yet to run.
+  // The launch with this serial read uninitialized bytes. They may only have been waiting for a
+  // racing write which has yet to run. `settle` is told, once that is clear, whether the read is a
+  // fault of its own.
   void defer_uninitialized_read(u64 serial, const machine::Subject& bytes,
-                                std::function<void()> report);
+                                std::function<void(bool)> settle);
   // Forgets the operations that precede all serials from this one on.
   void prune(u64 oldest_pending);
   // Nothing more will run.
@@ -40,7 +41,7 @@ class StreamRaces {
   struct DeferredRead {
     u64 serial;
     machine::Subject bytes;
-    std::function<void()> report;
+    std::function<void(bool)> settle;
   };
   // An operation gets one race for each allocation, with the latest other operation, and one more
   // that is suppressed.
@@ -53,6 +54,7 @@ class StreamRaces {
   void compare(const Past& past, const OrderedOperation& later, ReportedByAllocation& reported);
   void drop_reads_explained_by(const Past& reader, const memory::Touch& read,
                                const memory::Touch& write);
+  void settle_reads(bool stands, const std::function<bool(const DeferredRead&)>& test);
   void define_results(const OrderedOperation& reader);
   void forget_repeated(const OrderedOperation& operation);
   void forget(const Past& past);

@@ -42,6 +42,23 @@ class Classifier {
     }
   }
 
+  void mark_values_that_only_decide() {
+    const auto is_volatile = [&](const Step& step) {
+      return step.has_site && sites_[step.op.site].is_volatile;
+    };
+    if (std::ranges::none_of(code_.steps, is_volatile)) return;
+    std::vector<Slot> reaching_memory;
+    for (u32 pc = 0; pc < code_.steps.size(); ++pc) {
+      const Kind kind = kind_at(pc);
+      if (kind != Kind::kLoad && kind != Kind::kStore && kind != Kind::kAtomic) continue;
+      std::ranges::copy(code_.steps[pc].sources(), std::back_inserter(reaching_memory));
+    }
+    const std::set<u32> used = slice(reaching_memory, 0, code_.steps.size());
+    for (u32 pc = 0; pc < code_.steps.size(); ++pc) {
+      if (kind_at(pc) == Kind::kLoad) facts_at(pc).only_decides = !used.contains(pc);
+    }
+  }
+
   // A plain load whose value comes back to its own address: by a store, or as a cas's comparand.
   void mark_round_trips() {
     for (const auto& [place, steps] : accesses_) {
@@ -127,7 +144,14 @@ class Classifier {
       return kind_at(pc) == Kind::kLoad && site_at(pc).space != ptx::Space::kGlobal &&
              !site_at(pc).strong();
     });
-    if (through_memory) deciding.merge(slice(stored, loop.begin, loop.end));
+    if (through_memory) {
+      deciding.merge(slice(stored, loop.begin, loop.end));
+      const auto is_constant = [](Slot slot) { return bank_of(slot) != Bank::kFrame; };
+      if (std::ranges::any_of(stored, is_constant) ||
+          any([&](u32 pc) { return sets_constant(pc); })) {
+        deciding.merge(slice(branches_to_stores(loop), loop.begin, loop.end));
+      }
+    }
     loop.polls = through_memory && calls;
     for (const u32 pc : deciding) {
       if (!code_.steps[pc].has_site) continue;
@@ -181,6 +205,21 @@ class Classifier {
       base = code_.steps[writers[0]].operands[1];
     }
     return base;
+  }
+
+  // The conditions under which a loop stores a constant where the rest of its block can read it.
+  std::vector<Slot> branches_to_stores(const Loop& loop) const {
+    std::vector<Slot> guards;
+    std::vector<u32> open;  // branches forward that are not yet joined
+    for (u32 pc = loop.begin; pc < loop.end; ++pc) {
+      const Step& step = code_.steps[pc];
+      std::erase_if(open, [&](u32 branch) { return code_.steps[branch].target <= pc; });
+      if (step.op.control == Control::kBranch && step.op.guarded) open.push_back(pc);
+      if (kind_at(pc) != Kind::kStore || site_at(pc).space == ptx::Space::kGlobal) continue;
+      for (const u32 branch : open) guards.push_back(code_.steps[branch].op.guard);
+      if (step.op.guarded) guards.push_back(step.op.guard);
+    }
+    return guards;
   }
 
   // Whether a branch between the two steps depends on the first one's value.
@@ -250,6 +289,7 @@ void find_site_facts(Code& code, Program& program) {
   program.facts.resize(program.sites.size());
   Classifier classifier(code, program.sites, program.facts);
   classifier.mark_used_results();
+  classifier.mark_values_that_only_decide();
   classifier.mark_round_trips();
   classifier.list_loads_of_arguments(program.calls);
   classifier.mark_merged_ends();

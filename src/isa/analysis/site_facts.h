@@ -15,7 +15,11 @@ struct SiteFacts {
   // These two are for a barrier, and for a tail-merged store. See early_returns.h.
   bool function_may_return_early = false;
   bool may_precede_return = false;
-  u8 unused_elements = 0;  // a bit for each of a vector load's that nothing reads
+  bool only_decides = false;  // the value read reaches no memory and no address, but only branches
+  u8 unused_elements = 0;     // a bit for each of a vector load's that nothing reads
+  // The local array that its address comes from, in its function's frame. The size is 0 if unknown.
+  u32 array_offset = 0;
+  u32 array_bytes = 0;
 };
 
 }  // namespace gridlock::isa

@@ -1,6 +1,8 @@
 // One function on its way from PTX to operations, and the passes over it, in their order.
 #pragma once
 
+#include <memory>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -13,8 +15,9 @@ struct Step {
   Op op;
   std::vector<Slot> operands{};
   std::vector<ptx::Type> types{};  // beside `operands`
-  u32 target = 0;                  // of a branch: a step
-  Handler with_sum = nullptr;      // see Decoder::fuses_into
+  const ptx::Instruction* statement = nullptr;
+  u32 target = 0;              // of a branch: a step
+  Handler with_sum = nullptr;  // see Decoder::fuses_into
   bool is_sum = false;
   bool is_copy = false;
   bool has_site = false;
@@ -50,6 +53,8 @@ struct Code {
   // The first step of each instruction, and of the end. It holds until a pass moves steps.
   std::vector<u32> statement_starts;
   std::vector<Loop> loops;  // in steps, until the function joins its program
+  // By loop, the registers that decide its path and its effects. Loops of one nest share a set.
+  std::vector<std::shared_ptr<const std::set<u32>>> steering;
 };
 
 struct BasicBlock {
@@ -72,6 +77,12 @@ void lay_out(Code& code);
 
 // Fills in what sites and loops do with their values: SiteFacts::polled, Loop::polls and the like.
 void find_site_facts(Code& code, Program& program);
+
+// Fills in Code::steering and Loop::steered_by_memory.
+void find_steering(Code& code);
+
+// The registers that some path reads before it surely writes them.
+std::vector<u32> live_on_entry(const Code& code);
 
 // Gives registers their planes, reusing them so that a warp's frame stays in the CPU's cache.
 void assign_planes(Code& code, Routine& routine);

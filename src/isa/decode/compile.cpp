@@ -7,7 +7,9 @@
 #include "base/unsupported.h"
 #include "isa/analysis/calls.h"
 #include "isa/analysis/early_returns.h"
+#include "isa/analysis/local_arrays.h"
 #include "isa/decode/lowering.h"
+#include "isa/decode/unwritten.h"
 
 namespace gridlock::isa {
 namespace {
@@ -62,9 +64,13 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     apply_changes(lowering, amendments);
     hoist_invariants(code, *program);
     fuse_sums(code);
+    flag_unwritten_registers(lowering);
     lay_out(code);
     find_site_facts(code, *program);
+    bound_local_arrays(code, lowering, *program);
+    find_steering(code);
     assign_planes(code, routine);
+    program->has_local_variables |= routine.variable_bytes != 0;
     if (routine.frame_planes > kMaxFramePlanes) {
       throw Unsupported(fmt::format("{} needs more than the limit of {} registers at once",
                                     function.function->name, kMaxFramePlanes));
@@ -80,14 +86,17 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
   }
   resolve_polls_in_calls(*program, &entry.part->body(*entry.function));
   find_cas_seeds_in_calls(*program);
+  program->stack_is_unbounded = may_recurse(*program);
   skip_needless_switches(*program);
   find_early_returns(*program, builder.linked().sources);
   for (Site& site : program->sites) {
     strengthen(site, amendments);
+    program->sets_bits |= site.atomic_op == AtomicOp::kOr;
+    program->clears_bits |= site.atomic_op == AtomicOp::kAnd;
     program->releases |= site.releases();
     program->acquires |= site.acquires();
     program->acquires_narrowly |= site.acquires() && site.scope < Scope::kGpu;
-    program->fences_sequentially |= site.sequential && site.scope >= Scope::kGpu;
+    program->fences_sequentially |= site.sequential;
     program->meets |= site.kind == Site::Kind::kBarrier || site.kind == Site::Kind::kWarpSync ||
                       site.kind == Site::Kind::kArrive;
   }

@@ -77,6 +77,10 @@ void Lowering::place_variables() {
     } else if (declared.space == ptx::Space::kParam || declared.space == ptx::Space::kLocal) {
       variable.space = ptx::Space::kLocal;
       variable.offset = reserve_local(declared.size, declared.alignment);
+      if (declared.space == ptx::Space::kLocal) {
+        routine_.variables.push_back({variable.offset, variable.size});
+        routine_.variable_bytes += variable.size;
+      }
       if (index >= formals) continue;
       (index < results ? routine_.results : routine_.parameters)
           .push_back({variable.offset, variable.size});
@@ -182,6 +186,7 @@ Step& Lowering::add_step(Control control, Handler run, const std::vector<Typed>&
                          const std::vector<Typed>& sources, u64 immediate) {
   Step step{
       .op = {.run = run, .immediate = immediate, .opcode = current_.opcode, .control = control}};
+  step.statement = statement_;
   step.op.destinations = destinations.size();
   step.op.sources = sources.size();
   std::vector<std::pair<Typed, Typed>> to_widen;

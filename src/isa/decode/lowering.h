@@ -16,6 +16,10 @@ class Lowering final : public Decoder {
   Lowering(ProgramBuilder& builder, const Symbol& function, Routine& routine);
 
   Code& lower_body();
+  u32 add_site_at(const ptx::Instruction& statement) {
+    statement_ = &statement;
+    return add_site({});
+  }
   Code& code() { return code_; }
   const ptx::Body& body() const { return body_; }
   // The steps of an instruction that is not in the body, as if it stood on the line of `beside`.

@@ -25,8 +25,9 @@ struct Interval {
 
 struct Liveness {
   std::vector<Interval> intervals;
-  std::vector<bool> unset;                // live on entry to the function
-  std::vector<std::vector<u32>> carried;  // by loop: live at its start, and written in it
+  std::vector<bool> unset;                 // live on entry to the function
+  std::vector<std::vector<u32>> carried;   // by loop: live at its start, and written in it
+  std::vector<std::vector<u32>> steering;  // by loop: live at its start, and in Code::steering
 };
 
 // Walks backwards from each register's uses until a block that sets it.
@@ -34,6 +35,7 @@ Liveness find_liveness(const Code& code) {
   const std::vector<BasicBlock> blocks = basic_blocks(code);
   const std::size_t registers = code.register_planes.size();
   Liveness result{std::vector<Interval>(registers), std::vector<bool>(registers),
+                  std::vector<std::vector<u32>>(code.loops.size()),
                   std::vector<std::vector<u32>>(code.loops.size())};
   std::vector<std::vector<u32>> predecessors(blocks.size());
   std::vector<std::vector<u32>> needed_in(registers), set_in(registers), written_at(registers);
@@ -62,6 +64,7 @@ Liveness find_liveness(const Code& code) {
       result.intervals[reg].cover(begin);
       if (block == 0) result.unset[reg] = true;
       if (const u32 loop = loop_at[begin]; loop != kNever) {
+        if (code.steering[loop]->contains(reg)) result.steering[loop].push_back(reg);
         const auto write = std::ranges::lower_bound(written_at[reg], begin);
         if (write != written_at[reg].end() && *write < code.loops[loop].end) {
           result.carried[loop].push_back(reg);
@@ -77,6 +80,15 @@ Liveness find_liveness(const Code& code) {
 }
 
 }  // namespace
+
+std::vector<u32> live_on_entry(const Code& code) {
+  const std::vector<bool> unset = find_liveness(code).unset;
+  std::vector<u32> registers;
+  for (u32 reg = 0; reg < unset.size(); ++reg) {
+    if (unset[reg]) registers.push_back(reg);
+  }
+  return registers;
+}
 
 void assign_planes(Code& code, Routine& routine) {
   const Liveness liveness = find_liveness(code);
@@ -108,12 +120,16 @@ void assign_planes(Code& code, Routine& routine) {
     in_use.emplace(interval.last, reg);
   }
 
-  for (u32 loop = 0; loop < code.loops.size(); ++loop) {
-    for (const u32 reg : liveness.carried[loop]) {
-      for (u32 i = 0; i < code.register_planes[reg]; ++i) {
-        code.loops[loop].carried.push_back(plane_for[reg] + i);
-      }
+  const auto planes_of = [&](const std::vector<u32>& registers) {
+    std::vector<u32> planes;
+    for (const u32 reg : registers) {
+      for (u32 i = 0; i < code.register_planes[reg]; ++i) planes.push_back(plane_for[reg] + i);
     }
+    return planes;
+  };
+  for (u32 loop = 0; loop < code.loops.size(); ++loop) {
+    code.loops[loop].carried = planes_of(liveness.carried[loop]);
+    code.loops[loop].steering = planes_of(liveness.steering[loop]);
   }
   for (Step& step : code.steps) {
     step.change_registers(

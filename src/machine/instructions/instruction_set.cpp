@@ -10,7 +10,8 @@ const InstructionSet& instruction_set() {
                  compare_forms(),    float_forms(),      approximate_forms(), half_forms(),
                  convert_forms(),    video_forms(),      matrix_forms(),      matrix_memory_forms(),
                  load_store_forms(), atomic_forms(),     address_forms(),     barrier_forms(),
-                 mbarrier_forms(),   async_copy_forms(), warp_forms(),        control_forms()},
+                 mbarrier_forms(),   async_copy_forms(), warp_forms(),        control_forms(),
+                 opencl_forms()},
       intrinsics());
   return set;
 }

@@ -32,6 +32,7 @@ Forms mbarrier_forms();
 Forms async_copy_forms();
 Forms warp_forms();
 Forms control_forms();
+Forms opencl_forms();
 
 Intrinsics intrinsics();
 

@@ -1,5 +1,6 @@
 #include "machine/interpreter/barriers.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "machine/port/ordering.h"
@@ -64,7 +65,9 @@ void count_votes(Barrier& barrier, const Plane& votes, LaneMask lanes) {
 
 bool is_full(const Execution& x, const Barrier& barrier) {
   if (barrier.arrived_warps == 0) return false;
-  const u32 all = x.context->gpu.barrier_awaits_exited_warps ? x.grid->warps : x.block->live_warps;
+  const u32 all = x.context->gpu.barrier_awaits_exited_warps
+                      ? x.grid->warps
+                      : x.block->live_warps + barrier.departed_warps;
   return barrier.arrived_warps >= (barrier.expected_warps != 0 ? barrier.expected_warps : all);
 }
 
@@ -86,7 +89,7 @@ void open(Execution& x, u32 number) {
   }
   block.occupied_barriers &= ~(1U << number);
   barrier.arrivals.clear();
-  barrier.arrived_warps = barrier.voters = barrier.ayes = 0;
+  barrier.arrived_warps = barrier.departed_warps = barrier.voters = barrier.ayes = 0;
 }
 
 void open_cluster_barrier_if_full(Execution& x) {
@@ -172,7 +175,10 @@ void release_after_exit(Execution& x, LaneMask lanes) {
   if (x.warp->live != 0) return;
   --x.block->live_warps;
   for (const u32 number : lanes_of(x.block->occupied_barriers)) {
-    if (is_full(x, x.block->barriers[number])) open(x, number);
+    Barrier& barrier = x.block->barriers[number];
+    if (std::ranges::count(barrier.arrivals, x.warp, &Barrier::Arrival::warp) != 0)
+      ++barrier.departed_warps;
+    if (is_full(x, barrier)) open(x, number);
   }
 }
 

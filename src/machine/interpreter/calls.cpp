@@ -13,6 +13,17 @@ namespace gridlock::machine {
 namespace {
 
 constexpr std::size_t kMaxCallDepth = 1024;
+constexpr u32 kReturnAddressBytes = 8;
+
+// The driver makes room for each function once, or for the limit if that is more.
+bool overflows_stack(const Execution& x, const CallFrame& frame) {
+  if (!x.program->stack_is_unbounded || frame.stack_bytes <= x.grid->launch->stack_bytes)
+    return false;
+  u64 each_once = 0;
+  for (const Routine& routine : x.program->routines)
+    each_once += kReturnAddressBytes + routine.variable_bytes;
+  return frame.stack_bytes > each_once;
+}
 
 void pass(Execution& x, const std::vector<LocalRange>& to, u32 to_base,
           const std::vector<LocalRange>& from, u32 from_base) {
@@ -52,7 +63,16 @@ void enter_call(Execution& x, const Op& op) {
   }
   const Routine& caller = x.routine();
   const CallFrame frame{group.pc, &*callee, group.first_plane() + caller.frame_planes,
-                        static_cast<u32>(round_up(x.local_base() + caller.local_bytes, 64))};
+                        static_cast<u32>(round_up(x.local_base() + caller.local_bytes, 64)),
+                        (group.calls.empty() ? 0 : group.calls.back().stack_bytes) +
+                            kReturnAddressBytes + callee->variable_bytes};
+  if (overflows_stack(x, frame)) {
+    const auto limit = static_cast<u32>(x.grid->launch->stack_bytes);
+    return x.halt(Ending::kIllegalAddress,
+                  {.kind = Fault::Kind::kStackOverflow,
+                   .at = x.place(op.site, lead),
+                   .subject = {.offset = frame.stack_bytes, .size = limit}});
+  }
   const auto grow = [](std::vector<Plane>& planes, std::size_t size) {
     if (planes.size() < size) planes.resize(size);
   };
@@ -60,6 +80,8 @@ void enter_call(Execution& x, const Op& op) {
   grow(warp.local, (frame.local_base + callee->local_bytes) / 4);
   pass(x, callee->parameters, frame.local_base, x.program->calls[op.immediate].arguments,
        x.local_base());
+  if (x.listeners.values != nullptr && x.program->has_local_variables)
+    x.listeners.values->on_call(warp, frame, x.active);
   group.calls.push_back(frame);
   group.pc = callee->entry;
 }
@@ -71,6 +93,7 @@ void return_from_call(Execution& x) {
   group.pc = frame.call + 1;
   pass(x, x.program->calls[x.program->ops[frame.call].immediate].results, x.local_base(),
        frame.routine->results, frame.local_base);
+  if (x.listeners.cycles != nullptr) x.listeners.cycles->on_return(*x.warp, group);
   if (!x.warp->spins.empty()) forget_deeper_spins(*x.warp, group);
 }
 

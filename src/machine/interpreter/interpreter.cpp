@@ -36,6 +36,8 @@ Next go_round(Execution& x, const Op& op) {
   const Loop& loop = x.program->loops[loop_of(op)];
   const bool slice_over = --warp.slice == 0;
   group.pc = target_of(op);
+  if (x.listeners.cycles != nullptr) [[unlikely]]
+    x.listeners.cycles->on_iteration(warp, group, loop);
   if (!slice_over && !loop.polls && !loop.endless && warp.spins.empty()) [[likely]] {
     return Next::kStraightOn;
   }
@@ -104,7 +106,9 @@ Next run_group(Execution& x, const Op*& resumed) {
   const Op* const join = ops + std::min<std::size_t>(join_pc, x.program->ops.size());
   x.straight_end = x.block->instrumented || x.stopped ? nullptr : join;
   for (const Op* op = ops + x.group->pc;;) {
+    const Op* const first = op;
     for (; op < x.straight_end && op->control == Control::kNone; ++op) op->run(x, *op);
+    x.work += op - first + 1;
     if (x.stopped) return Next::kYield;
     Group& group = *x.group;
     group.pc = op - ops;

@@ -37,13 +37,21 @@ struct Access : Actor {
   LaneMask follows;  // lanes whose bytes start where the lane before ends
   LaneMask repeats;  // lanes with the same bytes as the lane before
   LaneMask writes;   // a cas that fails does not
+  u32 rotation;      // an atomic's lanes go in rising order from this one, and then from the lowest
   u32 first_byte;    // where these bytes lie in the instruction's value: 0, but in a partial copy
-  u32 pc;            // of a write: the kernel's own operation, which may be the call that led to it
+  u32 pc;            // of a write
   u32 issuer;        // a bulk copy spreads its pieces over the lanes, but this one lane made them
-  const Registers* registers;  // with `op`, the values of a store
+  const std::vector<CallFrame>* calls;  // of a write: those that led to `pc`
+  const Registers* registers;           // with `op`, the values of a store
   const Op* op;
 
   u64 offset(u32 lane) const { return base + offsets[lane]; }
+
+  template <class Visit>
+  void for_each_lane_in_order(Visit visit) const {
+    for (const u32 lane : lanes_of(std::rotr(lanes, rotation)))
+      visit((lane + rotation) % kWarpSize);
+  }
 
   bool is_global() const { return allocation != nullptr && owner == nullptr; }
 

@@ -82,7 +82,8 @@ template <class Deliver>
 bool read(Execution& x, const Access& access, Deliver deliver) {
   if (access.allocation == nullptr) {
     deliver(access);
-    return x.block->instrumented;
+    return x.listeners.values != nullptr &&
+           (x.block->instrumented || x.program->has_local_variables);
   }
   if (access.site->strong() && access.is_global() && !x.may_see_other_blocks()) return false;
   announce_load(x, access);
@@ -184,8 +185,13 @@ u8 load_byte(Execution& x, u32 site, u32 lane, u64 address) {
   return byte;
 }
 
+void read_unwritten_register(Execution& x, const Op& op, u32 operand, LaneMask lanes) {
+  if (x.listeners.values != nullptr)
+    x.listeners.values->on_unwritten_register(x, op, operand, lanes);
+}
+
 u64 read_clock(Execution& x) {
-  if (!x.warp->spins.empty()) note_effect(*x.warp, x.active);
+  if (x.warp->watched != 0) note_effect(*x.warp, x.active);
   return x.now += x.clock_step;
 }
 

@@ -53,6 +53,14 @@ inline void await_copies(const Execution& x, const Op& op, Async kind, u32 group
   x.notify(&Observer::on_copies_awaited, x.actor(op.site, x.active), kind, groups_left);
 }
 
+inline void give_event(const Execution& x, const Op& op, LaneMask lanes, u64 event) {
+  x.notify(&Observer::on_event_given, x.actor(op.site, lanes), event);
+}
+
+inline void await_event(const Execution& x, const Op& op, LaneMask lanes, u64 event) {
+  x.notify(&Observer::on_event_awaited, x.actor(op.site, lanes), event);
+}
+
 inline void attach_copies(const Execution& x, const Op& op, LaneMask lanes, Async kind,
                           const BarrierId& barrier) {
   x.notify(&Observer::on_copies_attached, x.actor(op.site, lanes), kind, barrier);

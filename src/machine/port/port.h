@@ -60,6 +60,9 @@ void for_each_barrier_word(Execution& x, const Op& op, Visit visit) {
 u64 read_barrier_word(const Access& access, u32 lane);
 void write_barrier_word(Execution& x, const Access& access, u32 lane, u64 word);
 
+// The lanes are about to read an operand that nothing has written.
+void read_unwritten_register(Execution& x, const Op& op, u32 operand, LaneMask lanes);
+
 // The virtual clock, which like memory can end a spin.
 u64 read_clock(Execution& x);
 

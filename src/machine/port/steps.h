@@ -22,8 +22,8 @@ inline void announce_load(const Execution& x, const Access& access) {
 }
 
 inline void announce_write(const Execution& x, const Op& op, Access& access) {
-  const std::vector<CallFrame>& calls = x.group->calls;
-  access.pc = calls.empty() ? &op - x.program->ops.data() : calls[0].call;
+  access.pc = &op - x.program->ops.data();
+  access.calls = &x.group->calls;
   for (Observer* const observer : x.listeners.of_writes) observer->on_access(access);
 }
 

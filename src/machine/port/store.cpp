@@ -81,6 +81,8 @@ void store(Registers& registers, const Op& op) {
     if (access.allocation != nullptr) {
       announce_write(x, op, access);
       save_for_undo(x, access);
+    } else if (x.listeners.values != nullptr && x.program->has_local_variables) {
+      x.listeners.values->on_local_write(access);
     }
     for (const u32 lane : lanes_of(x.warp->watched & access.lanes)) {
       if (has_lane(x.warp->watched, lane))

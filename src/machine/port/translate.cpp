@@ -1,5 +1,7 @@
 #include "machine/port/translate.h"
 
+#include <utility>
+
 #include "isa/addresses.h"
 #include "machine/port/vector_access.h"
 
@@ -30,22 +32,64 @@ Space space_of(u64 generic) {
 }
 
 bool allows(const Allocation& allocation, const Site& site) {
-  return allocation.restriction == Allocation::Restriction::kNone ||
-         (allocation.restriction != Allocation::Restriction::kMapped &&
-          site.kind == Site::Kind::kLoad);
+  using enum Allocation::Restriction;
+  const Allocation::Restriction restriction = allocation.restriction;
+  return restriction == kNone || restriction == kWriteOnly ||
+         (site.kind == Site::Kind::kLoad &&
+          (restriction == kReadOnly || restriction == kMappedForReading));
 }
 
-inline Region global_region(Execution& x, u64 address, Access& access) {
+// A GPU gives such a read its value, and so do we: a program whose finding is suppressed works.
+[[gnu::cold]] void report_forbidden_read(Execution& x, const Addresses& addresses,
+                                         const Allocation& allocation, u64 offset) {
+  if (offset >= allocation.size) return;
+  x.report({.kind = Fault::Kind::kRestricted,
+            .at = x.place(addresses.site, first_lane(addresses.lanes)),
+            .subject = Subject::in(allocation, static_cast<s64>(offset), addresses.size)});
+}
+
+// Whether the access goes ahead, in spite of the allocation's restriction.
+inline bool gets_through(Execution& x, const Addresses& addresses, const Allocation& allocation,
+                         u64 address) {
+  const Site& site = x.sites[addresses.site];
+  if (allocation.restriction == Allocation::Restriction::kWriteOnly &&
+      site.kind != Site::Kind::kStore) {
+    report_forbidden_read(x, addresses, allocation, address - allocation.address);
+  }
+  return allows(allocation, site);
+}
+
+// The bounds are the view's, but the checks hear of its parent, so that they see races between
+// the two, and between views that overlap.
+[[gnu::noinline]] Region view_region(Execution& x, const Addresses& addresses,
+                                     const Allocation& view, u64 address, Access& access) {
+  if (!gets_through(x, addresses, view, address)) return {};
+  const u64 window = std::min(address - view.address, view.size) / kWindowBytes * kWindowBytes;
+  access.allocation = view.parent;
+  access.base = view.origin + window;
+  access.data = view.parent->data + access.base;
+  return {Space::kGlobal, view.address + window, std::min(view.size - window, kWindowBytes)};
+}
+
+inline Region global_region(Execution& x, const Addresses& addresses, u64 address, Access& access) {
   Allocation*& recent = x.port.tlb.recent(access.site_id);
   if (recent == nullptr || address - recent->address >= recent->size || recent->freed)
       [[unlikely]] {
     recent = x.context->memory.find(address);
     if (recent == nullptr) recent = x.context->memory.nearest(address);
+    // A view is never kept as recent, so that no other access has to ask for one.
+    if (recent != nullptr && recent->parent != nullptr) {
+      const Allocation& view = *std::exchange(recent, nullptr);
+      if (view.freed || address < view.address) return {};
+      return view_region(x, addresses, view, address, access);
+    }
     if (recent == nullptr || recent->freed || address < recent->address) return {};
   }
   access.allocation = recent;
-  if (!allows(*recent, *access.site)) [[unlikely]]
+  if (recent->restriction != Allocation::Restriction::kNone &&
+      !gets_through(x, addresses, *recent, address)) [[unlikely]] {
     return {};
+  }
   access.base = std::min(address - recent->address, recent->size) / kWindowBytes * kWindowBytes;
   access.data = recent->data + access.base;
   return {Space::kGlobal, recent->address + access.base,
@@ -72,8 +116,12 @@ inline Region shared_region(Execution& x, u64 address, Access& access) {
 Region private_region(Execution& x, Space space, u64 address, Access& access) {
   const u64 start = in_window(address >> 32, kFirstPrivateAddress);
   if (space == Space::kLocal) {
-    access.data = reinterpret_cast<std::byte*>(x.warp->local.data());
-    return {space, start, x.local_base() + x.routine().local_bytes};
+    const SiteFacts& facts = *access.site->facts;
+    const u32 first = facts.array_bytes != 0 ? x.local_base() + facts.array_offset : 0;
+    access.base = first / 4 * sizeof(Plane);
+    access.data = reinterpret_cast<std::byte*>(x.warp->local.data()) + access.base;
+    return {space, start + first,
+            facts.array_bytes != 0 ? facts.array_bytes : x.local_base() + x.routine().local_bytes};
   }
   access.data = const_cast<std::byte*>(x.grid->arguments.data());  // loads only, by the size
   return {space, start, access.site->kind == Site::Kind::kLoad ? x.grid->arguments.size() : 0};
@@ -91,7 +139,9 @@ Region private_region(Execution& x, Space space, u64 address, Access& access) {
     if (!is_wild) {
       fault.subject = Subject::in(*nearest, address - nearest->address, addresses.size);
       if (!allows(*nearest, *access.site)) fault.kind = Fault::Kind::kRestricted;
-      if (nearest->freed) fault.kind = Fault::Kind::kFreed;
+      if (nearest->freed || nearest->restriction == Allocation::Restriction::kFreedByGraph) {
+        fault.kind = Fault::Kind::kFreed;
+      }
     }
   } else if (access.allocation != nullptr) {
     fault.subject = Subject::in(*access.allocation, offset, addresses.size);
@@ -100,6 +150,7 @@ Region private_region(Execution& x, Space space, u64 address, Access& access) {
     fault.subject.kind =
         region.space == Space::kLocal ? Subject::Kind::kLocal : Subject::Kind::kParameter;
     fault.subject.offset = offset;
+    fault.subject.array = access.site->facts->array_bytes;
   }
   const bool misaligned = !is_wild && address % addresses.size != 0;
   if (misaligned && static_cast<u64>(offset) < region.size) fault.kind = Fault::Kind::kMisaligned;
@@ -121,7 +172,7 @@ bool resolve(Execution& x, Addresses& addresses, Access& access) {
   access.owner = nullptr;
   access.base = 0;
   const Space space = site.space == Space::kGeneric ? space_of(address) : site.space;
-  const Region region = space == Space::kGlobal   ? global_region(x, address, access)
+  const Region region = space == Space::kGlobal   ? global_region(x, addresses, address, access)
                         : space == Space::kShared ? shared_region(x, address, access)
                                                   : private_region(x, space, address, access);
   // An atomic on a byte works on the aligned word around it, which may end past the allocation.
@@ -137,7 +188,7 @@ bool resolve(Execution& x, Addresses& addresses, Access& access) {
   addresses.lanes &= ~access.lanes;
   access.writes = site.kind == Site::Kind::kLoad ? 0 : access.lanes;
   access.size = size;
-  access.first_byte = 0;
+  access.rotation = access.first_byte = 0;
   access.issuer = Access::kOwnLanes;
   access.op = nullptr;
   return true;

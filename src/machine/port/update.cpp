@@ -82,6 +82,18 @@ bool adds(const Site& site, Update change) {
   return change(site, word, {{3}, {}, false}) && static_cast<u32>(word.low) == 2;
 }
 
+// Nothing promises an order among the lanes' atomics. With seed 1 they rise, as on today's GPUs.
+u32 first_in_order(const Execution& x, const Op& op, const Access& access) {
+  const u64 seed = x.context->schedule.seed;
+  if (seed == 1) return 0;
+  const u64 place = u64{x.block->id} << 32 | x.warp->index << 24 | op.site;
+  LaneMask lanes = access.lanes;
+  for (u64 skipped = Random::mix(Random::mix(seed) + place) % std::popcount(lanes); skipped > 0;
+       --skipped)
+    lanes &= lanes - 1;
+  return first_lane(lanes);
+}
+
 void halt_in_wrong_space(Execution& x, const Op& op, const Access& access, Subject::Kind kind) {
   x.halt(Ending::kIllegalAddress, {.kind = Fault::Kind::kRestricted,
                                    .at = x.place(op.site, first_lane(access.lanes)),
@@ -97,6 +109,7 @@ void update(Execution& x, const Op& op, Update change) {
     if (access.allocation == nullptr)
       return halt_in_wrong_space(x, op, access, Subject::Kind::kLocal);
     if (access.is_global() && !commutes && !x.may_see_other_blocks()) return;
+    access.rotation = first_in_order(x, op, access);
     save_for_undo(x, access);
     if (!x.warp->spins.empty() && site.facts->result_used) note_read(x, access);
     if (x.listeners.values == nullptr) {
@@ -108,7 +121,7 @@ void update(Execution& x, const Op& op, Update change) {
       GRIDLOCK_INVARIANT(adds(site, change));
       add_words(x, op, access);
     } else {
-      for (const u32 lane : lanes_of(access.lanes)) update_lane(x, op, access, lane, change);
+      access.for_each_lane_in_order([&](u32 lane) { update_lane(x, op, access, lane, change); });
     }
     write_through_l1(x, access);
     acquire(x, site);

@@ -17,6 +17,14 @@ constexpr u64 kPollsUntilMoreBlocks = 1 << 16;
 // Small enough that differences of the 32-bit clock stay meaningful.
 constexpr u64 kLargestClockStep = 1 << 24;
 
+// In work. Checkpoints come at twice the work each time, and then at even steps.
+constexpr u64 kFirstCheckpoint = 1 << 16;
+constexpr u64 kLongestBetweenCheckpoints = 1 << 22;
+// Each search for cycles is twice as long as the last, and together they take a small share of a
+// run.
+constexpr u64 kShortestSearch = 1 << 14;
+constexpr u64 kWorkPerSearch = 16;
+
 template <class T>
 T& take_spare(std::vector<T*>& spare, std::vector<std::unique_ptr<T>>& all) {
   if (spare.empty()) return *all.emplace_back(std::make_unique<T>());
@@ -47,6 +55,7 @@ void connect(Execution& x, std::span<Observer* const> observers) {
   listeners.of_loads.clear();
   listeners.of_writes.clear();
   listeners.values = nullptr;
+  listeners.cycles = nullptr;
   for (Observer* const observer : observers) {
     observer->attach(x);
     if (observer->watches_loads()) listeners.of_loads.push_back(observer);
@@ -57,12 +66,18 @@ void connect(Execution& x, std::span<Observer* const> observers) {
 
 }  // namespace
 
-Outcome Scheduler::run(RunContext& context, std::span<Observer* const> observers,
-                       HangJudge& judge) {
+Outcome Scheduler::run(RunContext& context, std::span<Observer* const> observers, HangJudge& judge,
+                       const Checkpoint& checkpoint) {
   const DefaultFloatEnvironment environment;
   x_.context = &context;
   static_cast<ExitRequest&>(x_) = {};
   judge_ = &judge;
+  judge.cycle_finder().begin_search();
+  checkpoint_ = &checkpoint;
+  next_checkpoint_ = kFirstCheckpoint;
+  search_ = {.length = kShortestSearch,
+             .next_step = context.checked ? kShortestSearch * kWorkPerSearch : kNoWorkLimit};
+  next_milestone_ = 0;
   connect(x_, observers);
   x_.lockstep = context.gpu.lockstep && !context.schedule.independent_warps;
   x_.queue.runnable.clear();
@@ -91,6 +106,7 @@ Outcome Scheduler::run(RunContext& context, std::span<Observer* const> observers
     start_more(context.schedule.first_clusters);
     run_resident();
   }
+  x_.outcome.work = x_.work;
   x_.outcome.interruption = x_.interruption;
   return std::move(x_.outcome);
 }
@@ -124,10 +140,69 @@ void Scheduler::run_resident() {
       continue;
     }
     Warp& warp = choose();
-    run_turn(x_, warp);
+    if (x_.listeners.cycles == nullptr) [[likely]] {
+      run_turn(x_, warp);
+    } else {
+      watch_turn(warp);
+    }
     if (!x_.stopped) after_turn(warp);
+    if (x_.work >= next_milestone_ && !x_.stopped && resident_ != 0) [[unlikely]]
+      pass_milestone(warp);
   }
   if (x_.stopped) cancelled = true;
+}
+
+void Scheduler::pass_milestone(const Warp& warp) {
+  const RunContext& context = *x_.context;
+  if (x_.work >= context.work_limit) return x_.interrupt(Interruption::kOutOfWork);
+  if (x_.work >= next_checkpoint_ && warp.live != 0) {
+    next_checkpoint_ = x_.work + std::min(x_.work, kLongestBetweenCheckpoints);
+    const Group& group = warp.groups[0];
+    const Grid& grid = *warp.block->grid;
+    x_.outcome.work = x_.work;
+    (*checkpoint_)(x_.outcome, {grid.first_site + grid.program->site_from(group.pc), warp.block->id,
+                                warp.index * kWarpSize + first_lane(group.lanes)});
+  }
+  if (x_.work >= search_.next_step) step_cycle_search();
+  next_milestone_ = std::min({context.work_limit, next_checkpoint_, search_.next_step});
+}
+
+void Scheduler::step_cycle_search() {
+  CycleFinder& finder = judge_->cycle_finder();
+  const bool was_searching = std::exchange(x_.listeners.cycles, nullptr) != nullptr;
+  const bool progressed = std::exchange(search_.warps_ended, 0) != 0;
+  bool searches = !was_searching && !progressed;
+  if (was_searching) {
+    const CycleFinder::Verdict verdict = finder.verdict(resident_blocks(), x_.lockstep);
+    if (verdict == CycleFinder::Verdict::kEndless) return hang_in_cycle();
+    if (verdict == CycleFinder::Verdict::kUnlessMemoryChanges) {
+      if (!x_.may_see_other_blocks()) return;
+      if (!wake_any() && !start_more(~0U) && !wait_for_host()) return hang_in_cycle();
+      searches = true;
+    }
+    search_.length *= searches ? 1 : 2;
+  } else if (progressed) {
+    search_.length = kShortestSearch;
+  }
+  finder.begin_search();
+  if (searches) x_.listeners.cycles = &finder;
+  search_.next_step = x_.work + search_.length * (searches ? 1 : kWorkPerSearch);
+}
+
+void Scheduler::watch_turn(Warp& warp) {
+  ask_if_quiet(warp, true);
+  run_turn(x_, warp);
+  if (!warp.is_quiet) x_.listeners.cycles->on_memory_change();
+  ask_if_quiet(warp, false);
+}
+
+std::vector<const Block*> Scheduler::resident_blocks() const {
+  std::vector<const Block*> resident;
+  for (const auto& block : blocks_) {
+    if (block->cluster != nullptr) resident.push_back(block.get());
+  }
+  std::ranges::sort(resident, {}, &Block::id);
+  return resident;
 }
 
 // With an odd seed every runnable warp has the same chance. With an even one, some race ahead.
@@ -156,6 +231,7 @@ void Scheduler::after_turn(Warp& warp) {
   }
   if (warp.live == 0 || warp.spins.empty()) {
     end_stall();
+    search_.warps_ended += warp.live == 0 ? 1 : 0;
     if (warp.block->cluster->live_threads == 0) end_cluster(*warp.block->cluster);
     return;
   }
@@ -229,12 +305,7 @@ bool Scheduler::wake_any() {
 void Scheduler::hang(bool proved) {
   // Other blocks might have found more, and the replay that names the cause needs them all.
   if (!x_.may_see_other_blocks()) return;
-  std::vector<const Block*> resident;
-  for (const auto& block : blocks_) {
-    if (block->cluster != nullptr) resident.push_back(block.get());
-  }
-  std::ranges::sort(resident, {}, &Block::id);
-  Hang& hang = x_.outcome.hang.emplace(judge_->describe(resident));
+  Hang& hang = x_.outcome.hang.emplace(judge_->describe(resident_blocks()));
   hang.proved = proved;
   hang.in_lockstep = x_.lockstep;
   for (std::size_t i = 0; i < progress_.size(); ++i) {
@@ -242,6 +313,11 @@ void Scheduler::hang(bool proved) {
     hang.blocks_unstarted += grid.blocks - progress_[i].started * grid.cluster_blocks;
   }
   x_.halt(Ending::kHung);
+}
+
+void Scheduler::hang_in_cycle() {
+  hang(true);
+  if (x_.outcome.hang) x_.outcome.hang->cycles = true;
 }
 
 bool Scheduler::start_more(u32 clusters) {

@@ -10,11 +10,17 @@
 
 namespace gridlock::machine {
 
+// Called between turns, at rising amounts of work, with what has happened so far and a thread that
+// is running. That is at least every few tenths of a second.
+using Checkpoint = std::function<void(const Outcome& so_far, const Place& running)>;
+
 // One for each thread of the host. It keeps its blocks' memory from run to run.
 class Scheduler {
  public:
   // Runs the context, or its share of an isolated one. It throws only Unsupported.
-  Outcome run(RunContext& context, std::span<Observer* const> observers, HangJudge& judge);
+  Outcome run(RunContext& context, std::span<Observer* const> observers, HangJudge& judge,
+              const Checkpoint& checkpoint);
+  const Outcome& so_far() const { return x_.outcome; }  // after it has thrown
 
  private:
   // How far one launch has come.
@@ -29,6 +35,17 @@ class Scheduler {
     u64 spent = 0;  // of the budget
     u64 next_look = 0;
   };
+
+  struct CycleSearch {
+    u64 warps_ended = 0;  // since its last step
+    u64 length = 0;       // of the next search, in work
+    u64 next_step = 0;
+  };
+
+  void pass_milestone(const Warp& warp);
+  void step_cycle_search();
+  void watch_turn(Warp& warp);
+  std::vector<const Block*> resident_blocks() const;
 
   void run_isolated();
   void run_resident();
@@ -46,6 +63,7 @@ class Scheduler {
   bool unblock();
   bool wait_for_host();
   void hang(bool proved);
+  void hang_in_cycle();
 
   Execution x_;
   HangJudge* judge_ = nullptr;
@@ -58,6 +76,10 @@ class Scheduler {
   std::size_t next_sleeper_ = 0;
   bool by_priority_ = false;
   Stall stall_;
+  CycleSearch search_;
+  const Checkpoint* checkpoint_ = nullptr;
+  u64 next_checkpoint_ = 0;
+  u64 next_milestone_ = 0;  // the least work at which anything above is due
 };
 
 }  // namespace gridlock::machine

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMaxWatchpoints = 1024;
 
 void update_watched(Warp& warp) {
-  warp.watched = 0;
+  warp.watched = warp.is_quiet ? kAllLanes : 0;
   for (const SpinLoop& spin : warp.spins) warp.watched |= spin.quiet ? spin.lanes : 0;
 }
 
@@ -102,18 +102,32 @@ void note_read(Execution& x, const Access& access) {
 
 void note_write(Execution& x, const Access& access, u32 lane, const std::byte* bytes) {
   const std::byte* const old = access.data + access.offsets[lane];
+  const bool may_be_undone = x.warp->is_quiet && !access.site->strong();
+  // Lanes that write the same bytes are noted before any of them has written.
+  const bool is_overwritten = access.same_bytes(lane) != lane_bit(lane);
+  bool changes = false;
   for (u32 at = 0; at < access.size; ++at) {
-    if (old[access.displacement(at)] == bytes[at]) continue;
-    // Work that moves on through memory is progress, whatever it polls beside.
-    for (SpinLoop& spin : x.warp->spins) {
-      if (spin.quiet && has_lane(spin.lanes, lane)) spin.digest += access.offset(lane);
-    }
-    note_effect(*x.warp, lane_bit(lane));
-    return;
+    const std::byte* const byte = old + access.displacement(at);
+    if (*byte == bytes[at]) continue;
+    changes = true;
+    if (may_be_undone && !is_overwritten) x.listeners.cycles->on_plain_write(byte, bytes[at]);
   }
+  if (!changes) return;
+  // Work that moves on through memory is progress, whatever it polls beside.
+  for (SpinLoop& spin : x.warp->spins) {
+    if (spin.quiet && has_lane(spin.lanes, lane)) spin.digest += access.offset(lane);
+  }
+  note_effect(*x.warp, lane_bit(lane));
+  if (may_be_undone) ask_if_quiet(*x.warp, true);
+}
+
+void ask_if_quiet(Warp& warp, bool asks) {
+  warp.is_quiet = asks;
+  update_watched(warp);
 }
 
 void note_effect(Warp& warp, LaneMask lanes) {
+  warp.is_quiet = false;
   for (SpinLoop& spin : warp.spins) spin.quiet &= (spin.lanes & lanes) == 0;
   update_watched(warp);
 }

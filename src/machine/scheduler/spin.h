@@ -25,6 +25,9 @@ void note_warp_sync(Warp& warp, LaneMask lanes);  // of these lanes, among thems
 void note_barrier(Warp& warp);
 void forget_deeper_spins(Warp& warp, const Group& group);
 
+// Sets Warp::is_quiet, which the warp's next change to memory clears.
+void ask_if_quiet(Warp& warp, bool asks);
+
 // The innermost spin loop that the group is in, or null.
 const SpinLoop* spin_around(const Warp& warp, const Group& group);
 

@@ -55,7 +55,10 @@ std::optional<Settings> settings_from_environment() {
 std::string encode(const Record& record) {
   Json json = {{"type", record.type}, {"name", record.name}, {"text", record.text}};
   if (record.type == Record::Type::kUnsupported) json["location"] = record.location;
-  if (record.type == Record::Type::kFinding) json["finding"] = record.finding;
+  if (record.type == Record::Type::kFinding || record.type == Record::Type::kSighting) {
+    json["finding"] = record.finding;
+    json["reach"] = record.finding.reach;
+  }
   return dump(json);
 }
 
@@ -66,7 +69,10 @@ Record decode(std::string_view line) try {
   json.at("name").get_to(record.name);
   json.at("text").get_to(record.text);
   if (record.type == Record::Type::kUnsupported) json.at("location").get_to(record.location);
-  if (record.type == Record::Type::kFinding) json.at("finding").get_to(record.finding);
+  if (json.contains("finding")) {
+    json.at("finding").get_to(record.finding);
+    json.at("reach").get_to(record.finding.reach);
+  }
   return record;
 } catch (const Json::exception& error) {
   throw std::runtime_error(error.what());

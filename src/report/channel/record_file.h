@@ -3,6 +3,7 @@
 // each is locked for as long as its process lives.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -17,6 +18,20 @@
 
 namespace gridlock::report {
 
+// Text that one process writes and another reads. It is cut to fit.
+class SharedText {
+ public:
+  void set(std::string_view text) {
+    size_ = 0;
+    size_ = text.copy(bytes_.data(), bytes_.size());
+  }
+  std::string get() const { return {bytes_.data(), std::min(size_.load(), bytes_.size())}; }
+
+ private:
+  std::atomic<std::size_t> size_;
+  std::array<char, 1024> bytes_;
+};
+
 // What changes too often to be a record. All zeros at first.
 struct Tally {
   using Count = std::atomic<std::uint64_t>;
@@ -24,14 +39,28 @@ struct Tally {
   Count unchecked_launches;
   Count blocks_done;
   Count blocks;
+  SharedText kernel;  // that is running, if one is
+  SharedText file;    // and where it was last seen
+  Count line;
   Count bytes_shown;                       // by the command: how far it has printed the file
   std::array<Count, kMaxFindings> counts;  // of the findings, in the order of their records
 };
 
 struct Record {
-  enum class Type : std::uint8_t { kStart, kFinding, kUnsupported, kNote, kSource, kStop, kEnd };
+  enum class Type : std::uint8_t {
+    kStart,
+    kFinding,
+    kSighting,  // a finding that counts only if it is never settled
+    kSettled,
+    kUnsupported,
+    kNote,
+    kSource,
+    kStop,
+    kEnd,
+    kCutShort,  // made by the reader: the process ended inside this kernel, at this location
+  };
   Type type = Type::kStart;
-  std::string name{};  // of the program, the source, or the option that stops the program
+  std::string name{};  // of a program, a source, a sighting, a kernel or an option
   std::string text{};  // a reason, a note or a source
   Location location{};
   Finding finding{};

@@ -35,6 +35,9 @@ RecordReader::Progress RecordReader::progress() const {
     sum.unchecked_launches += process.tally->unchecked_launches;
     sum.blocks_done += process.tally->blocks_done;
     sum.blocks += process.tally->blocks;
+    if (!sum.kernel.empty()) continue;
+    sum.kernel = process.tally->kernel.get();
+    sum.place = {process.tally->file.get(), static_cast<std::uint32_t>(process.tally->line)};
   }
   return sum;
 }
@@ -70,6 +73,12 @@ void RecordReader::take(Process& process, std::string_view line) {
   }
   if (record.type == Record::Type::kStart) process.program = record.name;
   if (record.type == Record::Type::kEnd || record.type == Record::Type::kStop) process.ended = true;
+  if (record.type == Record::Type::kStop && record.name == kStopAtFirst) process.sightings.clear();
+  if (record.type == Record::Type::kSighting) return process.sightings.push_back(record);
+  if (record.type == Record::Type::kSettled) {
+    std::erase_if(process.sightings, [&](const Record& seen) { return seen.name == record.name; });
+    return;
+  }
   if (record.type == Record::Type::kFinding) {
     record.finding.count = 0;
     process.findings.push_back(record);
@@ -82,6 +91,16 @@ void RecordReader::retire(Process& process) {
     Record& record = process.findings[index];
     record.finding.count = index < kMaxFindings ? process.tally->counts[index].load() : 1;
     handler_(record);
+  }
+  for (Record& sighting : process.sightings) {
+    sighting.type = Record::Type::kFinding;
+    handler_(sighting);
+  }
+  if (const Tally& tally = *process.tally; !process.ended && !tally.kernel.get().empty()) {
+    handler_(
+        {.type = Record::Type::kCutShort,
+         .name = tally.kernel.get(),
+         .location = {.file = tally.file.get(), .line = static_cast<std::uint32_t>(tally.line)}});
   }
   retired_.checked_launches += process.tally->checked_launches;
   retired_.unchecked_launches += process.tally->unchecked_launches;

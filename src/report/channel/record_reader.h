@@ -15,6 +15,7 @@ namespace gridlock::report {
 class RecordReader {
  public:
   // A finding comes twice: at once with a count of 0, and with its count when its process is over.
+  // A sighting that is unsettled by then comes as a finding.
   using Handler = std::function<void(const Record&)>;
 
   struct Progress {
@@ -22,6 +23,8 @@ class RecordReader {
     std::uint64_t unchecked_launches = 0;
     std::uint64_t blocks_done = 0;  // of the launches now running
     std::uint64_t blocks = 0;
+    std::string kernel{};  // of one of them
+    Frame place{};
     bool operator==(const Progress&) const = default;
   };
 
@@ -42,6 +45,7 @@ class RecordReader {
     std::string program{};
     std::string partial_line{};
     std::vector<Record> findings{};
+    std::vector<Record> sightings{};
     bool ended = false;
     bool damaged = false;
   };

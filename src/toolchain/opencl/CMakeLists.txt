@@ -11,10 +11,10 @@ endfunction()
 
 read_opencl_files(PRELUDE prelude)
 read_opencl_files(BUILTINS common work_items fences atomics async_copies collectives math
-  corrections)
+  corrections bounds)
 configure_file(builtins.cpp.in builtins.cpp @ONLY)
 
 gridlock_folder(opencl_compiler
-  SOURCES compiler.cpp libclc_tables.cpp options.cpp signatures.cpp tools.cpp
-          ${CMAKE_CURRENT_BINARY_DIR}/builtins.cpp
+  SOURCES compiler.cpp component_stores.cpp ir_line.cpp libclc_tables.cpp member_bounds.cpp
+          options.cpp signatures.cpp tools.cpp ${CMAKE_CURRENT_BINARY_DIR}/builtins.cpp
   USES gridlock_toolchain)

@@ -5,8 +5,11 @@
 #include <initializer_list>
 
 #include "base/files.h"
+#include "report/settings.h"
 #include "toolchain/opencl/builtins.h"
+#include "toolchain/opencl/component_stores.h"
 #include "toolchain/opencl/libclc_tables.h"
+#include "toolchain/opencl/member_bounds.h"
 #include "toolchain/process.h"
 
 namespace gridlock::toolchain::opencl {
@@ -38,7 +41,7 @@ const Words kBackEndFlags = {"-O2", "-disable-machine-sink", "-disable-early-tai
                              "-combiner-store-merging=false"};
 
 // For the cache. Raise it when the steps of link() change in more than their flags.
-constexpr std::string_view kLinkVersion = "1";
+constexpr std::string_view kLinkVersion = "2";
 
 constexpr std::string_view kStandardNote =
     "note: this is not OpenCL C 1.2, so it was built as 3.0; other platforms need -cl-std=CL3.0\n";
@@ -71,7 +74,10 @@ Words front_end_flags(const std::string& standard) {
 
 Outcome run_in(const fs::path& folder, const fs::path& tool, const Words& arguments) {
   return run({.arguments = joined({{tool}, arguments}),
-              .environment = {{"LD_AUDIT", std::nullopt}, {"LD_PRELOAD", std::nullopt}},
+              // A child that names another run, or none, is left out of this one.
+              .environment = {{"LD_AUDIT", std::nullopt},
+                              {"LD_PRELOAD", std::nullopt},
+                              {report::kRunVariable, ""}},
               .folder = folder});
 }
 
@@ -200,7 +206,7 @@ Linked Compiler::link(std::span<const std::string> irs) const {
     Words units;
     for (const std::string& ir : irs) {
       units.push_back(fmt::format("unit-{}", units.size()));
-      write_file(work / units.back(), ir);
+      write_file(work / units.back(), with_component_stores(with_member_bounds(ir)));
     }
     if (units.size() > 1) {
       expect_acceptance(work, tools_.link, joined({units, {"-o", "units"}}));

@@ -58,8 +58,10 @@ using SyncVars = PagedMap<SyncVar>;
 
 // What barriers hand from thread to thread for the sake of fence.sc: see sc_fences.h.
 struct ScClocks {
-  VectorClock fence_release = 0;  // what came before such fences; a strong write releases it
-  VectorClock fence_acquire = 0;  // what was read strongly; such a fence acquires it
+  // What came before such fences, by their scope. A strong write releases it.
+  ByLevel<VectorClock> fence_release{};
+  // What was read strongly, by the scope that such a fence needs to acquire it.
+  ByLevel<VectorClock> fence_acquire{};
 };
 
 // An mbarrier, a counted barrier or a cluster's barrier.

@@ -1,4 +1,5 @@
 #include "check/races/order/copy_order.h"
+#include "isa/vectors.h"
 
 #include <algorithm>
 #include <utility>
@@ -44,6 +45,30 @@ void CopyOrder::await(const Clocks& clocks, const Actor& actor, Async kind, u32 
     group->lanes &= ~ended;
   }
   std::erase_if(groups, [](const Group& group) { return group.lanes == 0; });
+}
+
+void CopyOrder::give_event(Clocks& clocks, const Actor& actor, u64 event) {
+  Copies& copies = copies_of(actor);
+  const u32 now = clocks.tick(clocks.block_of(actor));
+  for (LaneMask rest = actor.lanes; rest != 0;) {
+    const u32 from = copies.last_event[isa::first_lane(rest)];
+    const LaneMask lanes = rest & isa::lanes_holding(copies.last_event, from);
+    copies.groups.push_back({lanes, now, from, event});
+    rest &= ~lanes;
+  }
+  isa::fill(copies.last_event, now, actor.lanes);
+}
+
+void CopyOrder::await_event(const Clocks& clocks, const Actor& actor, u64 event) {
+  Copies& copies = copies_of(actor);
+  const u32 now = clocks.block_of(actor).clock;
+  for (Group& group : copies.groups) {
+    const LaneMask ending = group.event == event ? group.lanes & actor.lanes : 0;
+    if (ending == 0) continue;
+    copies.completions.push_back({ending, Async::kGroup, group.from, group.committed, now, 0});
+    group.lanes &= ~ending;
+  }
+  std::erase_if(copies.groups, [](const Group& group) { return group.lanes == 0; });
 }
 
 void CopyOrder::attach(Clocks& clocks, const Actor& actor, Async kind,

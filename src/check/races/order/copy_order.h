@@ -1,6 +1,6 @@
 // When an asynchronous copy is over. It is recorded with the epoch at which it was issued, but what
-// must happen before a later access is its completion: a wait for its group, or the end of the
-// mbarrier's phase that it was attached to.
+// must happen before a later access is its completion: a wait for its group or its event, or the
+// end of the mbarrier's phase that it was attached to.
 #pragma once
 
 #include <unordered_map>
@@ -18,6 +18,8 @@ class CopyOrder {
 
   void commit(Clocks& clocks, const Actor& actor, Async kind);
   void await(const Clocks& clocks, const Actor& actor, Async kind, u32 left_in_flight);
+  void give_event(Clocks& clocks, const Actor& actor, u64 event);
+  void await_event(const Clocks& clocks, const Actor& actor, u64 event);
   void attach(Clocks& clocks, const Actor& actor, Async kind, const machine::BarrierId& barrier);
 
   // Whether the end of a copy that was issued at `epoch` happens before the lane.
@@ -29,6 +31,8 @@ class CopyOrder {
   struct Group {
     LaneMask lanes;  // those that have yet to wait for it
     u32 committed;   // the block's clock
+    u32 from = 0;    // with an event: the clock of the commit before it
+    u64 event = 0;
   };
 
   // The copies of one kind that some lanes issued at a clock in [from, before) are over.
@@ -48,6 +52,7 @@ class CopyOrder {
     std::vector<Completion> completions;  // in the order of `at`
     std::vector<Group> groups;            // in flight, oldest first
     std::vector<Group> bulk_groups;       // likewise
+    isa::Plane last_event{};              // by lane: when it last gave copies an event
     isa::Plane bulk_attached{};           // by lane: when its last bulk copy was attached
 
     std::vector<Group>& groups_of(Async kind) {

@@ -93,6 +93,8 @@ class HappensBefore {
   void await_copies(const Actor& actor, Async kind, u32 left_in_flight) {
     copies_.await(clocks_, actor, kind, left_in_flight);
   }
+  void give_event(const Actor& actor, u64 event) { copies_.give_event(clocks_, actor, event); }
+  void await_event(const Actor& actor, u64 event) { copies_.await_event(clocks_, actor, event); }
   void attach_copies(const Actor& actor, Async kind, const machine::BarrierId& barrier) {
     copies_.attach(clocks_, actor, kind, barrier);
   }

@@ -83,6 +83,19 @@ void drop_needless(ByLevel<ReleaseClock>& released, const Clocks& clocks, const 
   }
 }
 
+// Likewise for the fence.sc of other threads, each of which also serves the scopes within its own.
+ByLevel<VectorClock> sc_fences_released_by(Clocks& clocks, const Access& access) {
+  ByLevel<VectorClock> fences = clocks.warp_of(access).sc_received.fence_release;
+  if (fences == ByLevel<VectorClock>{}) return fences;
+  const bool is_private = is_private_to_block(access);
+  const VectorClock wide = is_private || clocks.common.has_narrow_acquire ? fences[kGpuLevel] : 0;
+  fences[kClusterLevel] = clocks.join(fences[kClusterLevel], wide);
+  fences[kBlockLevel] = clocks.join(fences[kBlockLevel], fences[kClusterLevel]);
+  if (is_private) return {0, 0, fences[kBlockLevel]};
+  if (access.warp->block->grid->cluster_blocks == 1) fences[kClusterLevel] = 0;
+  return fences;
+}
+
 // Only resident blocks can still acquire a narrow sequence.
 void forget_ended_blocks(SyncVar& var, const Clocks& clocks) {
   std::vector<u32> resident;
@@ -124,11 +137,12 @@ void apply_fence(Clocks& clocks, const Actor& actor) {
     warp.releasers |= actor.lanes;
   }
   const Level widest = level_of(site.scope);
-  const bool is_sc =
-      clocks.common.has_sc_fence_and_barrier && site.sequential && widest == kGpuLevel;
+  const bool is_sc = clocks.common.has_sc_fence_and_barrier && site.sequential;
   for (const u32 lane : isa::lanes_of(actor.lanes)) {
     ThreadClocks& thread = warp.thread(lane);
-    if (is_sc) clocks.acquire(warp, lane, warp.sc_received.fence_acquire);
+    for (u32 level = 0; is_sc && level <= widest; ++level) {
+      clocks.acquire(warp, lane, warp.sc_received.fence_acquire[level]);
+    }
     for (u32 level = 0; site.acquires() && level <= widest; ++level) {
       clocks.acquire(warp, lane, std::exchange(thread.fence_acquire[level], 0));
     }
@@ -144,7 +158,7 @@ bool may_release_or_acquire(const Clocks& clocks, const Access& access) {
   if (!clocks.common.has_release_and_acquire) return false;
   if (!sync_vars_for(clocks, access).empty() || access.site->releases()) return true;
   const WarpClocks& warp = clocks.warp_of(access);
-  const bool all_release = warp.sc_received.fence_release != 0 && !is_private_to_block(access);
+  const bool all_release = warp.sc_received.fence_release != ByLevel<VectorClock>{};
   return ((all_release ? access.lanes : warp.releasers) & access.writes) != 0;
 }
 
@@ -157,7 +171,7 @@ void apply_strong_read(Clocks& clocks, const Access& access, u32 lane) {
     const ByLevel<VectorClock> sequences = sequences_in(*var, clocks, access);
     WarpClocks& warp = clocks.warp_of(access);
     if (clocks.common.has_sc_fence_and_barrier) {
-      warp.sc_own.fence_acquire = clocks.join(warp.sc_own.fence_acquire, sequences[kGpuLevel]);
+      join_into(clocks, warp.sc_own.fence_acquire, sequences);
     }
     ThreadClocks& thread = warp.thread(lane);
     if (std::exchange(thread.read_address, address) != address) thread.read_acquire = {};
@@ -177,10 +191,9 @@ void apply_strong_write(Clocks& clocks, const Access& access, u32 lane) {
   const Site& site = *access.site;
   ByLevel<ReleaseClock> released = released_by(clocks, access, lane);
   drop_needless(released, clocks, access);
-  const ReleaseClock& wide = released[kGpuLevel];
-  const VectorClock sc_fences =
-      is_private_to_block(access) ? 0 : clocks.warp_of(access).sc_received.fence_release;
-  const bool releases = sc_fences != 0 || !std::ranges::all_of(released, &ReleaseClock::empty);
+  const ByLevel<VectorClock> sc_fences = sc_fences_released_by(clocks, access);
+  const bool releases =
+      sc_fences != ByLevel<VectorClock>{} || !std::ranges::all_of(released, &ReleaseClock::empty);
 
   SyncVars& vars = sync_vars_for(clocks, access);
   for (u32 at = 0; at < access.size; at += site.element_size) {
@@ -189,14 +202,13 @@ void apply_strong_write(Clocks& clocks, const Access& access, u32 lane) {
     if (var == nullptr) continue;
     // A store ends the location's release sequences. An atomic continues them.
     if (site.kind == Site::Kind::kStore) *var = {};
-    for (const Level level : {kBlockLevel, kClusterLevel}) {
-      if (released[level].empty()) continue;
-      VectorClock& sequence = narrow_sequence(*var, level, clocks, access);
-      sequence = clocks.release(sequence, access, lane_bit(lane), released[level]);
+    for (const Level level : {kBlockLevel, kClusterLevel, kGpuLevel}) {
+      if (released[level].empty() && sc_fences[level] == 0) continue;
+      VectorClock& sequence =
+          level == kGpuLevel ? var->wide : narrow_sequence(*var, level, clocks, access);
+      const LaneMask lanes = released[level].empty() ? 0 : lane_bit(lane);
+      sequence = clocks.release(sequence, access, lanes, released[level], sc_fences[level]);
     }
-    if (wide.empty() && sc_fences == 0) continue;
-    const LaneMask lanes = wide.empty() ? 0 : lane_bit(lane);
-    var->wide = clocks.release(var->wide, access, lanes, wide, sc_fences);
   }
 }
 

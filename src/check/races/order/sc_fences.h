@@ -4,17 +4,24 @@
 //
 // Neither is a release or acquire pattern of PTX. But any two fence.sc are ordered one way or the
 // other, and had the reader's come first, its read of the flag would precede the write that it
-// observed. So for fence.sc at the scope of the GPU, barriers and warp syncs hand fence_release and
-// fence_acquire from thread to thread, as ScClocks.
+// observed. So for fence.sc, barriers and warp syncs hand fence_release and fence_acquire from
+// thread to thread, as ScClocks.
 #pragma once
 
 #include "check/races/order/clocks.h"
 
 namespace gridlock::check {
 
-inline ScClocks join(Clocks& clocks, const ScClocks& a, const ScClocks& b) {
-  return {clocks.join(a.fence_release, b.fence_release),
-          clocks.join(a.fence_acquire, b.fence_acquire)};
+inline void join_into(Clocks& clocks, ByLevel<VectorClock>& to, const ByLevel<VectorClock>& from) {
+  for (u32 level = 0; level < kLevels; ++level) {
+    if (from[level] != 0) to[level] = clocks.join(to[level], from[level]);
+  }
+}
+
+inline ScClocks join(Clocks& clocks, ScClocks a, const ScClocks& b) {
+  join_into(clocks, a.fence_release, b.fence_release);
+  join_into(clocks, a.fence_acquire, b.fence_acquire);
+  return a;
 }
 
 // Keeps what came before a fence.sc, for the warp's next sync and the block's next barrier.

@@ -58,6 +58,8 @@ void print(Registers& registers, const Op& op) {
 
 void fail_assertion(Registers& registers, const Op& op) {
   Execution& x = execution(registers);
+  Fault fault{
+      .kind = Fault::Kind::kAssertion, .at = x.place(op.site, first_lane(x.active)), .count = 0};
   for (const u32 lane : lanes_of(x.active)) {
     const Caller caller(x, op, lane);
     const auto text = [&](u32 index) {
@@ -69,8 +71,9 @@ void fail_assertion(Registers& registers, const Op& op) {
         fmt::format("{}:{}: {}: block: [{},{},{}], thread: [{},{},{}] Assertion `{}` failed.\n",
                     text(1), caller.argument(2), text(3), block[0], block[1], block[2], thread[0],
                     thread[1], thread[2], text(0));
+    if (fault.count++ == 0) fault.text = text(0);
   }
-  x.halt(Ending::kAssertFailed);
+  x.halt(Ending::kAssertFailed, std::move(fault));
 }
 
 void allocate(Registers& registers, const Op& op) {

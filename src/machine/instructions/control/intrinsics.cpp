@@ -47,6 +47,14 @@ void read_clock(Registers& registers, const Op& op) {
   write_each<u64>(registers, op[0], [&](u32) { return now >> op.immediate; });
 }
 
+void test_written(Registers& registers, const Op& op) {
+  Plane& flag = *registers.destination(op[0]);
+  const LaneMask unwritten = lanes_holding(flag, 0) & registers.active;
+  if (unwritten == 0) return;
+  fill(flag, 1, unwritten);
+  port::read_unwritten_register(execution(registers), op, 2, unwritten);
+}
+
 void stop_unsupported(Registers& registers, const Op& op) {
   const Execution& x = execution(registers);
   // Debug information is for one thread at a time, and one thread will get here again.
@@ -63,8 +71,13 @@ void stop_unsupported(Registers& registers, const Op& op) {
 }  // namespace
 
 Intrinsics intrinsics() {
-  return {vectorized<copy_planes>, vectorized<invert>, vectorized<extend_zero>,
-          vectorized<extend_sign>, read_local_base,    read_clock,
+  return {vectorized<copy_planes>,
+          vectorized<invert>,
+          vectorized<extend_zero>,
+          vectorized<extend_sign>,
+          read_local_base,
+          read_clock,
+          test_written,
           stop_unsupported};
 }
 

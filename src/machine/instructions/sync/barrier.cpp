@@ -1,4 +1,6 @@
 // Barriers and fences.
+#include "machine/instructions/sync/barrier.h"
+
 #include "isa/decode/program_builder.h"
 #include "machine/instructions/instruction_set.h"
 #include "machine/instructions/memory/modifiers.h"
@@ -30,16 +32,6 @@ void arrive_in_cluster(Registers& registers, const Op& op) {
 
 void await_dependency(Registers& registers, const Op& op) {
   port::await_dependency(execution(registers), op);
-}
-
-Site& emit_barrier(Decoder& decoder, BarrierMode mode, bool aligned,
-                   const std::vector<Typed>& result, const std::vector<Typed>& sources) {
-  Site& site =
-      decoder.emit_at_site(Control::kBarrier, nullptr, result, sources, static_cast<u64>(mode));
-  site.kind = Site::Kind::kBarrier;
-  site.scope = Scope::kBlock;
-  site.aligned = aligned;
-  return site;
 }
 
 void decode_cluster_barrier(Decoder& decoder) {
@@ -81,14 +73,6 @@ void decode_barrier(Decoder& decoder) {
       counted;
 }
 
-// OpenCL's barrier, from gridlock's own prelude: PTX has no way to say which memory it orders.
-void decode_work_group_barrier(Decoder& decoder) {
-  if (!decoder.take("barrier")) decoder.refuse();
-  emit_barrier(decoder, BarrierMode::kSync, true, {},
-               {word(integer_operand(0)), word(integer_operand(0)), word(decoder.operand(0))})
-      .needs_whole_block = true;
-}
-
 void decode_fence(Decoder& decoder) {
   if (decoder.take("proxy")) {
     if (!decoder.take_one_of({"async", "alias"})) decoder.refuse();
@@ -121,11 +105,20 @@ void decode_dependency(Decoder& decoder) {
 
 }  // namespace
 
+Site& emit_barrier(Decoder& decoder, BarrierMode mode, bool aligned,
+                   const std::vector<Typed>& result, const std::vector<Typed>& sources) {
+  Site& site =
+      decoder.emit_at_site(Control::kBarrier, nullptr, result, sources, static_cast<u64>(mode));
+  site.kind = Site::Kind::kBarrier;
+  site.scope = Scope::kBlock;
+  site.aligned = aligned;
+  return site;
+}
+
 Forms barrier_forms() {
   static constexpr InstructionForm kForms[] = {
       {Opcode::kBar, decode_barrier, ".sync, .arrive, .red and .warp.sync"},
       {Opcode::kBarrier, decode_barrier, ".sync, .arrive, .red; .cluster.arrive and .cluster.wait"},
-      {Opcode::kGridlock, decode_work_group_barrier, ".barrier: OpenCL's barrier, with its flags"},
       {Opcode::kFence, decode_fence,
        "every order and scope; .proxy.async, .proxy.alias, .mbarrier_init"},
       {Opcode::kMembar, decode_fence, "all"},

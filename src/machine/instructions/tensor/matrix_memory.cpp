@@ -3,6 +3,7 @@
 // load.
 #include <fmt/core.h>
 
+#include "machine/execution.h"
 #include "machine/instructions/tensor/fragment.h"
 
 namespace gridlock::machine::arithmetic {
@@ -134,6 +135,19 @@ constexpr Address address_of(Address base, u32 lane, u32 stride, ElementPlace pl
   return base + (outer * stride + inner) * place.bits / 8;
 }
 
+// Sources: the matrix's address, whose low word is enough, and its stride in elements. The
+// immediate has the bytes of an element above the alignment.
+void require_aligned_rows(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  const u32 lane = first_lane(x.active), element_bytes = op.immediate >> 32;
+  const auto alignment = static_cast<u32>(op.immediate);
+  const u32 stride = (*x.planes(op[1]))[lane] * element_bytes;
+  if (((*x.planes(op[0]))[lane] | stride) % alignment == 0) return;
+  x.halt(Ending::kMisalignedAddress, {.kind = Fault::Kind::kMisalignedMatrix,
+                                      .at = x.place(op.site, lane),
+                                      .subject = {.offset = stride, .size = alignment}});
+}
+
 // One fragment's way to or from memory, in pieces of a register or, across the lines, of an
 // element.
 class Transfer {
@@ -145,7 +159,8 @@ class Transfer {
         contiguous_(take_row_major(decoder) == fragment_.lines_are_rows),
         pieces_per_register_(contiguous_ ? 1 : fragment_.per_register()),
         piece_bits_(8 * ptx::size_of(fragment_.register_type()) / pieces_per_register_),
-        space_(take_space(decoder)) {
+        space_(take_space(decoder)),
+        is_accumulator_(role == Role::kAccumulator) {
     take_sync_aligned(decoder);
     require(decoder, piece_bits_ >= 8);
     find_addresses(decoder.operand(stores ? 0 : 1));
@@ -179,6 +194,14 @@ class Transfer {
   }
 
  private:
+  // PTX asks for more than an H100 needs, which working programs rely on. The GPU fails where it
+  // moves wider pieces than this does: rows of 16 bytes out of shared memory, or pairs of sums.
+  u32 row_alignment() const {
+    const u32 bits = bits_of(fragment_.element);
+    if (is_accumulator_) return contiguous_ && bits == 32 ? 8 : 0;
+    return space_ == ".shared" && bits == 16 ? 16 : 0;
+  }
+
   void find_addresses(const Operand& matrix) {
     require(decoding_, matrix.kind == Operand::Kind::kAddress && matrix.elements.size() == 1);
     if (decoding_.space_of(matrix.elements[0]) == ptx::Space::kShared) space_ = ".shared";
@@ -186,6 +209,11 @@ class Transfer {
     const Operand stride = decoding_.operand_count() > 2
                                ? decoding_.operand(2)
                                : literal(contiguous_ ? fragment_.length : fragment_.lines);
+    if (const u32 alignment = row_alignment(); alignment != 0) {
+      decoding_.emit_at_site(Control::kNone, require_aligned_rows, {},
+                             {{matrix.elements[0], type}, {stride, Type::kU32}},
+                             u64{bits_of(fragment_.element) / 8} << 32 | alignment);
+    }
     const u32 step = fragment_.per_register() / pieces_per_register_;
     for (u32 index = 0; index < fragment_.per_lane(); index += step) {
       const auto [line, along] = fragment_.place_of_element(index);
@@ -221,6 +249,7 @@ class Transfer {
   u32 pieces_per_register_;
   u32 piece_bits_;
   std::string_view space_;
+  bool is_accumulator_;
   std::vector<Operand> addresses_;
 };
 

@@ -1,0 +1,24 @@
+#include "wording/library_calls.h"
+
+#include <fmt/core.h>
+
+#include "wording/memory_name.h"
+#include "wording/narrator.h"
+
+namespace gridlock::wording {
+
+report::Finding undefined_input(std::string_view call, Location line, std::string_view input,
+                                const machine::Subject& bytes) {
+  line.role = "read";
+  line.text = "read here";
+  return {.kind = report::Kind::kUninitializedRead,
+          .message = fmt::format("uninitialized read of {} in {}", input, call),
+          .locations = {line},
+          .notes = {fmt::format("Nothing has written a defined value to {}.",
+                                MemoryName(bytes, {}, {}).element())},
+          .fix = advice(input == "C" ? "write C first, or pass a beta of zero"
+                                     : "write all of it first, and check its leading dimension",
+                        line)};
+}
+
+}  // namespace gridlock::wording
