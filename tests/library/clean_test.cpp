@@ -24,7 +24,7 @@ class OnEachGpu : public testing::TestWithParam<machine::Gpu> {
   }
 };
 
-// A run for each seed, because --schedules replays a launch without the host that it signals to.
+// A run for each seed, since a launch that meets the host gets only one schedule.
 TEST_P(OnEachGpu, Primitives) {
   for (const int seed : {1, 2, 3}) {
     expect_clean(check(

@@ -68,14 +68,14 @@ TEST(WorkingCode, IsClean) {
 
 // Rules as users have stored them, for findings that were warnings then.
 TEST(NewErrors, CanBeSuppressed) {
-  const Result run =
-      run_command({{"bash", "-c",
-                    "for scenario in volatile_counter launch_rejected_while_another_kernel_runs; do"
-                    " $0 check tests/verdicts/faulty.cu -lcublas --suppressions"
-                    " <(printf 'gridlock-suppressions 1\\nkind=volatile-race "
-                    "cause=no-sync\\nkind=api-error\\n')"
-                    " -- $scenario || exit; done",
-                    gridlock_path()}});
+  const Result run = run_command(
+      {{"bash", "-c",
+        "for scenario in volatile_counter freed_twice launch_rejected_while_another_kernel_runs; do"
+        " $0 check tests/verdicts/faulty.cu -lcublas --suppressions"
+        " <(printf 'gridlock-suppressions 1\\nkind=volatile-race "
+        "cause=no-sync\\nkind=api-error\\n')"
+        " -- $scenario || exit; done",
+        gridlock_path()}});
   EXPECT_EQ(run.exit_code, 0) << run;
 }
 

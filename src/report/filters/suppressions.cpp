@@ -128,8 +128,15 @@ bool fits_frame(const Suppression& rule, const Frame& frame) {
          fits(rule.function, short_name(frame.function));
 }
 
+// A call of the host's that fails for its bounds is an api-error too.
+bool is_of_kind(const Finding& finding, Kind kind) {
+  return finding.kind == kind ||
+         (kind == Kind::kApiError && finding.kind == Kind::kOutOfBounds && finding.kernel.empty() &&
+          !finding.locations.empty() && finding.locations[0].role == "call");
+}
+
 bool matches_but_for_cause(const Suppression& rule, const Finding& finding) {
-  if (rule.kind.value_or(finding.kind) != finding.kind || !fits(rule.kernel, finding.kernel))
+  if ((rule.kind && !is_of_kind(finding, *rule.kind)) || !fits(rule.kernel, finding.kernel))
     return false;
   if (rule.file.empty() && rule.function.empty()) return true;
   const auto fits_location = [&](const Location& location) {
@@ -229,7 +236,8 @@ Candidates Suppressions::candidates(const Finding& finding, const Sources& sourc
     if (is_new) comments->second = comment_suppressions(location.file, sources);
     for (const Suppression& comment : comments->second) {
       // A comment with a misspelt kind matches nothing, and so is listed as unused.
-      if (comment.kind == finding.kind && comment.line == location.line) found.push_back(&comment);
+      if (comment.kind && is_of_kind(finding, *comment.kind) && comment.line == location.line)
+        found.push_back(&comment);
     }
   }
   return found;

@@ -20,7 +20,7 @@
 //   - There are scopes, so fences and locations have a clock for each (release_acquire.h).
 //   - An asynchronous copy ends later than the instruction that issued it (copy_order.h).
 //
-// Departures from PTX, which docs/model.md lists for users:
+// Departures from PTX, which docs/misses.md lists for users:
 //   - Two fence.sc don't order each other by which ran first, since that is luck. Only what follows
 //     from either order counts (sc_fences.h).
 //   - Threads that exited before a barrier count as having arrived at it.
