@@ -19,6 +19,10 @@ void blend(Plane& to, const Plane& from, LaneMask lanes) {
 }
 
 void fill(Plane& to, u32 value, LaneMask lanes) {
+  if (lanes == kAllLanes) {
+    for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) store(splat(value), to, lane);
+    return;
+  }
   for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
     store(hn::IfThenElse(mask_of_lanes(lanes, lane), splat(value), load(to, lane)), to, lane);
   }

@@ -132,6 +132,7 @@ class BarrierCheck final : public Check {
   static constexpr u32 kNoStore = ~u32{0};
   static constexpr u32 kFirstPath = u32{1} << 31;  // from here on, places in `paths_`
 
+  [[gnu::noinline]] u32 number_path_to(const machine::Access& store);
   void check_lines(const machine::Block& block, const machine::Barrier& barrier);
   void check_exits(const machine::Block& block, const machine::Barrier& barrier);
   bool lies_after(const isa::Program& program, u32 store, u32 barrier);
@@ -161,18 +162,19 @@ void BarrierCheck::on_block_start(const Block& block) {
   for (isa::Plane& stores : history.last_stores) isa::fill(stores, kNoStore);
 }
 
+u32 BarrierCheck::number_path_to(const machine::Access& store) {
+  const auto [known, is_new] =
+      path_numbers_.try_emplace(path_to(store.pc, *store.calls), kFirstPath + paths_.size());
+  if (is_new) paths_.push_back(known->first);
+  return known->second;
+}
+
 void BarrierCheck::on_access(const machine::Access& access) {
   const isa::Site::Kind kind = access.site->kind;
   if (kind != isa::Site::Kind::kStore && kind != isa::Site::Kind::kAtomic) return;
   const LaneMask lanes =
       access.issuer == machine::Access::kOwnLanes ? access.lanes : isa::lane_bit(access.issuer);
-  u32 store = access.pc;
-  if (!access.calls->empty()) [[unlikely]] {
-    const auto [known, is_new] =
-        path_numbers_.try_emplace(path_to(access.pc, *access.calls), kFirstPath + paths_.size());
-    if (is_new) paths_.push_back(known->first);
-    store = known->second;
-  }
+  const u32 store = access.calls->empty() ? access.pc : number_path_to(access);
   isa::fill(blocks_[access.warp->block->slot].last_stores[access.warp->index], store, lanes);
 }
 

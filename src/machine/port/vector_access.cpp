@@ -38,6 +38,28 @@ class Bounds {
     return hn::Or(hn::Or(beyond, misaligned), high);
   }
 
+  // Whether test() would pass all 32 lanes. With an aligned start, and no carry into the high word,
+  // only the largest offset and the union of their bits need a look.
+  HWY_INLINE bool holds_all(const Plane* addresses, Plane& offsets) const {
+    const bool may_carry = kWide && static_cast<u32>(origin_) > ~limit_;
+    Vector wrong = splat(0);
+    if (may_carry || (start_ & (size_ - 1)) != 0) [[unlikely]] {
+      for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes)
+        wrong = hn::Or(wrong, test(addresses, lane, offsets));
+      return all_equal(wrong, splat(0));
+    }
+    Vector largest = splat(limit_), bits = splat(0);
+    for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+      const Vector offset = hn::Sub(load(addresses[0], lane), splat(origin_));
+      store(offset, offsets, lane);
+      largest = hn::Max(largest, offset);
+      bits = hn::Or(bits, offset);
+      if (kWide) wrong = hn::Or(wrong, hn::Xor(load(addresses[1], lane), splat(origin_ >> 32)));
+    }
+    wrong = hn::Or(wrong, hn::Xor(largest, splat(limit_)));
+    return all_equal(hn::Or(wrong, hn::And(bits, splat(size_ - 1))), splat(0));
+  }
+
  private:
   u64 origin_;
   u32 start_;
@@ -48,6 +70,7 @@ class Bounds {
 template <bool kWide>
 HWY_INLINE LaneMask valid_lanes(const Addresses& addresses, const Window& window, Plane& offsets) {
   const Bounds<kWide> bounds(window.start, window.size, addresses.offset, addresses.size);
+  if (bounds.holds_all(addresses.planes, offsets)) return kAllLanes;
   LaneMask valid = 0;
   for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
     valid |= lanes_of_mask(hn::Eq(bounds.test(addresses.planes, lane, offsets), splat(0)), lane);
@@ -55,26 +78,32 @@ HWY_INLINE LaneMask valid_lanes(const Addresses& addresses, const Window& window
   return valid;
 }
 
-bool place_lanes(const Addresses& addresses, const Window& window, Access& access) {
-  Plane& offsets = access.offsets;
-  const LaneMask lanes =
-      addresses.lanes & (window.narrow ? valid_lanes<false>(addresses, window, offsets)
-                                       : valid_lanes<true>(addresses, window, offsets));
-  const u32 lead = first_lane(addresses.lanes);
-  if (!has_lane(lanes, lead)) return false;
-  const u32 step = window.interleaved ? 4 : addresses.size;
-  const Vector of_lead = splat(addresses.planes[0][lead] + addresses.offset - window.start);
-  LaneMask follows = 0, repeats = 0;
-  Vector before = splat(0);
+// Gives the lanes that take no part the first one's offset, and finds the bytes of local memory.
+HWY_INLINE void adjust_offsets(Plane& offsets, LaneMask lanes, bool interleaved) {
+  const Vector of_lead = splat(offsets[first_lane(lanes)]);
   for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
     Vector offset = hn::IfThenElse(mask_of_lanes(lanes, lane), load(offsets, lane), of_lead);
-    if (window.interleaved) {
+    if (interleaved) {
       const Vector plane = hn::Mul(hn::ShiftRight<2>(offset), splat(sizeof(Plane)));
       const Vector column = hn::ShiftLeft<2>(hn::Iota(Words(), lane));
       offset = hn::Add(hn::Add(plane, column), hn::And(offset, splat(3)));
     }
     store(offset, offsets, lane);
-    const Vector rotated = rotate_up(offset);
+  }
+}
+
+bool place_lanes(const Addresses& addresses, const Window& window, Access& access) {
+  Plane& offsets = access.offsets;
+  const LaneMask lanes =
+      addresses.lanes & (window.narrow ? valid_lanes<false>(addresses, window, offsets)
+                                       : valid_lanes<true>(addresses, window, offsets));
+  if (!has_lane(lanes, first_lane(addresses.lanes))) return false;
+  if (lanes != kAllLanes || window.interleaved) adjust_offsets(offsets, lanes, window.interleaved);
+  const u32 step = window.interleaved ? 4 : addresses.size;
+  LaneMask follows = 0, repeats = 0;
+  Vector before = splat(0);
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    const Vector offset = load(offsets, lane), rotated = rotate_up(offset);
     const Vector distance =
         hn::Sub(offset, hn::IfThenElse(hn::FirstN(Words(), 1), before, rotated));
     before = rotated;
@@ -145,11 +174,7 @@ HWY_INLINE const std::byte* look_up(const Execution& x, const Op& op, const Plan
   // Lanes that may be spinning must have their reads noted.
   if (entry.size < size || !x.warp->spins.empty()) return nullptr;
   const Bounds<kSpace != Space::kShared> bounds(entry.start, entry.size, op.immediate, size);
-  Vector wrong = splat(0);
-  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
-    wrong = hn::Or(wrong, bounds.test(addresses, lane, offsets));
-  }
-  if (!all_equal(wrong, splat(0))) return nullptr;
+  if (!bounds.holds_all(addresses, offsets)) return nullptr;
   if (entry.defined != nullptr && !entry.defined->complete() &&
       !all_defined(*entry.defined, entry.base, offsets, size)) {
     return nullptr;
