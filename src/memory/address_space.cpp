@@ -7,6 +7,7 @@
 #include <new>
 
 #include "base/unsupported.h"
+#include "memory/kernel_writes.h"
 #include "memory/undo_log.h"
 
 namespace gridlock::memory {
@@ -65,7 +66,8 @@ Address AddressSpace::next_address(std::uint64_t size) {
 
 Allocation& AddressSpace::new_record(std::uint64_t size, Allocation::Kind kind) {
   DefinedBytes defined(size);
-  Pages saved_in((size / UndoLog::kPageBytes + 1) * sizeof(std::uint32_t));
+  const bool host_visible = kind == Allocation::Kind::kManaged || kind == Allocation::Kind::kPinned;
+  Pages saved_in(KernelWrites::bytes_needed(size, host_visible));
   if (recycled_.empty()) {
     recycled_.push_back(&allocations_.emplace_back());
     allocations_.back().id = static_cast<std::uint32_t>(allocations_.size() - 1);

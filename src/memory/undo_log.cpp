@@ -4,6 +4,8 @@
 #include <cstring>
 #include <thread>
 
+#include "memory/kernel_writes.h"
+
 namespace gridlock::memory {
 namespace {
 
@@ -23,7 +25,7 @@ void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
       continue;
     }
     const std::uint64_t offset = page * kPageBytes, length = length_of(allocation, page);
-    const bool any = allocation.defined.any(offset, length);
+    const bool any = allocation.host_visible() || allocation.defined.any(offset, length);
     const bool only_some = any && !allocation.defined.all(offset, length);
     Saved saved{&allocation, page, nullptr, nullptr};
     try {
@@ -37,6 +39,7 @@ void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
       throw;
     }
     if (any) std::memcpy(saved.copy, allocation.data + offset, length);
+    if (allocation.host_visible()) KernelWrites(allocation).on_page_saved(page, saved.copy);
     for (std::uint64_t i = 0; only_some && i * 64 < length; ++i) {
       saved.defined[i] = allocation.defined.word(offset / 64 + i);
     }
@@ -47,6 +50,11 @@ void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
 void UndoLog::undo() {
   for (const auto& [allocation, page, copy, defined] : saved_) {
     if (allocation->data == nullptr) continue;
+    if (allocation->host_visible()) {
+      KernelWrites(*allocation).undo(page);
+      allocation->defined.define(page * kPageBytes, length_of(*allocation, page));
+      continue;
+    }
     const std::uint64_t offset = page * kPageBytes, length = length_of(*allocation, page);
     if (copy == nullptr) {
       std::memset(allocation->data + offset, 0, length);
@@ -68,7 +76,9 @@ bool UndoLog::holds_host_memory() const {
 
 void UndoLog::commit() {
   for (const Saved& saved : saved_) {
-    if (saved.allocation->data != nullptr) saved.allocation->defined.settle();
+    if (saved.allocation->data == nullptr) continue;
+    saved.allocation->defined.settle();
+    if (saved.allocation->host_visible()) KernelWrites(*saved.allocation).forget(saved.page);
   }
   saved_.clear();
   copies_.clear();

@@ -2,6 +2,7 @@
 #include "machine/port/port.h"
 #include "machine/port/steps.h"
 #include "machine/scheduler/spin.h"
+#include "memory/kernel_writes.h"
 
 namespace gridlock::machine::port {
 namespace {
@@ -36,6 +37,13 @@ void save_for_undo(const Execution& x, const Access& access) {
     undo.save(*access.allocation, offset);
     undo.save(*access.allocation, std::min(offset + length, access.allocation->size) - 1);
   };
+  if (access.allocation->host_visible()) {
+    const memory::KernelWrites writes(*access.allocation);
+    return access.for_each_range([&](u64 offset, u32 length) {
+      save(offset, length);
+      writes.mark(offset, offset + length, x.context->workers == 1);
+    });
+  }
   if (access.is_scattered()) {
     const auto [first, last] = extent_of(access.offsets);
     if (last - first + access.size <= memory::UndoLog::kPageBytes) {
