@@ -17,7 +17,7 @@ struct StreamOperation {
   Kind kind = Kind::kTransfer;
   u64 serial = 0;              // in the order submitted, over all streams
   u64 stream = 0;              // 0 is the default stream
-  u64 overlapped_serial = 0;   // the kernel before it on its stream, if it may start early
+  u64 overlapped_serial = 0;   // the first kernel of its stream that it may start beside
   bool was_postponed = false;  // it waited for work that was submitted after it
   bool returns_early = false;  // its call looks blocking, and is not
   const machine::Launch* launch = nullptr;
@@ -25,8 +25,10 @@ struct StreamOperation {
   const memory::HostLine* called_at = nullptr;
   bool has_wait_list = false;  // its call takes the events to wait for, and no queue is a default
 
-  // It is a kernel that can release and acquire.
-  bool synchronizes() const { return launch != nullptr && launch->kernel->synchronizes; }
+  bool starts_beside(const StreamOperation& earlier) const {
+    return overlapped_serial != 0 && earlier.stream == stream &&
+           earlier.serial >= overlapped_serial && earlier.serial < serial;
+  }
   Location call_line() const {
     return called_at != nullptr && *called_at ? (*called_at)() : Location{};
   }
@@ -56,6 +58,10 @@ struct Conflict {
   Access second;
   // Its size is 0 where only the first byte is known. The host's pageable memory has no kind.
   machine::Subject subject{};
+  // The host had read a flag of the kernel's, or went on to set one, but that doesn't order the
+  // two.
+  bool follows_flag = false;
+  bool precedes_flag = false;
 };
 
 inline Conflict::Access access_by_host(Location line, bool writes) {

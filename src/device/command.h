@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "host/machine_code.h"
 #include "machine/launch.h"
 #include "memory/allocation.h"
 
@@ -55,6 +56,9 @@ struct Copy {
   Place from{};
   Extent extent{};
   bool stages_source = false;  // a pageable source is read at once instead
+  // The call returns first, and the host must keep off the pageable memory until the copy has
+  // ended.
+  bool borrows_pageable = false;
 };
 
 struct Fill {
@@ -66,6 +70,7 @@ struct Fill {
 // Runs on some host thread, and may call the device, but not wait for its own stream.
 struct HostFunction {
   std::function<void()> function{};
+  host::FunctionEffects effects{};  // of the program's own code in it
 };
 
 // A library's work on device memory, done on the host: a GEMM, for one.
@@ -97,6 +102,8 @@ struct Command {
   report::Language language = report::Language::kCuda;
   // The call looks blocking, but may return before its work is done, as cudaMemset does.
   bool returns_early = false;
+  // It follows all earlier work of these contexts, and precedes all their later work.
+  std::vector<std::uint32_t> serialized_contexts{};
 };
 
 }  // namespace gridlock::device

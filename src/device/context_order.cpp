@@ -11,7 +11,13 @@ std::uint32_t ContextOrder::create_context() {
 
 Event ContextOrder::push(const Stream& stream, Command command, Clock after) {
   add_implicit(after, stream);
+  for (const std::uint32_t context : command.serialized_contexts)
+    queue_.join(after, everything(context));
   Event work = queue_.push(stream, std::move(command), after);
+  for (const std::uint32_t context : work->command.serialized_contexts) {
+    clocks(context).serialized = work->clock;
+    queue_.join(clocks(context).all, work->clock);
+  }
   if (stream.context == Stream::kNoContext) return work;
   Clocks& context = clocks(stream.context);
   if (stream.kind == Stream::Kind::kLegacy) context.legacy = work->clock;
@@ -33,8 +39,10 @@ Clock ContextOrder::horizon(const Stream& stream) {
 Clock ContextOrder::everything(std::uint32_t context) { return prune(clocks(context).all); }
 
 void ContextOrder::add_implicit(Clock& clock, const Stream& stream) {
-  if (stream.kind == Stream::Kind::kIndependent) return;
+  if (stream.context == Stream::kNoContext) return;
   Clocks& context = clocks(stream.context);
+  queue_.join(clock, prune(context.serialized));
+  if (stream.kind == Stream::Kind::kIndependent) return;
   queue_.join(clock,
               prune(stream.kind == Stream::Kind::kLegacy ? context.blocking : context.legacy));
 }

@@ -26,6 +26,7 @@ class ContextOrder {
     Clock legacy;
     Clock blocking;
     Clock all;
+    Clock serialized;  // what all its streams wait for
   };
 
   Clocks& clocks(std::uint32_t context) { return contexts_.at(context - 1); }

@@ -17,6 +17,7 @@ HostArena& DeviceMemory::arena_for(Allocation::Kind kind) {
 Allocation& DeviceMemory::adopt(Address address, std::byte* data, std::uint64_t size,
                                 Allocation::Kind kind, std::uint32_t device) {
   host_visible_[address] = address + size;
+  if (kind == Allocation::Kind::kPinned) ++pinned_count_;
   Allocation& allocation = space_.adopt(address, data, size, kind);
   allocation.device = device;
   return allocation;
@@ -48,6 +49,7 @@ Allocation* DeviceMemory::pin(Address start, std::uint64_t size, std::uint32_t d
 
 void DeviceMemory::release(Allocation& allocation) {
   if (allocation.host_visible()) host_visible_.erase(allocation.address);
+  if (allocation.kind == Allocation::Kind::kPinned) --pinned_count_;
   if (is_in_arena(allocation.address)) {
     arena_for(allocation.kind).release(allocation.address);
     arena_bytes_ -= allocation.size;

@@ -5,6 +5,7 @@
 
 #include "device/host_arena.h"
 #include "memory/address_space.h"
+#include "memory/range.h"
 
 namespace gridlock::device {
 
@@ -22,6 +23,11 @@ class DeviceMemory {
   memory::AddressSpace& space() { return space_; }
   const HostArena& managed() const { return managed_; }
   bool has_host_visible() const { return !host_visible_.empty(); }
+  std::size_t pinned_count() const { return pinned_count_; }
+  // Holds all that the host can reach; there must be some.
+  memory::Range host_visible_hull() const {
+    return {host_visible_.begin()->first, host_visible_.rbegin()->second};
+  }
   // Whether the program has pinned memory of its own.
   bool has_foreign() const { return foreign_ > 0; }
   bool is_in_arena(memory::Address address) const {
@@ -39,6 +45,7 @@ class DeviceMemory {
   std::map<memory::Address, memory::Address> host_visible_;  // begin to end
   std::uint64_t arena_bytes_ = 0;
   std::size_t foreign_ = 0;
+  std::size_t pinned_count_ = 0;
 };
 
 }  // namespace gridlock::device

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
 #include <thread>
 
@@ -18,6 +19,8 @@ class DeviceMutex {
     mutex_.unlock();
   }
   bool is_held_by_this_thread() const { return owner_ == std::this_thread::get_id(); }
+  // Where a thread that waits for it sleeps.
+  std::uintptr_t futex() const { return reinterpret_cast<std::uintptr_t>(&mutex_); }
 
  private:
   std::mutex mutex_;

@@ -53,16 +53,37 @@ void Dispatcher::on_exit() {
 }
 
 void Dispatcher::begin(const Request& request) {
-  // A kernel that waits for the host may have been released at any time.
-  const auto talks_to_host = [](const Event& work) { return work->talks_to_host; };
-  if (request.mode != Mode::kPoll && std::ranges::any_of(postponed_, talks_to_host)) on_progress();
+  if (request.mode != Mode::kPoll) retry_those_that_poll_host();
+}
+
+void Dispatcher::on_unblocked() {
+  --blocked_threads_;
+  retry_those_that_poll_host();
+}
+
+// They may have been released at any time.
+void Dispatcher::retry_those_that_poll_host() {
+  const auto polls_host = [](const Event& work) { return work->polls_host; };
+  if (std::ranges::any_of(postponed_, polls_host)) retry_ = Retry::kEach;
+}
+
+void Dispatcher::on_progress() {
+  retry_ = Retry::kEach;
+  postponed_since_.reset();
+}
+
+bool Dispatcher::is_patient(std::optional<Since>& since, Duration cpu_time) const {
+  const Time now = environment_.now();
+  if (!since) since = {now, cpu_time};
+  return cpu_time - since->cpu_time <= kPatience && now - since->time <= kPatienceWithSleepers;
 }
 
 Dispatcher::Step Dispatcher::next_step(const Request& request) {
   if (queue_.has_ended(request.goal) || (is_exiting() && request.mode == Mode::kBackground)) {
     return Return{};
   }
-  if (const Event work = next_ready()) return start(work, request);
+  if (const Event work = next_ready(request, false)) return start(work, request);
+  if (const Event work = next_ready(request, true)) return start(work, request);
   if (std::optional<Step> retry = retry_postponed(request)) return *std::move(retry);
   if (!blocks(request.mode) || nothing_can_change()) return Return{};
   ++blocked_threads_;
@@ -87,8 +108,13 @@ bool Dispatcher::nothing_can_change() const {
           environment_.now() - exiting_since_ > kHostFunctionAtExit);
 }
 
-Event Dispatcher::next_ready() const {
+// A host function that has started may have told the program so, which orders its stream's work.
+// So one that the goal doesn't need starts only when nothing else can.
+Event Dispatcher::next_ready(const Request& request, bool any_host_function) const {
   const auto next = std::ranges::find_if(queue_.pending(), [&](const Event& work) {
+    if (!any_host_function && work->as<HostFunction>() != nullptr && !work->is_in(request.goal)) {
+      return false;
+    }
     const bool needs_idle_machine = work->kernel() != nullptr || work->as<Free>() != nullptr;
     return !(needs_idle_machine && machine_is_busy()) && queue_.is_ready(*work) &&
            std::ranges::find(postponed_, work) == postponed_.end();
@@ -102,10 +128,9 @@ Dispatcher::Step Dispatcher::start(const Event& work, const Request& request) {
   if (environment_.is_doomed(*work) || (is_exiting() && is_host_function)) return Drop{work};
   if (is_host_function) {
     work->held = true;
-    queue_.learn(work->clock);
+    if (work->as<HostFunction>()->effects.may_signal) queue_.learn(work->clock);
     started_host_functions_.push_back(work);
-    const bool is_called_at_once = started_host_functions_.size() == 1;
-    return StartHostFunction{work, is_called_at_once ? kHostFunctionGrace : Duration::zero()};
+    return StartHostFunction{work, started_host_functions_.size() == 1};
   }
   if (work->kernel() != nullptr) {
     const bool may_be_released = !blocks(request.mode) || !work->is_in(request.goal) ||
@@ -120,11 +145,13 @@ Dispatcher::Step Dispatcher::start(const Event& work, const Request& request) {
 // Only if all fit at once: else a grid barrier that works alone might hang.
 std::vector<Event> Dispatcher::launches_beside(const Event& first) const {
   std::vector<Event> launches{first};
-  if (!first->kernel()->synchronizes || !queue_.has_unordered_work(*first)) return launches;
+  if (!first->kernel()->synchronizes || first->runs_alone || !queue_.has_unordered_work(*first))
+    return launches;
   double filled = sms_filled(gpu_, *first);
   for (const Event& other : queue_.ready_work()) {
     if (other == first || other->kernel() == nullptr || !other->kernel()->synchronizes ||
-        environment_.is_doomed(*other) || filled + sms_filled(gpu_, *other) > gpu_.sms) {
+        other->runs_alone || environment_.is_doomed(*other) ||
+        filled + sms_filled(gpu_, *other) > gpu_.sms) {
       continue;
     }
     filled += sms_filled(gpu_, *other);
@@ -151,8 +178,11 @@ std::optional<Dispatcher::Step> Dispatcher::retry_postponed(const Request& reque
   }
   if (retry_ == Retry::kTogether) return start_launches(postponed_, request, true);
 
-  const bool host_may_act = !is_exiting() && (!blocks(request.mode) || others_may_submit());
-  if (host_may_act && environment_.now() - postponed_since_ < kPatience) return std::nullopt;
+  if (!is_exiting() && (!blocks(request.mode) || others_may_submit())) {
+    const Host host = environment_.look_at_host();
+    const bool may_act = !blocks(request.mode) || host.may_act;
+    if (may_act && is_patient(postponed_since_, host.process_cpu_time)) return std::nullopt;
+  }
   std::vector<Event> needed;
   std::ranges::copy_if(postponed_, std::back_inserter(needed),
                        [&](const Event& work) { return work->is_in(request.goal); });
@@ -162,20 +192,23 @@ std::optional<Dispatcher::Step> Dispatcher::retry_postponed(const Request& reque
 
 Dispatcher::AfterStall Dispatcher::on_stall(const RunLaunches& run) {
   GRIDLOCK_INVARIANT(machine_is_busy());
-  const Time now = environment_.now();
+  for (const Event& work : run.launches) work->polls_host = true;
   const bool in_background = run.mode == Mode::kBackground;
   const bool host_runs_free = in_background && !has_blocked_threads() && !is_exiting();
-  if (machine_ == Machine::kRunning || host_runs_free) stalled_since_ = now;
-  if (machine_ == Machine::kRunning) machine_ = Machine::kStalled;
+  if (machine_ == Machine::kRunning || host_runs_free) stalled_since_.reset();
+  if (machine_ == Machine::kRunning || host_runs_free) machine_ = Machine::kStalled;
   if (host_runs_free) return AfterStall::kPauseAndLook;
+  if (run.tentative && !in_background) return AfterStall::kGiveUp;  // it is better postponed
 
-  const bool is_better_postponed = run.tentative && !in_background;
-  if (!is_better_postponed && !is_exiting() && now - stalled_since_ <= kPatience &&
-      environment_.program_has_other_threads()) {
+  const Host host = environment_.look_at_host();
+  if (!is_exiting() && host.may_act && is_patient(stalled_since_, host.cpu_time)) {
+    machine_ = Machine::kStalled;
     return AfterStall::kPauseAndLook;
   }
-  if (!in_background || machine_ == Machine::kHadLastLook) return AfterStall::kGiveUp;
-  // The host may have set the flag just before it began to wait.
+  if (!(in_background || host.had_threads) || machine_ == Machine::kHadLastLook) {
+    return AfterStall::kGiveUp;
+  }
+  // A thread may have set the flag just before it began to wait, or ended.
   machine_ = Machine::kHadLastLook;
   return AfterStall::kLookOnceMore;
 }
@@ -191,9 +224,13 @@ void Dispatcher::on_launches_returned(const RunLaunches& run, bool ended) {
   } else if (retry_ != Retry::kEach) {
     retry_ = Retry::kTogether;
   }
-  for (const Event& work : run.launches) work->was_postponed = true;
+  for (const Event& work : run.launches) {
+    // One of them may have waited for the work behind another.
+    if (std::exchange(work->was_postponed, true) || run.launches.size() == 1) continue;
+    work->runs_alone = true;
+    retry_ = Retry::kEach;
+  }
   postponed_.insert(postponed_.end(), run.launches.begin(), run.launches.end());
-  postponed_since_ = environment_.now();
   // Only the background thread can keep the kernel waiting while the host goes on.
   if (had_stalled && run.mode == Mode::kPoll && !background_is_called()) {
     background_ = Background::kCalled;
@@ -224,19 +261,18 @@ Dispatcher::BackgroundStep Dispatcher::next_background_step() {
   }
   const Time now = environment_.now();
   const bool is_watching = background_ == Background::kWatching;
-  if (is_watching && now < idle_until_) return {Kind::kSleep, idle_until_ - now};
+  if (is_watching && now < next_look_) return {Kind::kSleep, next_look_ - now};
   if (is_exiting() || queue_.pending().empty() || !host_may_watch()) {
     background_ = Background::kParked;
     return {Kind::kPark};
   }
-  if (is_watching && host_actions_ == host_actions_when_watched_) {
+  if (is_watching && host_actions_ == host_actions_when_watched_ && environment_.host_is_idle()) {
     background_ = Background::kRunning;
     return {Kind::kRun};
   }
-  const Duration delay =
-      pending_host_functions_ > 0 ? kIdleBeforeHostFunctions : kIdleBeforeSharedMemory;
   background_ = Background::kWatching;
-  idle_until_ = now + delay;
+  const Duration delay = pending_host_functions_ > 0 ? kBetweenLooksAtHost : kBetweenRareLooks;
+  next_look_ = now + delay;
   host_actions_when_watched_ = host_actions_;
   return {Kind::kSleep, delay};
 }

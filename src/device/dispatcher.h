@@ -25,21 +25,32 @@ class Dispatcher {
   using Time = std::chrono::steady_clock::time_point;
   using Duration = Time::duration;
 
-  // How long the host must make no call before work runs without being asked for.
-  static constexpr Duration kIdleBeforeHostFunctions = std::chrono::milliseconds(5);
-  static constexpr Duration kIdleBeforeSharedMemory = std::chrono::milliseconds(200);
-  // How long a host function may take before other work goes on beside it.
-  static constexpr Duration kHostFunctionGrace = std::chrono::milliseconds(100);
+  // How often the host is looked at, to see whether it is idle. They only delay work that it may be
+  // waiting for: a host function, or less likely a write to memory that is not watched.
+  static constexpr Duration kBetweenLooksAtHost = std::chrono::milliseconds(2);
+  static constexpr Duration kBetweenRareLooks = std::chrono::milliseconds(200);
   static constexpr Duration kHostFunctionAtExit = std::chrono::seconds(1);
-  // How long the host has to release a waiting kernel before that counts as hung.
+  // A kernel that waits for the host is hung once no thread can act. Threads that could, and don't,
+  // get this much CPU time; and those that only sleep or wait for the outside, this much time.
   static constexpr Duration kPatience = std::chrono::seconds(5);
+  static constexpr Duration kPatienceWithSleepers = std::chrono::seconds(60);
+
+  // The program's threads, but for those that wait for the device.
+  struct Host {
+    bool had_threads = false;  // there has been one
+    bool may_act = false;      // one is not blocked
+    Duration cpu_time{};
+    Duration process_cpu_time{};
+  };
 
   class Environment {
    public:
     virtual Time now() const = 0;
-    virtual bool program_has_other_threads() const = 0;
-    // Whether there is memory that both the host and kernels can reach.
-    virtual bool has_host_visible_memory() const = 0;
+    virtual Host look_at_host() = 0;
+    // Whether the threads that use the device have settled: see host_threads.h.
+    virtual bool host_is_idle() = 0;
+    // Whether the host could poll memory that work writes, and not be seen to.
+    virtual bool may_miss_polls() const = 0;
     // Whether the work must fail unrun.
     virtual bool is_doomed(const Work& work) const = 0;
 
@@ -73,7 +84,7 @@ class Dispatcher {
   };
   struct StartHostFunction {  // on_progress()
     Event work;
-    Duration grace;  // how long to wait for it to return
+    bool is_called_at_once;  // then wait until it returns, or waits for something itself
   };
   struct RunLaunches {  // side by side; any number of on_stall(), then on_launches_returned()
     std::vector<Event> launches;
@@ -97,7 +108,7 @@ class Dispatcher {
     Duration duration{};
   };
 
-  Dispatcher(const machine::Gpu& gpu, WorkQueue& queue, const Environment& environment)
+  Dispatcher(const machine::Gpu& gpu, WorkQueue& queue, Environment& environment)
       : gpu_(gpu), queue_(queue), environment_(environment) {}
 
   // Work was submitted, or an event signalled.
@@ -109,8 +120,10 @@ class Dispatcher {
   Step next_step(const Request& request);
   // Whether the goal has ended.
   bool end(const Request& request);
-  void on_unblocked() { --blocked_threads_; }
-  void on_progress() { retry_ = Retry::kEach; }
+  void on_unblocked();
+  void on_progress();
+  // It wrote memory that kernels can reach, so a kernel that waits for it gets more time.
+  void on_host_wrote() { stalled_since_.reset(); }
   AfterStall on_stall(const RunLaunches& run);
   void on_launches_returned(const RunLaunches& run, bool ended);
 
@@ -129,7 +142,7 @@ class Dispatcher {
   }
   // Whether the host could see work progress without making a call.
   bool host_may_watch() const {
-    return pending_host_functions_ > 0 || environment_.has_host_visible_memory();
+    return pending_host_functions_ > 0 || environment_.may_miss_polls();
   }
   bool background_is_parked() const { return background_ == Background::kParked; }
   bool background_is_called() const {
@@ -158,17 +171,24 @@ class Dispatcher {
 
   enum class Background : std::uint8_t {
     kParked,
-    kWatching,   // whether the host stays idle until `idle_until_`
+    kWatching,   // whether the host is idle; the next look is at `next_look_`
     kRunning,    // because it did
     kCalled,     // a run is asked for, and has not started
     kAnswering,  // that run
   };
 
+  struct Since {
+    Time time;
+    Duration cpu_time;
+  };
+
+  bool is_patient(std::optional<Since>& since, Duration cpu_time) const;
+  void retry_those_that_poll_host();
   bool is_exiting() const { return program_ == Program::kExiting; }
   bool machine_is_busy() const { return machine_ != Machine::kIdle; }
   bool others_may_submit() const;
   bool nothing_can_change() const;
-  Event next_ready() const;
+  Event next_ready(const Request& request, bool any_host_function) const;
   Step start(const Event& work, const Request& request);
   std::vector<Event> launches_beside(const Event& first) const;
   RunLaunches start_launches(std::vector<Event> launches, const Request& request, bool tentative);
@@ -176,18 +196,18 @@ class Dispatcher {
 
   const machine::Gpu& gpu_;
   WorkQueue& queue_;
-  const Environment& environment_;
+  Environment& environment_;
 
   Program program_ = Program::kRunning;
   Time exiting_since_;
 
   Machine machine_ = Machine::kIdle;
-  Time stalled_since_;
+  std::optional<Since> stalled_since_;
   unsigned blocked_threads_ = 0;
 
   std::vector<Event> postponed_;
   Retry retry_ = Retry::kEach;
-  Time postponed_since_;
+  std::optional<Since> postponed_since_;
 
   Submitters submitters_ = Submitters::kNone;
   std::thread::id first_submitter_;
@@ -196,7 +216,7 @@ class Dispatcher {
   std::deque<Event> started_host_functions_;  // the first is being called
 
   Background background_ = Background::kParked;
-  Time idle_until_;
+  Time next_look_;
   std::uint64_t host_actions_ = 0;  // submissions, signals and returns of host functions
   std::uint64_t host_actions_when_watched_ = 0;
 };

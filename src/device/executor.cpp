@@ -81,8 +81,9 @@ void Executor::settle_sightings() {
 
 bool Executor::needs_footprint(Work& work, const Options& options) const {
   if (!work.uses_memory()) return false;
-  return !options.host_will_know || queue_.has_unordered_work(work) || queue_.is_overlapped(work) ||
-         watch_.has_accesses_after(work) || races_.concerns(OrderedWork(work));
+  return !options.host_will_know || work.polls_host || queue_.has_unordered_work(work) ||
+         queue_.is_overlapped(work) || watch_.has_accesses_after(work) ||
+         races_.concerns(OrderedWork(work));
 }
 
 bool Executor::run_launches(std::span<const Event> launches, const Options& options) {
@@ -98,6 +99,10 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
             mark_running(shapes.front(), locate(site), work >= kWorkUntilFlush);
           }};
   for (const Event& work : launches) {
+    if (const Event& before = work->overlapped;
+        before && before->triggers_before_wait && before->overlapped_serial != 0) {
+      work->overlapped_serial = before->overlapped_serial;
+    }
     shapes.push_back(work->as<KernelLaunch>()->launch);
     shapes.back().launched_at = work->command.called_at;
     if (!is_checked(*work)) continue;
@@ -133,8 +138,10 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
   if (!result.defects.empty() || output_.size() > kMostBufferedOutput) flush_output();
   for (std::size_t i = 0; i < effects.footprints.size(); ++i) {
     launches[i]->footprint = std::move(effects.footprints[i]);
+    launches[i]->triggers_before_wait = launches[i]->footprint.triggers_before_wait;
     std::erase_if(launches[i]->footprint, [](auto& touch) { return touch.ranges.empty(); });
   }
+  for (const Event& work : launches) watch_.check(*work);
   if (request.footprints) check_streams(launches);
   for (const diagnose::Defect& defect : result.defects) record(defect, launches, shapes);
   settle_sightings();
@@ -156,6 +163,11 @@ void Executor::check_streams(std::span<const Event> group) {
   operations.reserve(group.size());
   for (const Event& work : group) operations.push_back(std::make_shared<OrderedWork>(work));
   races_.check(operations);
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    for (const auto& [stream, serial] : races_.heard_by(*operations[i]))
+      group[i]->heard.raise(stream, serial);
+    watch_.note_listener(group[i]);
+  }
 }
 
 // `shapes` are the launches as they ran, beside `launches`.
@@ -203,10 +215,12 @@ void Executor::run_other(const Event& work, const Options& options) {
     now_ += run_transfer(*work);
   } else if (memory::Allocation* const freed = work->allocations[0]; freed && !freed->freed) {
     undefined_results_.forget(*freed);
+    watch_.on_freed(*freed);
     memory_.release(*freed);
   }
   if (needs_footprint(*work, options)) {
     work->footprint = footprint_of_transfer(*work);
+    watch_.check(*work);
     check_streams({&work, 1});
   }
   if (input) {
@@ -237,10 +251,10 @@ void Executor::end(Work& work, std::uint64_t started) {
   work.prerequisites = {};
   work.staged = {};
   queue_.mark_ended(work);
-  watch_.check(work);
-  // A host function may tell the rest of the program that it has run.
-  if (work.talks_to_host || work.as<HostFunction>() != nullptr) queue_.learn(work.clock);
-  if (work.housekeeping) {
+  watch_.on_ended(work);
+  const auto* const function = work.as<HostFunction>();
+  if (function != nullptr && function->effects.may_signal) queue_.learn(work.clock);
+  if (work.housekeeping || work.ends_with_call) {
     Clock itself;
     itself.raise(work.stream, work.serial);
     queue_.learn(itself);

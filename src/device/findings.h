@@ -13,7 +13,7 @@ using wording::stray_host_access;
 
 check::StreamOperation operation_of(const Work& work);
 
-class OrderedWork final : public check::OrderedOperation {
+class OrderedWork : public check::OrderedOperation {
  public:
   // The work must outlive this.
   explicit OrderedWork(Work& work) : OrderedOperation(operation_of(work)), work_(work) {}

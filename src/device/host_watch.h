@@ -1,70 +1,104 @@
-// Shows check::HostRaces what the host does to the memory of work in flight. The managed and pinned
-// pages that such work may use are protected; a host access that faults is passed on, and then let
-// through one instruction at a time.
-// It misses pinned memory that a kernel reaches only through pointers in memory, and the first and
-// last partial page of memory that the program pinned itself.
+// Shows check::HostRaces what the host does to the memory of work in flight, and passes on the
+// order that flags between the two make. Where the host could have used a flag unobserved, it is
+// taken to have synchronized with the kernel.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
+#include <set>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "check/streams/host_races.h"
-#include "device/device_memory.h"
+#include "device/borrowed_memory.h"
 #include "device/findings.h"
+#include "device/pinned_reach.h"
+#include "device/watched_memory.h"
 #include "device/work_queue.h"
-#include "host/machine_code.h"
-#include "host/page_guard.h"
-#include "host/stack.h"
 #include "report/records.h"
 
 namespace gridlock::device {
 
 class HostWatch {
  public:
-  // `arm` is called before the first page is protected, to make sure that faults are handled.
   HostWatch(DeviceMemory& memory, WorkQueue& queue, report::Recorder& recorder,
             std::function<void()> arm);
-  ~HostWatch();
 
-  void watch(const Work& work);
-  // Protects what the work now in flight needs, and no more.
+  WatchedMemory& memory() { return watched_; }
+
+  void on_submitted(const Event& work);
+  void on_freed(const memory::Allocation& allocation) { reach_.forget(allocation); }
+  // The host's accesses so far precede the work behind a user event, or behind a host function that
+  // may wait. Such work is not watched until its gate opens.
+  void add_gate(const Work& gate) { gates_.emplace(gate.stream, gate.serial); }
+  void open_gate(const Work& gate);
+
+  // Watches what the work now in flight needs, and no more.
   void refresh();
   // Lifts all protection until the matching resume(), for those that use the program's view.
   void suspend();
   void resume();
-  host::PageGuard& guard() { return guard_; }
-  // Needs no lock. False until the first page is protected.
-  bool may_guard() const { return may_guard_; }
+  bool may_miss_polls() const { return may_miss_polls_; }
 
-  // Takes an access by the host. True if the pending work should now run: the host is polling,
-  // or has made as many accesses as are worth keeping.
-  bool observe(const host::Access& fault);
-  // Whether the host has made accesses since the pending work was submitted.
+  // Takes an access by the host, from before the work with `next_serial`. True if the pending work
+  // should now run: the host is polling, or has made as many accesses as are worth keeping.
+  bool observe(const host::Access& access, const host::Stack& stack, std::uint64_t next_serial);
+  void on_query() { races_.on_query(); }
+  // The same access is made only now, after work has run.
+  void observe_again(const host::Access& access, const host::Stack& stack);
+
+  // Around what the scheduler runs. `host_runs` if a thread of the program may run meanwhile.
+  void before_launches(std::span<const Event> launches, bool host_runs);
+  void on_stall();
+  void after_launches();
+  void before_transfer(Work& work);
+  void after_transfer(const Work& work);
+  // A host function's accesses are in the order of its stream, so the first that faults lifts the
+  // protection, until the function returns or waits for something.
+  void lift_for_host_function();
+  void guard_beside_host_function();
+  void after_host_function(const Work& work);
+
+  // Whether the host has made accesses since the pending work was submitted, or may while it runs.
   bool has_accesses_after(const Work& work) const;
-  // Compares them with work that has just ended.
+  // Compares them with work that has just run, and has its footprint.
   void check(Work& work);
-  // A kernel waits for the host, so flags order the two.
-  void trust_flags();
+  // Flags have ordered other work before this, so a wait for it covers that too.
+  void note_listener(const Event& work);
+  void on_ended(Work& work);
 
  private:
-  void arm();
-  void forbid(const memory::Allocation& allocation, memory::Range range, bool reads_too);
-  void watch_footprint(const memory::Footprint& footprint);
+  using Access = check::HostRaces::Access;
+
+  void watch(const Work& work);
   void watch_launch(const machine::Launch& launch);
-  bool check_against_ended_work(const check::HostRaces::Access& access);
+  bool is_behind_gate(const Work& work) const;
+  bool compare_with_ended_work(const Access& access, std::uint64_t next_serial);
+  void hear_from(Work& work);
+  bool has_unobserved_flag(const Work& launch);
   void unwatch_all();
 
   DeviceMemory& memory_;
   WorkQueue& queue_;
   report::Recorder& recorder_;
-  std::function<void()> arm_;
-  host::PageGuard guard_;
+  WatchedMemory watched_;
+  PinnedReach reach_;
+  BorrowedMemory borrowed_;
   ConflictRecorder conflicts_;
   check::HostRaces races_;
+  std::set<std::pair<std::uint64_t, std::uint64_t>>
+      gates_;  // those not yet open: stream and serial
+  std::vector<Event> listeners_;
+  std::vector<Event> running_;  // launches
   unsigned suspensions_ = 0;
-  unsigned steps_ = 0;
-  std::atomic<bool> may_guard_ = false;
+  bool is_lifted_for_launches_ = false;
+  bool is_lifted_for_function_ = false;
+  bool is_stalled_ = false;
+  bool host_may_access_ = false;  // while the launches run
+  bool has_borrowed_ = false;     // some copy has, at some time
+  bool may_miss_polls_ = false;
+  unsigned faults_ = 0;
 };
 
 }  // namespace gridlock::device

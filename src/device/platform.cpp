@@ -1,7 +1,6 @@
 #include "device/platform.h"
 
 #include <algorithm>
-#include <array>
 #include <deque>
 #include <mutex>
 #include <new>
@@ -9,7 +8,7 @@
 
 #include "base/unsupported.h"
 #include "device/context_order.h"
-#include "device/findings.h"
+#include "device/host_traps.h"
 #include "device/quarantine.h"
 #include "device/scheduler.h"
 #include "device/transfers.h"
@@ -26,13 +25,6 @@ using Mode = Scheduler::Mode;
 // A real queue is shorter, and blocks the host when it is full.
 constexpr std::size_t kQueueDepth = 4096;
 
-// The pages that this thread's current instruction was let into.
-struct Step {
-  std::array<Address, 16> pages;
-  std::size_t count;
-};
-thread_local Step step;
-
 }  // namespace
 
 struct Platform::State {
@@ -42,7 +34,7 @@ struct Platform::State {
         watch(memory, queue, recorder, std::move(arm)),
         executor({&gpu, settings.seed, settings.schedules, settings.jobs}, memory, queue, watch,
                  recorder),
-        scheduler(gpu, mutex, memory, queue, watch, executor) {}
+        scheduler(gpu, settings.seed, mutex, queue, watch, executor) {}
 
   Stream new_stream() { return {++streams}; }
 
@@ -57,6 +49,8 @@ struct Platform::State {
       being_freed.push_back(work);
     }
     scheduler.notice(*work);
+    watch.on_submitted(work);
+    scheduler.watch_for_idle_host();
     return work;
   }
 
@@ -73,8 +67,20 @@ struct Platform::State {
     std::erase_if(being_freed, [](const Event& work) { return work->status.has_ended; });
   }
 
-  void observe(const host::Access& access, bool can_step) {
-    if (watch.observe(access) || !can_step) scheduler.run_in_background();
+  bool await(const Clock& goal, Mode mode) {
+    scheduler.hold_back(goal);
+    return scheduler.run_until(goal, mode);
+  }
+
+  bool query(const Clock& goal, const std::function<bool()>& is_heeded) {
+    watch.on_query();
+    const auto takes_time = [](const Work& work) {
+      return work.held ||
+             (work.as<Marker>() == nullptr && !work.housekeeping && !work.ends_with_call);
+    };
+    if (!queue.any_in_flight(goal, takes_time)) return await(goal, Mode::kPoll);
+    if (!queue.ask(goal)) return false;
+    return is_heeded() && await(goal, Mode::kPoll);
   }
 
   const machine::Gpu& gpu;
@@ -88,6 +94,7 @@ struct Platform::State {
   HostWatch watch;
   Executor executor;
   Scheduler scheduler;
+  HostTraps traps{mutex, memory, queue, watch, scheduler, recorder};
   std::deque<Event> being_freed;
   std::uint64_t streams = 0;
   std::size_t queue_limit = kQueueDepth;
@@ -123,6 +130,7 @@ Allocation* Platform::pin(void* start, std::uint64_t size, memory::HostLine pinn
                           std::uint32_t device) {
   const std::lock_guard lock(state_->mutex);
   state_->quarantine.age();
+  state_->watch.memory().note_stack();
   Allocation* const allocation = state_->memory.pin(reinterpret_cast<Address>(start), size, device);
   if (allocation != nullptr) allocation->allocated_at = std::move(pinned_at);
   return allocation;
@@ -140,6 +148,7 @@ void Platform::release(Allocation& allocation, memory::HostLine freed_at) {
   const std::lock_guard lock(state_->mutex);
   if (state_->queue.pending().empty()) {
     allocation.freed_at = std::move(freed_at);
+    state_->watch.on_freed(allocation);
     state_->memory.release(allocation);
     if (allocation.host_visible()) state_->watch.refresh();
     return;
@@ -224,16 +233,25 @@ Event Platform::submit(const Stream& stream, Command command, std::span<const Ev
   for (const Event& event : after) state_->queue.join(clock, event->clock);
   Event work = state_->push(stream, std::move(command), std::move(clock));
   work->prerequisites.assign(after.begin(), after.end());
-  state_->watch.watch(*work);
   state_->make_room_in_queue();
   return work;
 }
 
-void Platform::run_unawaited(const Stream& stream, Command command) {
+void Platform::run(const Stream& stream, Command command, bool waits) {
   const std::lock_guard lock(state_->mutex);
-  state_->scheduler.run_until(state_->order.horizon(stream), Mode::kWait);
+  const Clock earlier = state_->order.horizon(stream);
   const Event work = state_->push(stream, std::move(command), {}, false);
-  state_->scheduler.run_until(work->clock, Mode::kRunThrough);
+  state_->scheduler.hold_back(waits ? work->clock : earlier);
+  if (!waits) state_->scheduler.run_until(earlier, Mode::kWait);
+  state_->scheduler.run_until(work->clock, waits ? Mode::kWait : Mode::kRunThrough);
+}
+
+void Platform::free_at_once(Command command, std::span<const Event> after) {
+  const std::lock_guard lock(state_->mutex);
+  Clock clock;
+  for (const Event& event : after) state_->queue.join(clock, event->clock);
+  state_->push(state_->new_stream(), std::move(command), std::move(clock))->ends_with_call = true;
+  state_->make_room_in_queue();
 }
 
 void Platform::initialize(const Command& command) {
@@ -248,35 +266,38 @@ Event Platform::create_user_event() {
   const std::lock_guard lock(state_->mutex);
   Event event = state_->push(state_->new_stream(), {}, {});
   event->held = true;
+  state_->watch.add_gate(*event);
   return event;
 }
 
 void Platform::signal(const Event& user_event, bool failed) {
   const std::lock_guard lock(state_->mutex);
   if (!std::exchange(user_event->held, false)) return;
-  state_->queue.release_after(*user_event);
+  state_->watch.open_gate(*user_event);
   if (failed) {
     state_->executor.drop(*user_event);
   } else {
     state_->executor.run_other(user_event, {});
   }
   state_->scheduler.notice(*user_event);
+  state_->watch.refresh();
+  state_->scheduler.watch_for_idle_host();
 }
 
 Status Platform::wait(const Event& event) {
   const std::lock_guard lock(state_->mutex);
-  state_->scheduler.run_until(event->clock, Mode::kWait);
+  state_->await(event->clock, Mode::kWait);
   return event->status;
 }
 
 void Platform::wait(const Stream& stream) {
   const std::lock_guard lock(state_->mutex);
-  state_->scheduler.run_until(state_->order.horizon(stream), Mode::kWait);
+  state_->await(state_->order.horizon(stream), Mode::kWait);
 }
 
 void Platform::wait_for_context(std::uint32_t context) {
   const std::lock_guard lock(state_->mutex);
-  state_->scheduler.run_until(state_->order.everything(context), Mode::kWait);
+  state_->await(state_->order.everything(context), Mode::kWait);
   // The frees of release() are on no context's stream.
   if (!state_->being_freed.empty()) state_->run_queued_frees();
 }
@@ -287,9 +308,14 @@ Status Platform::poll(const Event& event) {
   return event->status;
 }
 
-bool Platform::poll(const Stream& stream) {
+Status Platform::query(const Event& event, const std::function<bool()>& is_heeded) {
   const std::lock_guard lock(state_->mutex);
-  return state_->scheduler.run_until(state_->order.horizon(stream), Mode::kPoll);
+  return state_->query(event->clock, is_heeded) ? event->status : Status{};
+}
+
+bool Platform::query(const Stream& stream, const std::function<bool()>& is_heeded) {
+  const std::lock_guard lock(state_->mutex);
+  return state_->query(state_->order.horizon(stream), is_heeded);
 }
 
 void Platform::run_through(const Event& event) {
@@ -311,65 +337,11 @@ Ending Platform::fault() const { return state_->executor.fault(); }
 
 void Platform::clear_fault() { state_->executor.clear_fault(); }
 
-bool Platform::handle_page_fault(Address address, void* context) {
-  // The device's own code faults only where it stages a copy from beside watched bytes.
-  const bool is_own_access = state_->mutex.is_held_by_this_thread();
-  std::unique_lock lock(state_->mutex, std::defer_lock);
-  if (!is_own_access) lock.lock();
-  const Allocation* const allocation = state_->memory.space().find(address);
-  if (!state_->memory.is_in_arena(address) && !(allocation && allocation->host_visible())) {
-    return false;
-  }
-  // Another thread may have lifted the protection while this one waited for the lock.
-  if (!state_->watch.guard().guards(address, address + 1)) return true;
-
-  const bool can_step = step.count < step.pages.size() && host::set_single_step(context, true);
-  if (!is_own_access && step.count == 0) {
-    state_->observe(host::faulting_access(address, context), can_step);
-  }
-  if (can_step) step.pages[step.count++] = address;
-  host::PageGuard::open(address, address + 1);
-  return true;
-}
-
-bool Platform::handle_step(void* context) {
-  if (step.count == 0) return false;
-  host::set_single_step(context, false);
-  std::unique_lock lock(state_->mutex, std::defer_lock);
-  if (!state_->mutex.is_held_by_this_thread()) lock.lock();
-  for (; step.count > 0; --step.count) {
-    const Address page = step.pages[step.count - 1];
-    state_->watch.guard().close(page, page + 1);
-  }
-  return true;
-}
-
-void Platform::report_stray_access(const host::Access& access) {
-  if (state_->mutex.is_held_by_this_thread()) return;
-  const std::lock_guard lock(state_->mutex);
-  const Allocation* const allocation = state_->memory.space().find(access.address);
-  if (allocation == nullptr || allocation->host_visible()) return;
-  state_->recorder.finding(
-      stray_host_access(*allocation, host::Stack::capture_from(access.instruction).resolve(),
-                        access.writes, access.address - allocation->address));
-}
-
-bool Platform::expose(Address address, std::uint64_t size, bool writes) {
-  if (!state_->watch.may_guard() || state_->mutex.is_held_by_this_thread()) return false;
-  const std::lock_guard lock(state_->mutex);
-  if (!state_->watch.guard().guards(address, address + size)) return false;
-  state_->observe({address, size, writes}, true);
-  state_->watch.suspend();
-  return true;
-}
-
-void Platform::conceal() {
-  const std::lock_guard lock(state_->mutex);
-  state_->watch.resume();
-}
+HostTraps& Platform::traps() { return state_->traps; }
 
 bool Platform::finish() {
   if (state_->mutex.is_held_by_this_thread()) return false;
+  state_->traps.enter_call();
   const std::lock_guard lock(state_->mutex);
   state_->scheduler.begin_exit();
   state_->scheduler.run_until(state_->queue.everything(), Mode::kWait);

@@ -1,6 +1,6 @@
 // The GPUs behind all APIs: memory, modules, streams and events. Any thread may call it.
 // The devices share one address space and one queue, so pointers, events and races cross them.
-// Work runs in the order submitted, when the host waits, polls, idles or exits.
+// Work runs in the order submitted, when the host waits, polls or exits.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +13,8 @@
 
 #include "device/command.h"
 #include "device/device.h"
+#include "device/host_traps.h"
 #include "device/stream.h"
-#include "host/machine_code.h"
 #include "isa/link/module.h"
 #include "ptx/module.h"
 
@@ -77,9 +77,11 @@ class Platform {
 
   // Queues the command behind the stream's earlier work and behind `after`.
   Event submit(const Stream& stream, Command command, std::span<const Event> after = {});
-  // Submits and runs it, for a call that may return early on a real GPU: the host
-  // learns that the stream's earlier work has ended, but not that this has.
-  void run_unawaited(const Stream& stream, Command command);
+  // Submits and runs it, for a call that blocks. The host learns that the stream's earlier work has
+  // ended, but unless it `waits`, not that this has: the call may return early on a real GPU.
+  void run(const Stream& stream, Command command, bool waits);
+  // Queues a Free that takes effect with its call, and so is ordered after nothing but `after`.
+  void free_at_once(Command command, std::span<const Event> after);
   // Runs a copy, fill or claim now, unordered and unchecked: for memory that no work can be using
   // yet.
   void initialize(const Command& command);
@@ -94,7 +96,11 @@ class Platform {
   void wait_for_context(std::uint32_t context);
   // As wait(), but it gives up if the event depends on something that the host has yet to do.
   Status poll(const Event& event);
-  bool poll(const Stream& stream);
+  // For a program's query. Work that the host has not waited for is at first said not to have
+  // ended, as on a GPU. If the host asks again, and `is_heeded` says that it reads the answer, it
+  // is polled.
+  Status query(const Event& event, const std::function<bool()>& is_heeded);
+  bool query(const Stream& stream, const std::function<bool()>& is_heeded);
   // As wait(), but it orders nothing.
   void run_through(const Event& event);
   // Runs nothing and orders nothing.
@@ -106,15 +112,7 @@ class Platform {
   Ending fault() const;
   void clear_fault();
 
-  // For the process's signal handlers; `context` is a ucontext_t. False if it's not the device's.
-  bool handle_page_fault(Address address, void* context);
-  bool handle_step(void* context);
-  // The host crashed on this access. If the memory is the device's, that is a finding.
-  void report_stray_access(const host::Access& access);
-  // A system call is about to use these bytes, which counts as an access by the host. If it
-  // returns true, call conceal() afterwards.
-  bool expose(Address address, std::uint64_t size, bool writes);
-  void conceal();
+  HostTraps& traps();
   // Runs and checks what is still queued, but calls no host function and writes no pageable memory.
   // False if it can't, because it was called from within the device.
   bool finish();

@@ -152,6 +152,22 @@ memory::Footprint footprint_of_transfer(const Work& work) {
   return footprint;
 }
 
+memory::Footprint borrowed_by(const Work& work) {
+  static const Allocation* const all_addresses = [] {
+    auto* const all = new Allocation;
+    all->kind = Allocation::Kind::kPinned;
+    return all;
+  }();
+  memory::Footprint footprint;
+  const auto* const copy = work.as<Copy>();
+  if (copy == nullptr || !copy->borrows_pageable) return footprint;
+  if (work.allocations[0] == nullptr)
+    add_touch(footprint, all_addresses, copy->to, copy->extent, true);
+  if (work.allocations[1] == nullptr)
+    add_touch(footprint, all_addresses, copy->from, copy->extent, false);
+  return footprint;
+}
+
 std::uint64_t run_transfer(const Work& work) {
   if (work.only_checked ||
       std::any_of(work.allocations.begin(), work.allocations.end(),

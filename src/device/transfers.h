@@ -12,6 +12,9 @@ void bind_memory(Work& work, const memory::AddressSpace& memory, bool may_wait);
 // The exact bytes of a bound command that is no launch. Its touches have no location.
 memory::Footprint footprint_of_transfer(const Work& work);
 
+// Likewise for the pageable memory that a copy borrows, as if all addresses were one allocation.
+memory::Footprint borrowed_by(const Work& work);
+
 // Carries out a bound copy, fill, routine or claim, unless its memory has been freed since.
 // Returns the time that it took on the virtual clock.
 std::uint64_t run_transfer(const Work& work);

@@ -18,7 +18,8 @@ Event WorkQueue::push(const Stream& stream, Command command, const Clock& after)
   const auto* const launch = work->as<KernelLaunch>();
   const auto* const before = queued.work.empty() ? nullptr : queued.work.back()->as<KernelLaunch>();
   if (launch != nullptr && launch->starts_early && before != nullptr && before->signals_next) {
-    work->overlapped_serial = queued.work.back()->serial;
+    work->overlapped = queued.work.back();
+    work->overlapped_serial = work->overlapped->serial;
   }
   queued.work.push_back(work);
   pending_.push_back(work);
@@ -28,15 +29,51 @@ Event WorkQueue::push(const Stream& stream, Command command, const Clock& after)
 
 void WorkQueue::mark_ended(Work& work) {
   work.status.has_ended = true;
+  work.overlapped = nullptr;
   ++streams_.at(work.stream).ended;
   while (!pending_.empty() && pending_.front()->status.has_ended) pending_.pop_front();
 }
 
-void WorkQueue::release_after(const Work& user_event) {
+void WorkQueue::release_after(const Work& gate, std::uint64_t serial, std::uint64_t host_time) {
   for (const Event& work : pending_) {
-    if (user_event.is_in(work->clock)) work->released_at = next_serial_;
+    if (!gate.is_in(work->clock)) continue;
+    work->released_at = std::max(work->released_at, serial);
+    if (work.get() != &gate)
+      work->follows_host_until = std::max(work->follows_host_until, host_time);
   }
-  ++next_serial_;
+}
+
+void WorkQueue::learn_start(const Work& work) {
+  Clock before;
+  for (const Clock::Entry& entry : work.clock.entries()) {
+    before.raise(entry.stream, entry.serial - (entry.stream == work.stream ? 1 : 0));
+  }
+  learn(before);
+}
+
+bool WorkQueue::ask(const Clock& goal) {
+  bool was_asked = false;
+  for (const Clock::Entry& entry : goal.entries()) {
+    const auto found = streams_.find(entry.stream);
+    if (found == streams_.end()) continue;
+    StreamQueue& queued = found->second;
+    was_asked |= queued.work.front()->serial <= std::min(queued.asked, entry.serial);
+    queued.asked = std::max(queued.asked, entry.serial);
+  }
+  return was_asked;
+}
+
+bool WorkQueue::any_in_flight(const Clock& clock,
+                              const std::function<bool(const Work&)>& test) const {
+  for (const Clock::Entry& entry : clock.entries()) {
+    const auto found = streams_.find(entry.stream);
+    if (found == streams_.end()) continue;
+    for (const Event& work : found->second.work) {
+      if (work->serial > entry.serial) break;
+      if (test(*work)) return true;
+    }
+  }
+  return false;
 }
 
 void WorkQueue::learn(const Clock& clock) {

@@ -1,9 +1,10 @@
 // The work in flight, and the order that streams, events and the host's waits put on it.
-// All host threads count as one: their own locks can't be seen, so they are taken to be in order.
+// What one host thread has learned, all know: held_waits.h says how their order is tested first.
 #pragma once
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <span>
 #include <vector>
@@ -16,10 +17,20 @@ class WorkQueue {
  public:
   Event push(const Stream& stream, Command command, const Clock& after);
   void mark_ended(Work& work);
-  // What waits for this user event is ordered after all that the host knows of by now.
-  void release_after(const Work& user_event);
+  // What waits for this work follows what the host knew before `serial`, and its accesses up to
+  // `host_time`.
+  void release_after(const Work& gate, std::uint64_t serial, std::uint64_t host_time);
+  // Likewise for all that the host knows of by now.
+  void release_after(const Work& gate, std::uint64_t host_time) {
+    release_after(gate, next_serial_++, host_time);
+  }
   // The host has learned that all that has ended in `clock` has ended.
   void learn(const Clock& clock);
+
+  // Likewise for all that precedes the work.
+  void learn_start(const Work& work);
+  // The host asks whether the goal has ended. True if it has asked for some of that work before.
+  bool ask(const Clock& goal);
 
   // What a command submitted to the stream now would wait for.
   Clock horizon(const Stream& stream) const;
@@ -29,6 +40,8 @@ class WorkQueue {
   void join(Clock& clock, const Clock& other) const;
 
   bool has_ended(const Clock& clock) const;
+  // Whether any of the clock's work that is in flight passes the test.
+  bool any_in_flight(const Clock& clock, const std::function<bool(const Work&)>& test) const;
   bool is_ready(const Work& work) const;
   // Whether pending work on another stream that uses memory is unordered with `work`.
   bool has_unordered_work(const Work& work) const;
@@ -46,8 +59,9 @@ class WorkQueue {
  private:
   // One stream's part of the work in flight.
   struct StreamQueue {
-    std::deque<Event> work;  // in flight; never empty
-    std::size_t ended = 0;   // how many of them
+    std::deque<Event> work;   // in flight; never empty
+    std::size_t ended = 0;    // how many of them
+    std::uint64_t asked = 0;  // the last serial that a query was for
   };
 
   bool has_ended(const Clock::Entry& entry) const;

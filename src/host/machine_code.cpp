@@ -2,7 +2,7 @@
 
 #if defined(__x86_64__)
 
-#include <Zydis/Zydis.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 #include <algorithm>
@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "host/x86_instruction.h"
+
 namespace gridlock::host {
 namespace {
 
@@ -19,38 +21,12 @@ constexpr greg_t kTrapFlag = 0x100;
 constexpr greg_t kFaultWasWrite = 0x2;
 constexpr std::size_t kMostInstructionsFollowed = 256;
 
-struct Instruction {
-  std::uintptr_t address;
-  ZydisDecodedInstruction decoded;
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> all_operands;
-
-  std::span<const ZydisDecodedOperand> operands() const {
-    return {all_operands.data(), decoded.operand_count};
-  }
-  std::uintptr_t next() const { return address + decoded.length; }
-};
-
-std::optional<Instruction> decode(std::uintptr_t address) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  Instruction instruction{address, {}, {}};
-  const ZyanStatus status = ZydisDecoderDecodeFull(
-      &decoder, reinterpret_cast<const void*>(address), ZYDIS_MAX_INSTRUCTION_LENGTH,
-      &instruction.decoded, instruction.all_operands.data());
-  return ZYAN_SUCCESS(status) ? std::optional(instruction) : std::nullopt;
-}
-
 std::uint64_t value_of(ZydisRegister name, const mcontext_t& machine) {
   constexpr std::array kInZydisOrder = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
                                         REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                         REG_R12, REG_R13, REG_R14, REG_R15};
   if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15) return 0;
   return machine.gregs[kInZydisOrder[name - ZYDIS_REGISTER_RAX]];
-}
-
-bool is_one_of(const Instruction& instruction, std::initializer_list<ZydisMnemonic> mnemonics) {
-  return std::find(mnemonics.begin(), mnemonics.end(), instruction.decoded.mnemonic) !=
-         mnemonics.end();
 }
 
 bool is_masked(const Instruction& instruction) {
@@ -64,6 +40,45 @@ bool scans_bytes(const Instruction& instruction) {
   return is_one_of(instruction,
                    {ZYDIS_MNEMONIC_PCMPEQB, ZYDIS_MNEMONIC_VPCMPEQB, ZYDIS_MNEMONIC_VPCMPB,
                     ZYDIS_MNEMONIC_PMINUB, ZYDIS_MNEMONIC_VPMINUB});
+}
+
+bool is_locked(const Instruction& instruction) {
+  return (instruction.decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0 ||
+         instruction.decoded.mnemonic == ZYDIS_MNEMONIC_XCHG;
+}
+
+memory::Address address_of(const ZydisDecodedOperand& operand, const Instruction& instruction,
+                           const mcontext_t& machine) {
+  const bool is_relative = operand.mem.base == ZYDIS_REGISTER_RIP;
+  return (is_relative ? instruction.next() : value_of(operand.mem.base, machine)) +
+         value_of(operand.mem.index, machine) * operand.mem.scale + operand.mem.disp.value;
+}
+
+NextInstruction next_system_call(const mcontext_t& machine) {
+  const auto bytes = [&](int address, int size, bool writes) {
+    return NextInstruction{{Access{static_cast<memory::Address>(machine.gregs[address]),
+                                   static_cast<std::uint64_t>(machine.gregs[size]), writes,
+                                   static_cast<std::uintptr_t>(machine.gregs[REG_RIP])}}};
+  };
+  switch (machine.gregs[REG_RAX]) {
+    case SYS_munmap:
+      return bytes(REG_RDI, REG_RSI, true);
+    case SYS_write:
+    case SYS_pwrite64:
+      return bytes(REG_RSI, REG_RDX, false);
+    case SYS_clone:
+    case SYS_clone3:
+    case SYS_fork:
+    case SYS_vfork:
+    case SYS_execve:
+    case SYS_execveat:
+    case SYS_rt_sigaction:
+    case SYS_rt_sigprocmask:
+    case SYS_rt_sigreturn:
+      return {.can_be_stepped = false};
+    default:
+      return {};
+  }
 }
 
 bool is_result(ZydisRegister name) {
@@ -133,14 +148,54 @@ Access faulting_access(memory::Address fault, const void* context) {
   if (!instruction || is_masked(*instruction)) return access;
   for (const ZydisDecodedOperand& operand : instruction->operands()) {
     if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
-    const memory::Address start = value_of(operand.mem.base, machine) +
-                                  value_of(operand.mem.index, machine) * operand.mem.scale +
-                                  operand.mem.disp.value;
+    const memory::Address start = address_of(operand, *instruction, machine);
     if (fault - start >= operand.size / 8U) continue;
     access.address = start;
+    access.locked = is_locked(*instruction);
     access.size = scans_bytes(*instruction) ? 0 : operand.size / 8U;
   }
   return access;
+}
+
+NextInstruction next_instruction(const void* context) {
+  const mcontext_t& machine = static_cast<const ucontext_t*>(context)->uc_mcontext;
+  const std::optional<Instruction> instruction = decode(machine.gregs[REG_RIP]);
+  if (!instruction) return {};
+  if (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL) return next_system_call(machine);
+  const ZydisInstructionCategory category = instruction->decoded.meta.category;
+  const bool repeats = (instruction->decoded.attributes & ZYDIS_ATTRIB_HAS_REP) != 0;
+  NextInstruction next;
+  if (is_masked(*instruction) || scans_bytes(*instruction) || category == ZYDIS_CATEGORY_PREFETCH ||
+      category == ZYDIS_CATEGORY_WIDENOP || category == ZYDIS_CATEGORY_NOP ||
+      category == ZYDIS_CATEGORY_XSAVE || category == ZYDIS_CATEGORY_XSAVEOPT ||
+      (repeats && machine.gregs[REG_RCX] == 0)) {
+    return next;
+  }
+  std::size_t count = 0;
+  for (const ZydisDecodedOperand& operand : instruction->operands()) {
+    // A push or a call names the stack pointer as it is afterwards.
+    if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.type != ZYDIS_MEMOP_TYPE_MEM ||
+        operand.mem.segment == ZYDIS_REGISTER_FS || count == next.accesses.size() ||
+        (operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+         operand.mem.base == ZYDIS_REGISTER_RSP)) {
+      continue;
+    }
+    next.accesses[count++] = {
+        address_of(operand, *instruction, machine),
+        operand.size / 8U,
+        writes(operand),
+        instruction->address,
+        is_locked(*instruction),
+        is_one_of(*instruction,
+                  {ZYDIS_MNEMONIC_MOVDQA, ZYDIS_MNEMONIC_VMOVDQA, ZYDIS_MNEMONIC_VMOVDQA64})};
+  }
+  return next;
+}
+
+bool set_single_step(bool enabled) {
+  const std::uint64_t flags = __builtin_ia32_readeflags_u64();
+  __builtin_ia32_writeeflags_u64(enabled ? flags | kTrapFlag : flags & ~kTrapFlag);
+  return true;
 }
 
 bool set_single_step(void* context, bool enabled) {
@@ -175,7 +230,9 @@ bool result_is_dropped(std::span<const std::uintptr_t> return_addresses) {
 namespace gridlock::host {
 
 Access faulting_access(memory::Address fault, const void*) { return {fault, 1}; }
+NextInstruction next_instruction(const void*) { return {}; }
 bool set_single_step(void*, bool) { return false; }
+bool set_single_step(bool) { return false; }
 bool result_is_dropped(std::span<const std::uintptr_t>) { return false; }
 
 }  // namespace gridlock::host

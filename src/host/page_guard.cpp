@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <iterator>
 
 namespace gridlock::host {
@@ -72,6 +73,16 @@ bool PageGuard::guards(Address begin, Address end) const {
 
 void PageGuard::open(Address begin, Address end) {
   protect(round_down(begin), round_up(end), PROT_READ | PROT_WRITE);
+}
+
+void PageGuard::lift(Address begin, Address end) const {
+  protect_within(unwritable_, round_down(begin), round_up(end), PROT_READ | PROT_WRITE);
+}
+
+bool PageGuard::is_mapped(Address begin, Address end) {
+  return msync(reinterpret_cast<void*>(round_down(begin)), round_up(end) - round_down(begin),
+               MS_ASYNC) == 0 ||
+         errno != ENOMEM;
 }
 
 void PageGuard::close(Address begin, Address end) const {

@@ -12,6 +12,7 @@ namespace gridlock::host {
 class PageGuard {
  public:
   static std::uint64_t page_size();
+  static bool is_mapped(memory::Address begin, memory::Address end);
 
   // Of all pages that hold part of the range.
   void forbid_writes(memory::Address begin, memory::Address end);
@@ -22,6 +23,8 @@ class PageGuard {
 
   // Lifts the protection of some pages, and puts it back.
   static void open(memory::Address begin, memory::Address end);
+  // As open(), for those of the pages that are guarded.
+  void lift(memory::Address begin, memory::Address end) const;
   void close(memory::Address begin, memory::Address end) const;
 
  private:

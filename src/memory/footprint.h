@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "memory/allocation.h"
@@ -9,17 +11,50 @@
 
 namespace gridlock::memory {
 
+// Where the accesses of a touch stand among the releases and acquires of their launch. A flag is a
+// word of global memory, named by its address.
+class FlagOrder {
+ public:
+  // One access of one thread.
+  struct Sample {
+    Range bytes;
+    std::uint32_t id = 0;
+  };
+  static constexpr std::uint64_t kLongestSample = 32;
+
+  virtual ~FlagOrder() = default;
+
+  // By their first byte. All accesses of a small launch, and some of each block of a large one.
+  virtual std::span<const Sample> samples() = 0;
+  // Whether a write of the flag released it, at the scope of the GPU or of the system.
+  virtual bool is_released(const Sample& sample, Address flag, bool to_host) = 0;
+  virtual bool has_acquired(const Sample& sample, Address flag) = 0;
+};
+
 // The exact bytes of one allocation that one source line touched in one way.
 struct Touch {
   const Allocation* allocation = nullptr;
   bool writes = false;
   bool strong = false;  // atomic or volatile, at GPU scope or wider
-  bool early = false;   // by a thread that had not yet run griddepcontrol.wait
+  bool early = false;   // by a thread that no griddepcontrol.wait happened before
   Location location{};
-  std::vector<Range> ranges{};  // rising and disjoint
+  std::vector<Range> ranges{};         // rising and disjoint
+  bool system_wide = false;            // strong, at a scope that holds the host
+  bool observes = false;               // a strong read, whose value may be another's signal
+  bool polls = false;                  // likewise, and a loop waits for that
+  std::shared_ptr<FlagOrder> order{};  // null if the launch released and acquired no flag
 };
 
 // What a launch or a copy did to memory: enough to tell whether it races with another.
-using Footprint = std::vector<Touch>;
+struct Footprint : std::vector<Touch> {
+  using vector::vector;
+
+  // All three rise.
+  std::vector<Address> released_flags;
+  std::vector<Address> flags_released_to_host;
+  std::vector<Address> acquirable_flags;
+  // No block waited for the kernel before it until it had let the next one start.
+  bool triggers_before_wait = false;
+};
 
 }  // namespace gridlock::memory

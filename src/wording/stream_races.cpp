@@ -67,6 +67,14 @@ void explain_streams(Finding& finding, const StreamOperation& first,
   }
   finding.notes.push_back(fmt::format(
       "They are on different streams, and nothing orders {} before {}.", before, after));
+  if (second.kind == StreamOperation::Kind::kFree && second.returns_early) {
+    finding.notes.back() =
+        fmt::format("{} doesn't wait for work if the memory is from a pool.", second.call);
+    finding.fix = advice(
+        fmt::format("use {}Async on the stream of {}, or synchronize first", second.call, before),
+        second.call_line());
+    return;
+  }
   if (first.returns_early) {
     finding.notes.push_back(fmt::format(
         "{} may return before it is done, and a non-blocking stream doesn't wait for it.",
@@ -91,12 +99,35 @@ Finding between_operations(const Conflict::Access& first, const Conflict::Access
   Finding finding = race_on(memory.element(), name_of(earlier), name_of(later));
   add_access(finding, second);
   add_access(finding, first);
-  if (later.overlapped_serial == earlier.serial) {
+  if (later.starts_beside(earlier)) {
     explain_early_launch(finding, earlier, later, second.location);
   } else {
     explain_streams(finding, earlier, later);
   }
   return finding;
+}
+
+void explain_host_flag(Finding& finding, const Conflict& conflict) {
+  const std::string kernel = name_of(conflict.first.operation.value());
+  if (conflict.follows_flag) {
+    finding.notes.push_back(fmt::format(
+        "The host had read a flag that {} set, but no release at the scope of the system lies "
+        "between this access and that flag.",
+        kernel));
+    finding.fix = advice(
+        "call __threadfence_system() after this access, and set the flag only "
+        "once every thread that it speaks for has done so",
+        conflict.first.location);
+    return;
+  }
+  finding.notes.push_back(fmt::format(
+      "The host set a flag that {} read, but this access does not follow an acquire of a flag "
+      "that was set after the host's.",
+      kernel));
+  finding.fix = advice(
+      "set the flag after the host's access, and call __threadfence_system() "
+      "between the kernel's wait for it and this access",
+      conflict.first.location);
 }
 
 Finding with_host(const Conflict& conflict, const report::Sources& files) {
@@ -110,27 +141,42 @@ Finding with_host(const Conflict& conflict, const report::Sources& files) {
       fmt::format("synchronize with the stream, or with an event recorded after {}, before {}",
                   work, host.line == 0 ? "this access" : fmt::format("line {}", host.line)),
       host);
+  if ((conflict.follows_flag || conflict.precedes_flag) && !operation.has_wait_list &&
+      operation.launch != nullptr) {
+    explain_host_flag(finding, conflict);
+  }
   finding.locations.push_back(describe_access(conflict.second));
   add_access(finding, conflict.first);
   return finding;
 }
 
-// Only a hash saw the change, so neither its line nor its bytes are known.
-Finding changed_source(const Conflict::Access& transfer) {
+// Where only a hash saw the change, the host's line is not known.
+Finding on_pageable_memory(const Conflict& conflict) {
+  const Conflict::Access& transfer = conflict.first;
   Finding finding = race_on("host memory,", "the host", name_of(transfer.operation.value()));
-  Location& call = finding.locations.emplace_back(describe_access(transfer));
+  Location call = describe_access(transfer);
   call.text += ", at some time until it ends";
-  finding.notes = {"The host changed or freed the memory before it had waited for the write."};
-  finding.fix = advice("pass CL_TRUE to make the write block, or wait for its event", call);
+  const bool is_source = transfer.action == Conflict::Access::Action::kRead;
+  finding.notes = {fmt::format("The host {} or freed the memory before it had waited for the {}.",
+                               is_source ? "changed" : "used", is_source ? "write" : "transfer")};
+  finding.fix = advice(fmt::format("pass CL_TRUE to make the {} block, or wait for its event",
+                                   is_source ? "write" : "transfer"),
+                       call);
+  finding.locations.push_back(std::move(call));
+  if (!conflict.second.location.file.empty()) {
+    finding.locations.push_back(describe_access(conflict.second));
+  }
   return finding;
 }
 
 }  // namespace
 
 Finding describe_stream_race(const Conflict& conflict, const report::Sources& files) {
-  const auto& [first, second, subject] = conflict;
+  const Conflict::Access &first = conflict.first, &second = conflict.second;
+  const machine::Subject& subject = conflict.subject;
   if (second.by_host())
-    return subject.allocation == nullptr ? changed_source(first) : with_host(conflict, files);
+    return subject.allocation == nullptr ? on_pageable_memory(conflict)
+                                         : with_host(conflict, files);
   // Work may run in another order than it was submitted in.
   const bool ran_in_order = first.operation.value().serial < second.operation.value().serial;
   return between_operations(ran_in_order ? first : second, ran_in_order ? second : first, subject,

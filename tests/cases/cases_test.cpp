@@ -86,8 +86,10 @@ class Case : public testing::TestWithParam<std::string> {
     if (expected.size() > 1) {
       EXPECT_EQ(name(finding->cause), expected[1]);
     }
-    const bool may_warn = header("severity").empty() && (finding->kind == Kind::kVolatileRace ||
-                                                         finding->kind == Kind::kBarrierDivergence);
+    const bool may_warn =
+        header("severity").empty() &&
+        (finding->kind == Kind::kVolatileRace || finding->kind == Kind::kBarrierDivergence ||
+         finding->kind == Kind::kApiError);
     EXPECT_TRUE(finding->severity == report::Severity::kError || may_warn);
     for (const std::string& most : header("most")) EXPECT_LE(findings.size(), std::stoul(most));
     EXPECT_EQ(result.exit_code == 1, result.report.count(report::Severity::kError) > 0);

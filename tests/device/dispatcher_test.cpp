@@ -26,13 +26,19 @@ constexpr Stream kFirst{1}, kSecond{2}, kThird{3};
 
 struct FakeEnvironment final : Dispatcher::Environment {
   Dispatcher::Time now() const override { return time; }
-  bool program_has_other_threads() const override { return other_threads; }
-  bool has_host_visible_memory() const override { return host_visible; }
+  Dispatcher::Host look_at_host() override {
+    return {other_threads, other_threads && !blocked, cpu_time, cpu_time};
+  }
+  bool host_is_idle() override { return idle; }
+  bool may_miss_polls() const override { return unwatched_memory; }
   bool is_doomed(const Work& work) const override { return doomed.contains(work.serial); }
 
   Dispatcher::Time time;
   bool other_threads = false;
-  bool host_visible = false;
+  bool blocked = false;
+  Dispatcher::Duration cpu_time{};
+  bool idle = true;
+  bool unwatched_memory = false;
   std::set<std::uint64_t> doomed;
 };
 
@@ -205,21 +211,29 @@ TEST_F(Dispatch, TriesPostponedLaunchesTogetherAndThenForGood) {
   EXPECT_FALSE(last.tentative);
 }
 
+TEST_F(Dispatch, TriesKernelsThatHungSideBySideOneAtATime) {
+  const Event first = launch(kFirst, synchronizing_, 1),
+              second = launch(kSecond, synchronizing_, 1);
+  request(Mode::kWait);
+  EXPECT_EQ(launches_hang().launches, (Events{first, second}));
+  EXPECT_EQ(launches_end().launches, Events{first});
+}
+
 TEST_F(Dispatch, GivesAnotherSubmitterTimeToReleaseAPostponedLaunch) {
+  host_.other_threads = true;
   submit_from_another_thread();
   launch(kFirst);
   request(Mode::kWait);
   command_ends();
   launches_hang();
-  host_.time += Dispatcher::kPatience - 1ns;
   EXPECT_TRUE(next_is<Block>());
   dispatcher_.on_unblocked();
-  host_.time += 1ns;
+  host_.blocked = true;
   EXPECT_FALSE(next<RunLaunches>().tentative);
 }
 
 TEST_F(Dispatch, RetriesALaunchThatTalksToTheHostInEachRequestButAPoll) {
-  launch(kFirst)->talks_to_host = true;
+  launch(kFirst)->polls_host = true;
   request(Mode::kTry);
   launches_hang();
   request(Mode::kPoll);
@@ -241,10 +255,34 @@ TEST_F(Dispatch, GivesOtherThreadsTimeToReleaseAStalledKernel) {
   const RunLaunches run = next<RunLaunches>();
   host_.time += 1h;  // running is not stalling
   EXPECT_EQ(dispatcher_.on_stall(run), AfterStall::kPauseAndLook);
-  host_.time += Dispatcher::kPatience;
+  host_.cpu_time += Dispatcher::kPatience;
+  host_.time += Dispatcher::kPatienceWithSleepers;
   EXPECT_EQ(dispatcher_.on_stall(run), AfterStall::kPauseAndLook);
-  host_.time += 1ns;
+  dispatcher_.on_host_wrote();
+  host_.cpu_time += 1ns;
+  EXPECT_EQ(dispatcher_.on_stall(run), AfterStall::kPauseAndLook);
+  host_.cpu_time += Dispatcher::kPatience + 1ns;
+  EXPECT_EQ(dispatcher_.on_stall(run), AfterStall::kLookOnceMore);
   EXPECT_EQ(dispatcher_.on_stall(run), AfterStall::kGiveUp);
+}
+
+TEST_F(Dispatch, GivesUpAStalledKernelOnceAllThreadsAreBlocked) {
+  host_.other_threads = host_.blocked = true;
+  launch(kFirst);
+  request(Mode::kWait);
+  const RunLaunches run = next<RunLaunches>();
+  EXPECT_EQ(dispatcher_.on_stall(run), AfterStall::kLookOnceMore);
+  EXPECT_EQ(dispatcher_.on_stall(run), AfterStall::kGiveUp);
+}
+
+TEST_F(Dispatch, StartsAHostFunctionThatTheGoalDoesNotNeedOnlyAsALastResort) {
+  const Event function = submit(kFirst, {HostFunction{}}), goal = submit(kSecond);
+  request(Mode::kWait, goal->clock);
+  EXPECT_EQ(command_ends(), goal);
+  const Event user_event = submit(kThird);
+  user_event->held = true;
+  request(Mode::kWait, user_event->clock);
+  EXPECT_EQ(next<StartHostFunction>().work, function);
 }
 
 TEST_F(Dispatch, KeepsAKernelWaitingInTheBackgroundUntilTheHostBlocks) {
@@ -288,8 +326,8 @@ TEST_F(Dispatch, CallsHostFunctionsOneAtATimeAndHoldsBackTheirStreams) {
   const Event first = submit(kFirst, {HostFunction{}}), behind = submit(kFirst);
   const Event second = submit(kSecond, {HostFunction{}});
   request(Mode::kWait);
-  EXPECT_EQ(next<StartHostFunction>().grace, Dispatcher::kHostFunctionGrace);
-  EXPECT_EQ(next<StartHostFunction>().grace, 0s);
+  EXPECT_TRUE(next<StartHostFunction>().is_called_at_once);
+  EXPECT_FALSE(next<StartHostFunction>().is_called_at_once);
   EXPECT_TRUE(next_is<Block>());
   dispatcher_.on_unblocked();
   EXPECT_EQ(dispatcher_.current_host_function(), first);
@@ -325,11 +363,13 @@ TEST_F(Dispatch, TouchesNothingOfTheProgramsAtExit) {
 TEST_F(Dispatch, RunsInTheBackgroundOnlyWhatAnIdleHostCouldSee) {
   launch(kFirst);
   EXPECT_EQ(background(), Background::kPark);
-  host_.host_visible = true;
-  EXPECT_EQ(dispatcher_.next_background_step().duration, Dispatcher::kIdleBeforeSharedMemory);
-  host_.time += Dispatcher::kIdleBeforeSharedMemory - 1ms;
-  EXPECT_EQ(dispatcher_.next_background_step().duration, 1ms);
-  host_.time += 1ms;
+  host_.unwatched_memory = true;
+  host_.idle = false;
+  EXPECT_EQ(background(), Background::kSleep);
+  host_.time += 1h;
+  EXPECT_EQ(background(), Background::kSleep);
+  host_.idle = true;
+  host_.time += Dispatcher::kBetweenRareLooks;
   EXPECT_EQ(background(), Background::kRun);
   dispatcher_.on_background_ran();
   dispatcher_.on_exit();
@@ -338,11 +378,11 @@ TEST_F(Dispatch, RunsInTheBackgroundOnlyWhatAnIdleHostCouldSee) {
 
 TEST_F(Dispatch, WatchesAnewIfTheHostWasNotIdle) {
   submit(kFirst, {HostFunction{}});
-  EXPECT_EQ(dispatcher_.next_background_step().duration, Dispatcher::kIdleBeforeHostFunctions);
+  EXPECT_EQ(dispatcher_.next_background_step().duration, Dispatcher::kBetweenLooksAtHost);
   submit(kFirst);
-  host_.time += Dispatcher::kIdleBeforeHostFunctions;
+  host_.time += Dispatcher::kBetweenLooksAtHost;
   EXPECT_EQ(background(), Background::kSleep);
-  host_.time += Dispatcher::kIdleBeforeHostFunctions;
+  host_.time += Dispatcher::kBetweenLooksAtHost;
   EXPECT_EQ(background(), Background::kRun);
 }
 

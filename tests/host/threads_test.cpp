@@ -4,6 +4,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <atomic>
+#include <future>
 #include <latch>
 #include <thread>
 
@@ -11,6 +14,19 @@
 
 namespace gridlock::host {
 namespace {
+
+unsigned count_program_threads() {
+  return std::ranges::count(look_at_threads([](ThreadId) { return true; }), false,
+                            &ThreadState::is_own);
+}
+
+// Returns once the thread is seen so.
+ThreadState await_state(const std::atomic<ThreadId>& id, ThreadState::Kind kind) {
+  for (;; std::this_thread::yield()) {
+    const auto seen = look_at_threads([&](ThreadId other) { return other == id; });
+    if (!seen.empty() && seen[0].kind == kind) return seen[0];
+  }
+}
 
 // Lives from its construction to its destruction, under the name of `job` if there is one.
 class IdleThread {
@@ -55,6 +71,30 @@ TEST_F(ProgramThreads, LeaveOutThePoolAfterAParallelLaunch) {
   std::latch all_joined(kThreads);
   ASSERT_EQ(pool.run(kThreads, [&](unsigned) { all_joined.arrive_and_wait(); }), kThreads);
   EXPECT_EQ(count_program_threads(), before_);
+}
+
+TEST(ThreadStates, TellABlockedThreadFromOneThatWillGoOn) {
+  using enum ThreadState::Kind;
+  using namespace std::chrono_literals;
+  std::atomic<ThreadId> id = 0;
+  std::promise<void> first, second;
+  std::atomic<int> stage = 0;
+  const std::jthread thread([&, untimed = first.get_future(), timed = second.get_future()] {
+    id = this_thread();
+    untimed.wait();
+    timed.wait_for(1h);
+    while (stage == 0) std::this_thread::sleep_for(20ms);
+    while (stage == 1) {
+    }
+  });
+  EXPECT_NE(await_state(id, kBlocked).lock, 0);
+  first.set_value();
+  await_state(id, kWaiting);
+  second.set_value();
+  EXPECT_LE(await_state(id, kPausing).pause, 20ms);
+  stage = 1;
+  EXPECT_GT(await_state(id, kRunning).cpu_time, 0s);
+  stage = 2;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Correct uses of buffers, queues and events. They run under gridlock, which must find nothing.
 #include <array>
 #include <atomic>
+#include <cstring>
 #include <thread>
 
 #include "opencl/host.h"
@@ -152,6 +153,37 @@ TEST_F(Commands, PollingAndCallbacksOrderTheHost) {
   ASSERT_OK(clReleaseEvent(watched));
   while (told != CL_COMPLETE) std::this_thread::yield();
   EXPECT_THAT(read(buffer), ElementsAre(2));
+}
+
+TEST_F(Commands, ThatDoNotBlockLeaveTheNeighbouringBytesToTheHost) {
+  struct {
+    char before[24] = "a string";
+    int target[8] = {};
+    char after[24] = "another";
+  } host;
+  ASSERT_OK(clEnqueueReadBuffer(queue, make_buffer(count_up(8)), CL_FALSE, 0, sizeof host.target,
+                                host.target, 0, nullptr, nullptr));
+  host.before[23] = host.after[0] = 'A';
+  EXPECT_EQ(std::string(host.before) + host.after, "a stringAnother");
+  EXPECT_NE(std::strcmp(host.before, host.after), 0);
+  ASSERT_OK(clFinish(queue));
+  EXPECT_EQ(host.target[7], 7);
+}
+
+TEST_F(Commands, MayUseWhatAMapLeavesFree) {
+  cl_mem source = make_buffer(count_up(8)), target = make_buffer(std::vector<int>(8));
+  map(source, CL_MAP_WRITE, 16, 16);
+  map(source, CL_MAP_READ, 0, 16);
+  ASSERT_OK(clEnqueueCopyBuffer(queue, source, target, 0, 0, 16, 0, nullptr, nullptr));
+  EXPECT_EQ(read(target)[3], 3);
+}
+
+TEST_F(Commands, ANullRangeRunsNothing) {
+  cl_mem buffer = make_buffer({0});
+  cl_kernel kernel = make_kernel("kernel void k(global int* out) { *out = 1; }", {buffer});
+  ASSERT_OK(
+      clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, nullptr, nullptr, 0, nullptr, nullptr));
+  EXPECT_EQ(read(buffer)[0], 0);
 }
 
 TEST_F(Commands, ProfilingTimesRise) {

@@ -1,4 +1,6 @@
 // Hosts with one fault each. findings_test.cpp runs them one at a time, and reads the reports.
+#include <sys/mman.h>
+
 #include "opencl/host.h"
 
 namespace gridlock::opencl {
@@ -12,6 +14,15 @@ class Faulty : public Host {
   }
 
   cl_mem zeros(cl_mem_flags flags = 0) { return make_buffer(std::vector<int>(64), flags); }
+
+  void use_target_too_soon(size_t count) {
+    std::vector<int> target(count);
+    ASSERT_OK(clEnqueueReadBuffer(queue, make_buffer(count_up(count)), CL_FALSE, 0,
+                                  count * sizeof(int), target.data(), 0, nullptr, nullptr));
+    const int early = target[count / 2];
+    run("kernel void k(global int* out) { out[get_global_id(0)] = 1; }", {zeros()});
+    EXPECT_EQ(early, 0);
+  }
 };
 
 constexpr const char* kIncrement = R"(
@@ -59,6 +70,37 @@ TEST_F(Faulty, ReusesTheSourceOfAWrite) {
     ASSERT_OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, 4, &value, 0, nullptr, nullptr));
   }
   run(kIncrement, {buffer});
+}
+
+TEST_F(Faulty, FreesTheSourceOfAWrite) {
+  constexpr size_t kLarge = 1 << 20;
+  cl_mem buffer = make_buffer(std::vector<int>(kLarge));
+  void* const source = mmap(nullptr, kLarge, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, kLarge, source, 0, nullptr, nullptr));
+  munmap(source, kLarge);
+  ASSERT_OK(clFinish(queue));
+  run(kIncrement, {zeros()});
+}
+
+TEST_F(Faulty, UsesASmallTargetTooSoon) { use_target_too_soon(16); }
+
+TEST_F(Faulty, UsesALargeTargetTooSoon) { use_target_too_soon(16 << 10); }
+
+TEST_F(Faulty, TakesAProfilingQueryForAWait) {
+  cl_command_queue timed = make_queue(CL_QUEUE_PROFILING_ENABLE);
+  cl_kernel kernel = make_kernel(kIncrement, {zeros()});
+  cl_ulong end = 0;
+  EXPECT_EQ(clGetEventProfilingInfo(launch(timed, kernel, 64, 32), CL_PROFILING_COMMAND_END,
+                                    sizeof end, &end, nullptr),
+            CL_PROFILING_INFO_NOT_AVAILABLE);
+  launch(queue, kernel, 64, 32);
+}
+
+TEST_F(Faulty, CopiesFromAMappedBuffer) {
+  cl_mem buffer = zeros();
+  map(buffer, CL_MAP_WRITE, 16, 4);
+  ASSERT_OK(clEnqueueCopyBuffer(queue, buffer, zeros(), 0, 0, 20, 0, nullptr, nullptr));
+  run(kIncrement, {zeros()});
 }
 
 TEST_F(Faulty, ReturnsBeforeABarrier) {

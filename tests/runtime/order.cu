@@ -1,20 +1,10 @@
-// Ways to order work, by name: `order NAME` has a fault, and `order NAME fixed` has none.
-// A finding must name every line that is marked with its scenario.
+// Ways to order work with calls: see scenarios.cuh.
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cassert>
-#include <map>
-#include <string>
 #include <thread>
 
-#include "common.cuh"
-
-constexpr int kCount = 64;
-constexpr size_t kBytes = kCount * sizeof(int);
-bool fixed;
-cudaStream_t first, second;
-int *x, *y;
+#include "scenarios.cuh"
 
 __global__ void fill(int* values, int value) {
   values[threadIdx.x] = value;  // <- two_streams consumer_first managed_read
@@ -64,27 +54,6 @@ __global__ void echo(volatile int* question, volatile int* answer) {
 __global__ void fill_and_signal(int* values) {
   cudaTriggerProgrammaticLaunchCompletion();
   values[threadIdx.x] = 1;  // <- early_launch
-}
-
-void order(cudaStream_t before, cudaStream_t after) {
-  cudaEvent_t event;
-  CHECK(cudaEventCreate(&event));
-  CHECK(cudaEventRecord(event, before));
-  CHECK(cudaStreamWaitEvent(after, event));
-}
-
-int* managed(size_t bytes = kBytes) {
-  int* pointer;
-  CHECK(cudaMallocManaged(&pointer, bytes));
-  std::memset(pointer, 0, bytes);
-  return pointer;
-}
-
-int* pinned(size_t bytes = kBytes) {
-  int* pointer;
-  CHECK(cudaMallocHost(&pointer, bytes));
-  std::memset(pointer, 0, bytes);
-  return pointer;
 }
 
 void two_streams() {
@@ -237,6 +206,89 @@ void system_call() {
   if (read(zeros, halves + (fixed ? kCount : 0), kBytes) != kBytes) std::exit(1);  // <- system_call
 }
 
+cudaEvent_t record(cudaStream_t stream) {
+  cudaEvent_t event;
+  CHECK(cudaEventCreate(&event));
+  CHECK(cudaEventRecord(event, stream));
+  return event;
+}
+
+void event_wait() {
+  const cudaEvent_t before = record(first);
+  fill<<<1, kCount, 0, first>>>(x, 1);  // <- event_wait
+  CHECK(cudaEventSynchronize(fixed ? record(first) : before));
+  copy<<<1, kCount, 0, second>>>(y, x);
+}
+
+void dropped_query() {
+  fill<<<1, kCount, 0, first>>>(x, 1);  // <- dropped_query
+  for (int i = 0; i < 3; ++i) cudaStreamQuery(first);
+  if (fixed) assert(cudaStreamQuery(first) == cudaSuccess);
+  copy<<<1, kCount, 0, second>>>(y, x);
+}
+
+void ignored_query() {
+  fill<<<1, kCount, 0, first>>>(x, 1);  // <- ignored_query
+  const bool is_done = cudaEventQuery(record(first)) == cudaSuccess;
+  std::puts(is_done ? "done" : "busy");
+  if (fixed && !is_done) CHECK(cudaStreamSynchronize(first));
+  copy<<<1, kCount, 0, second>>>(y, x);
+}
+
+void elapsed_time() {
+  const cudaEvent_t start = record(second);
+  fill<<<1, kCount, 0, first>>>(x, 1);  // <- elapsed_time
+  const cudaEvent_t stop = record(first);
+  float time = 0;
+  assert(cudaEventElapsedTime(&time, start, stop) == cudaErrorNotReady);
+  while (fixed && cudaEventElapsedTime(&time, start, stop) == cudaErrorNotReady) {
+  }
+  copy<<<1, kCount, 0, second>>>(y, x);
+}
+
+void free_waits() {
+  int *plain = on_device(kCount), *pooled;
+  CHECK(cudaMallocAsync(&pooled, kBytes, first));
+  fill<<<1, kCount, 0, first>>>(x, 1);  // <- free_waits
+  CHECK(cudaFree(fixed ? plain : pooled));
+  copy<<<1, kCount, 0, second>>>(y, x);
+}
+
+void pool_free() {
+  int* pooled;
+  CHECK(cudaMallocAsync(&pooled, kBytes, first));
+  fill<<<1, kCount, 0, first>>>(pooled, 1);  // <- pool_free
+  if (fixed) CHECK(cudaStreamSynchronize(first));
+  CHECK(cudaFree(pooled));  // <- pool_free
+}
+
+void blocking_copy() {
+  int* values = pinned();
+  if (fixed) CHECK(cudaMemcpy(x, values, kBytes, cudaMemcpyHostToDevice));
+  if (!fixed) CHECK(cudaMemcpyAsync(x, values, kBytes, cudaMemcpyHostToDevice));  // <- blocking_copy
+  copy<<<1, kCount, 0, first>>>(y, x);
+}
+
+void async_pageable_copy() {
+  int pageable = 0;
+  fill<<<1, kCount, 0, first>>>(x, 1);  // <- async_pageable_copy
+  CHECK(cudaMemcpyAsync(fixed ? &pageable : pinned(), y, 4, cudaMemcpyDeviceToHost, first));
+  copy<<<1, 1, 0, second>>>(y + 1, x);
+}
+
+void device_memset() {
+  CHECK(cudaMemset(x, 1, kBytes));  // <- device_memset
+  copy<<<1, kCount, 0, fixed ? nullptr : first>>>(y, x);
+}
+
+void peer_copy() {
+  int* z = on_device(kCount);
+  fill<<<1, kCount, 0, first>>>(x, 1);
+  if (fixed) CHECK(cudaMemcpyPeer(z, 0, x, 0, kBytes));
+  if (!fixed) CHECK(cudaMemcpy(z, x, kBytes, cudaMemcpyDeviceToDevice));  // <- peer_copy
+  if (fixed) copy<<<1, kCount, 0, second>>>(y, z);
+}
+
 // The rest have no faulty form.
 
 void host_polls() {
@@ -314,11 +366,8 @@ void never_released() {
   std::exit(0);
 }
 
-#define SCENARIO(name) \
-  { #name, name }
-
 int main(int count, char** arguments) {
-  const std::map<std::string, void (*)()> scenarios{SCENARIO(two_streams),
+  run_scenario(count, arguments, {SCENARIO(two_streams),
                                                     SCENARIO(consumer_first),
                                                     SCENARIO(wait_too_late),
                                                     SCENARIO(wait_for_other_stream),
@@ -346,13 +395,5 @@ int main(int count, char** arguments) {
                                                     SCENARIO(kernel_releases),
                                                     SCENARIO(copy_releases),
                                                     SCENARIO(long_queue),
-                                                    SCENARIO(never_released)};
-  fixed = count > 2;
-  CHECK(cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking));
-  CHECK(cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking));
-  x = on_device(std::vector<int>(kCount));
-  y = on_device(kCount);
-  fill<<<1, kCount>>>(y, 0);
-  CHECK(cudaDeviceSynchronize());
-  scenarios.at(arguments[1])();  // what it leaves queued runs at exit
+                                                    SCENARIO(never_released),SCENARIO(event_wait),SCENARIO(dropped_query),SCENARIO(ignored_query),SCENARIO(elapsed_time),SCENARIO(free_waits),SCENARIO(pool_free),SCENARIO(blocking_copy),SCENARIO(async_pageable_copy),SCENARIO(device_memset),SCENARIO(peer_copy)});
 }

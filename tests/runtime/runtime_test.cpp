@@ -26,6 +26,7 @@ using testing::Not;
 using Strings = std::vector<std::string>;
 
 const char* const kOrder = "tests/runtime/order.cu";
+const char* const kSignals = "tests/runtime/signals.cu";
 const char* const kCalls = "tests/runtime/calls.cu";
 const char* const kDriver = "tests/runtime/driver.cu";
 
@@ -117,6 +118,58 @@ INSTANTIATE_TEST_SUITE_P(Host, Race,
                          testing::Values("managed_read", "managed_counter", "managed_neighbours",
                                          "pinned_refill", "registered_read", "system_call"),
                          name_of);
+
+INSTANTIATE_TEST_SUITE_P(Calls, Race,
+                         testing::Values("event_wait", "dropped_query", "ignored_query",
+                                         "elapsed_time", "free_waits", "pool_free", "blocking_copy",
+                                         "async_pageable_copy", "device_memset", "peer_copy"),
+                         name_of);
+
+Result check_signals(const Strings& scenario) {
+  Strings arguments{"--timeout", "120", kSignals, "-Xcompiler", "-fopenmp", "--"};
+  arguments.insert(arguments.end(), scenario.begin(), scenario.end());
+  return check(arguments);
+}
+
+void expect_both_verdicts(const std::string& scenario, const std::string& mark) {
+  expect_one(check_signals({scenario}), "data-race stream-order", lines_marked(kSignals, mark));
+  expect_clean(check_signals({scenario, "fixed"}));
+}
+
+class Signal : public testing::TestWithParam<const char*> {};
+
+TEST_P(Signal, OrdersOnlyWhatItCovers) { expect_both_verdicts(GetParam(), GetParam()); }
+
+INSTANTIATE_TEST_SUITE_P(Kernels, Signal,
+                         testing::Values("no_release", "no_acquire", "wrong_tile",
+                                         "write_after_flag", "fence_then_barrier", "three_streams",
+                                         "flag_between_launches", "wait_through_mbarrier",
+                                         "early_trigger"),
+                         name_of);
+INSTANTIATE_TEST_SUITE_P(Host, Signal,
+                         testing::Values("narrow_release", "flag_covers_only_earlier",
+                                         "one_lane_fences", "host_sets_flag_early", "plain_count",
+                                         "narrow_atomics", "progress_counter", "started_flag",
+                                         "logging_function", "counting_function", "gate_function",
+                                         "signalling_function", "pointer_table",
+                                         "registered_on_stack"),
+                         name_of);
+
+class Threads : public testing::TestWithParam<const char*> {};
+
+TEST_P(Threads, AreOrderedOnlyByTheProgram) { expect_both_verdicts(GetParam(), "threads"); }
+
+INSTANTIATE_TEST_SUITE_P(Host, Threads,
+                         testing::Values("mutex_hand_over", "future_hand_over", "atomic_hand_over",
+                                         "sleepy_hand_over", "openmp_barrier",
+                                         "setup_before_launch", "eight_threads"),
+                         name_of);
+
+TEST(Order, NothingUndoesWhatTheHostWrote) {
+  expect_clean(check_signals({"host_writes_survive_undo"}));
+}
+
+TEST(Order, AKernelWaitsForAThreadThatPauses) { expect_clean(check_signals({"slow_release"})); }
 
 class Waiting : public testing::TestWithParam<const char*> {};
 

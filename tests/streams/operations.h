@@ -32,6 +32,26 @@ struct FakeOperation final : OrderedOperation {
 };
 using Fake = std::shared_ptr<FakeOperation>;
 
+// Each word is a sample.
+class FakeOrder final : public memory::FlagOrder {
+ public:
+  FakeOrder(memory::Range bytes, u64 ordered_end) : ordered_end_(ordered_end) {
+    for (u64 at = bytes.begin; at < bytes.end; at += 4) samples_.push_back({{at, at + 4}});
+  }
+
+  std::span<const Sample> samples() override { return samples_; }
+  bool is_released(const Sample& sample, memory::Address flag, bool) override {
+    return has_acquired(sample, flag);
+  }
+  bool has_acquired(const Sample& sample, memory::Address) override {
+    return sample.bytes.end <= ordered_end_;
+  }
+
+ private:
+  std::vector<Sample> samples_;
+  u64 ordered_end_;
+};
+
 class Operations : public testing::Test, public ConflictSink {
  protected:
   bool is_suppressed(const Conflict& conflict) override {
@@ -49,16 +69,24 @@ class Operations : public testing::Test, public ConflictSink {
     return touch;
   }
   static memory::Touch strongly(memory::Touch touch) {
-    touch.strong = true;
+    touch.strong = touch.system_wide = true;
+    touch.observes = touch.polls = !touch.writes;
     return touch;
   }
+  // The bytes of the touch before `end` are released through the flag, or follow its acquire.
+  static void synchronize(FakeOperation& operation, std::size_t touch, memory::Address flag,
+                          u64 end) {
+    memory::Footprint& all = operation.touches;
+    all.released_flags = all.flags_released_to_host = all.acquirable_flags = {flag};
+    all[touch].order = std::make_shared<FakeOrder>(all[touch].ranges[0], end);
+  }
 
-  Fake kernel(u64 stream, memory::Footprint touches, bool synchronizes = false) {
-    auto operation = std::make_shared<FakeOperation>(
-        StreamOperation{.kind = StreamOperation::Kind::kLaunch,
-                        .serial = next_serial++,
-                        .stream = stream,
-                        .launch = synchronizes ? &signalling_launch_ : &plain_launch_});
+  Fake kernel(u64 stream, memory::Footprint touches) {
+    auto operation =
+        std::make_shared<FakeOperation>(StreamOperation{.kind = StreamOperation::Kind::kLaunch,
+                                                        .serial = next_serial++,
+                                                        .stream = stream,
+                                                        .launch = &launch_});
     operation->touches = std::move(touches);
     return operation;
   }
@@ -81,14 +109,8 @@ class Operations : public testing::Test, public ConflictSink {
   u64 next_serial = 1;
 
  private:
-  static isa::Kernel kernel_that(bool synchronizes) {
-    isa::Kernel made;
-    made.synchronizes = synchronizes;
-    return made;
-  }
-
-  isa::Kernel plain_ = kernel_that(false), signalling_ = kernel_that(true);
-  machine::Launch plain_launch_{.kernel = &plain_}, signalling_launch_{.kernel = &signalling_};
+  isa::Kernel kernel_;
+  machine::Launch launch_{.kernel = &kernel_};
 };
 
 }  // namespace gridlock::check

@@ -91,20 +91,30 @@ TEST_F(Streams, AnEarlyLaunchRacesOnlyBeforeItsWait) {
   EXPECT_THAT(lines(), ElementsAre(Pair(2, 6)));
 }
 
-TEST_F(Streams, AFlagOrdersKernelsThatCanReleaseAndAcquire) {
-  run(kernel(1, {writes(a, {0, 8}), strongly(writes(b, {0, 4}))}, true));
-  run(kernel(2, {reads(a, {0, 8}), strongly(reads(b, {0, 4}))}, true));
-  run(kernel(2, {reads(a, {0, 4})}));
+TEST_F(Streams, AFlagOrdersOnlyWhatWasReleasedBeforeWhatHasAcquired) {
+  const Fake writer = kernel(1, {writes(a, {0, 32}), strongly(writes(b, {0, 4}))});
+  synchronize(*writer, 0, b.address, 16);
+  run(writer);
+  const auto read = [&](u64 stream, u64 end, u64 acquired_end) {
+    const Fake reader = kernel(stream, {reads(a, {0, end}), strongly(reads(b, {0, 4}))});
+    synchronize(*reader, 0, b.address, acquired_end);
+    run(reader);
+  };
+  read(2, 16, 16);
   EXPECT_THAT(conflicts, IsEmpty());
-  run(kernel(3, {reads(a, {0, 8}, 8), strongly(reads(b, {0, 4}))}, false));
-  EXPECT_THAT(lines(), ElementsAre(Pair(2, 8)));
+  read(3, 32, 32);
+  read(4, 16, 8);
+  ASSERT_EQ(conflicts.size(), 2);
+  EXPECT_EQ(conflicts[0].subject.offset, 16);
+  EXPECT_EQ(conflicts[1].subject.offset, 8);
 }
 
-TEST_F(Streams, AFlagDoesNotReleaseTheKernelThatCannot) {
+TEST_F(Streams, ARelaxedFlagOrdersOnlyTheLaunchesAroundItsKernels) {
   run(kernel(1, {writes(c, {0, 8}, 3)}));
-  run(kernel(1, {writes(a, {0, 8}, 4), strongly(writes(b, {0, 4}))}, false));
-  run(kernel(2, {reads(a, {0, 8}), reads(c, {0, 8}), strongly(reads(b, {0, 4}))}, true));
-  EXPECT_THAT(lines(), ElementsAre(Pair(4, 1)));
+  run(kernel(1, {writes(a, {0, 8}, 4), strongly(writes(b, {0, 4}))}));
+  run(kernel(2, {reads(c, {0, 4}, 5), strongly(reads(b, {0, 4}))}));
+  run(kernel(2, {reads(a, {0, 8}, 6), reads(c, {0, 8}, 7), writes(b, {0, 4}, 8)}));
+  EXPECT_THAT(lines(), ElementsAre(Pair(3, 5), Pair(4, 6)));
 }
 
 TEST_F(Streams, GiveOneRaceForAnAllocationWithTheLatestOperation) {

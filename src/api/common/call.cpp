@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "api/common/process.h"
 #include "api/common/thread_local.h"
 #include "host/stack.h"
 
@@ -20,10 +21,22 @@ Locked::~Locked() { mutex.unlock(); }
 Unlocked::Unlocked() { mutex.unlock(); }
 Unlocked::~Unlocked() { mutex.lock(); }
 
+Call::Outermost::Outermost() {
+  if (innermost != nullptr) return;
+  if (device::Platform* const platform = platform_if_made()) platform->traps().enter_call();
+}
+
+Call::Outermost::~Outermost() {
+  if (innermost != nullptr) return;
+  if (device::Platform* const platform = platform_if_made()) platform->traps().leave_call();
+}
+
 Call::Call(std::string_view name, const memory::HostLine* line)
     : name_(name), line_(line), outer_(std::exchange(innermost, this)) {}
 
 Call::~Call() { innermost = outer_; }
+
+bool Call::result_is_read() { return !host::result_is_dropped(host::Stack::capture().callers()); }
 
 std::string_view Call::name() { return innermost != nullptr ? innermost->name_ : ""; }
 

@@ -36,7 +36,17 @@ class Call {
   static std::string_view name();
   static memory::HostLine line();
 
+  // Whether the program's code may look at what the current call returns.
+  static bool result_is_read();
+
  private:
+  // Tells the device when the program's own code stops running, and when it goes on.
+  struct Outermost {
+    Outermost();
+    ~Outermost();
+  };
+
+  Outermost outermost_;
   Locked locked_;
   std::string_view name_;
   const memory::HostLine* line_;

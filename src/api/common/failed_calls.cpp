@@ -37,6 +37,8 @@ report::Finding misuse_of_memory(const Failure& failure) {
   const auto [what, fix] =
       harm.memory == kOverrun
           ? std::pair{"out-of-bounds access", "check the size, or make the memory larger"}
+      : harm.memory == kMapped
+          ? std::pair{"use of a mapped buffer", "unmap the buffer before this command"}
       : harm.memory == kUseAfterFree
           ? std::pair{"use after free", "free the memory only after its last use"}
           : std::pair{"double free", "free the memory only once"};

@@ -21,7 +21,7 @@ struct UndoneWork {
 };
 
 struct Harm {
-  enum class Memory : std::uint8_t { kNone, kOverrun, kUseAfterFree, kDoubleFree };
+  enum class Memory : std::uint8_t { kNone, kOverrun, kUseAfterFree, kDoubleFree, kMapped };
 
   Memory memory = Memory::kNone;
   memory::HostLine freed_at{};  // if it is known

@@ -41,13 +41,13 @@ struct Process final : host::GuardListener {
   Process();
 
   bool on_page_fault(memory::Address address, void* context) override {
-    return platform.handle_page_fault(address, context);
+    return platform.traps().handle_page_fault(address, context);
   }
-  bool on_single_step(void* context) override { return platform.handle_step(context); }
+  bool on_single_step(void* context) override { return platform.traps().handle_step(context); }
   bool before_system_call(memory::Address address, std::uint64_t size, bool writes) override {
-    return platform.expose(address, size, writes);
+    return platform.traps().expose(address, size, writes);
   }
-  void after_system_call() override { platform.conceal(); }
+  void after_system_call() override { platform.traps().conceal(); }
 
   report::Settings settings = required_settings();
   report::Recorder recorder{settings};
@@ -68,7 +68,8 @@ std::atomic<bool> was_forked = false;
 }
 
 void explain_crash(const host::Access& access) {
-  if (device::Platform* const platform = platform_if_made()) platform->report_stray_access(access);
+  if (device::Platform* const platform = platform_if_made())
+    platform->traps().report_stray_access(access);
   finish();
 }
 

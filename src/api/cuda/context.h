@@ -69,6 +69,7 @@ struct Buffer {
   Origin origin = Origin::kDevice;
   unsigned flags = 0;
   std::shared_ptr<Pool> pool{};
+  device::Event claimed{};  // from the pool
   // A graph's allocation keeps its address and memory from launch to launch.
   std::weak_ptr<GraphMemory> graph_memory{};
   bool freed_by_program = false;  // and only a graph holds it

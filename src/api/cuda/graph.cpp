@@ -280,7 +280,10 @@ Node host_node(const Driver& driver, const CUDA_HOST_NODE_PARAMS& parameters) {
   const auto function = [parameters, &platform = driver.platform] {
     if (sticky_error(platform) == CUDA_SUCCESS) parameters.fn(parameters.userData);
   };
-  return {CU_GRAPH_NODE_TYPE_HOST, api::command(device::HostFunction{function}), parameters};
+  const host::FunctionEffects effects =
+      host::effects_of(reinterpret_cast<const void*>(parameters.fn));
+  return {CU_GRAPH_NODE_TYPE_HOST, api::command(device::HostFunction{function, effects}),
+          parameters};
 }
 
 Node child_node(const Graph& graph) {

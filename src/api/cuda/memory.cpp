@@ -133,11 +133,18 @@ void register_host_memory(Context& context, void* start, std::size_t bytes, unsi
 void free_device_memory(Driver& driver, Address address) {
   if (address == 0) return;
   require_not_freed(driver, address);
-  const Buffer* const buffer = find_buffer(driver, address);
+  Buffer* const buffer = find_buffer(driver, address);
   require(buffer != nullptr &&
               (buffer->origin == Origin::kDevice || buffer->origin == Origin::kManaged),
           kNotOnDevice);
-  wait_and_release(*buffer);
+  if (!buffer->claimed) return wait_and_release(*buffer);
+  // The manual of cudaFree: for a pool's memory it "will not perform any implicit synchronization".
+  require_no_capture(driver);
+  const device::Event claimed = buffer->claimed;
+  forget(*buffer);
+  device::Command free = api::command(device::Free{address});
+  free.returns_early = true;
+  driver.platform.free_at_once(std::move(free), {&claimed, 1});
 }
 
 void free_host_memory(Driver& driver, Address address) {
@@ -233,14 +240,18 @@ Address allocate_async(Stream& stream, std::size_t bytes, CUmemoryPool pool_hand
   for (const auto peak : {CU_MEMPOOL_ATTR_USED_MEM_HIGH, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH}) {
     pool->attributes[peak] = std::max(pool->attributes[peak], pool->used);
   }
-  enqueue(stream, {CU_GRAPH_NODE_TYPE_MEM_ALLOC, api::command(device::Claim{address})});
+  buffer.claimed =
+      enqueue(stream, {CU_GRAPH_NODE_TYPE_MEM_ALLOC, api::command(device::Claim{address})});
   return address;
 }
 
 void free_async(Stream& stream, Address address) {
   Driver& driver = stream.context.driver;
   if (address == 0) return;
-  if (stream.capture) return enqueue(stream, free_node(driver, address));
+  if (stream.capture) {
+    enqueue(stream, free_node(driver, address));
+    return;
+  }
   const device::Stream target = uncaptured(stream);
   require_not_freed(driver, address);
   submit(driver, target,

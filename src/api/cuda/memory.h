@@ -25,7 +25,8 @@ Address allocate_managed(Context& context, std::size_t bytes, unsigned flags);
 device::Place allocate_rows(Context& context, const device::Extent& extent);
 void register_host_memory(Context& context, void* start, std::size_t bytes, unsigned flags);
 
-// These wait for the memory's context first, as CUDA does. The first two accept 0.
+// These wait for the memory's context first, as CUDA does, unless it is from a pool. The first two
+// accept 0.
 void free_device_memory(Driver& driver, Address address);
 void free_host_memory(Driver& driver, Address address);
 void unregister_host_memory(Driver& driver, Address address);

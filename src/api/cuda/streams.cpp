@@ -63,19 +63,19 @@ device::Event recorded_work(const Event& event) {
   return event.recorded;
 }
 
-device::Status poll(device::Platform& platform, const device::Event& work) {
+device::Status query(device::Platform& platform, const device::Event& work) {
   const api::Unlocked unlocked;
-  const device::Status status = platform.poll(work);
+  const device::Status status = platform.query(work, api::Call::result_is_read);
   if (!status.has_ended) fail(CUDA_ERROR_NOT_READY, {});
   return status;
 }
 
-std::uint64_t time_of(const Event& event) {
-  const device::Event work = recorded_work(event);
+device::Event timed_work(const Event& event) {
+  device::Event work = recorded_work(event);
   if (!work || (event.flags & CU_EVENT_DISABLE_TIMING) != 0) {
     fail(CUDA_ERROR_INVALID_HANDLE, "an event was never recorded, or has timing disabled");
   }
-  return poll(event.context->platform(), work).ended;
+  return work;
 }
 
 }  // namespace
@@ -114,25 +114,32 @@ CUstreamCaptureMode& thread_capture_mode() {
 void require_no_capture(const Driver& driver) {
   if (thread_capture_mode() == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   for (const auto& capture : driver.captures) {
-    if (capture->thread == std::this_thread::get_id() &&
-        capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED) {
+    if (capture->thread != std::this_thread::get_id()) {
+      if (capture->mode != CU_STREAM_CAPTURE_MODE_GLOBAL ||
+          thread_capture_mode() != CU_STREAM_CAPTURE_MODE_GLOBAL) {
+        continue;
+      }
+      spoil(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+            "the call isn't allowed while another thread captures a stream in the global mode");
+    }
+    if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED) {
       spoil(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
             "the call isn't allowed while a stream is being captured");
     }
   }
 }
 
-void enqueue(Stream& stream, Node node) {
+device::Event enqueue(Stream& stream, Node node) {
   if (!stream.capture) {
     require_legacy_is_free(stream);
-    submit(stream.context.driver, stream.stream, std::move(node.command));
-    return;
+    return submit(stream.context.driver, stream.stream, std::move(node.command));
   }
   if (stream.capture->invalidated) {
     fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier call spoiled the stream's capture");
   }
   stream.frontier = {add_node(stream.context.driver.graphs[stream.capture->graph], stream.frontier,
                               std::move(node))};
+  return nullptr;
 }
 
 void record_event(Stream& stream, CUevent event, bool external) {
@@ -141,8 +148,10 @@ void record_event(Stream& stream, CUevent event, bool external) {
   if (target.context != &stream.context) {
     fail(CUDA_ERROR_INVALID_HANDLE, "the event and the stream are of different contexts");
   }
-  if (stream.capture && external)
-    return enqueue(stream, event_node(driver, CU_GRAPH_NODE_TYPE_EVENT_RECORD, event));
+  if (stream.capture && external) {
+    enqueue(stream, event_node(driver, CU_GRAPH_NODE_TYPE_EVENT_RECORD, event));
+    return;
+  }
   target.capture = stream.capture;
   target.frontier = stream.frontier;
   target.recorded = stream.capture ? nullptr : driver.platform.submit(uncaptured(stream), {});
@@ -151,8 +160,10 @@ void record_event(Stream& stream, CUevent event, bool external) {
 void wait_for_event(Stream& stream, CUevent event, bool external) {
   Driver& driver = stream.context.driver;
   const Event& source = driver.events[event];
-  if (stream.capture && external)
-    return enqueue(stream, event_node(driver, CU_GRAPH_NODE_TYPE_WAIT_EVENT, event));
+  if (stream.capture && external) {
+    enqueue(stream, event_node(driver, CU_GRAPH_NODE_TYPE_WAIT_EVENT, event));
+    return;
+  }
   const std::shared_ptr<Capture> capture = source.capture.lock();
   if (!capture) {
     if (!source.recorded) return;
@@ -175,12 +186,13 @@ void wait_for_event(Stream& stream, CUevent event, bool external) {
   add_missing(stream.frontier, source.frontier);
 }
 
-void add_callback(Stream& stream, std::function<void(CUresult)> callback) {
+void add_callback(Stream& stream, const void* code, std::function<void(CUresult)> callback) {
   device::Platform& platform = stream.context.platform();
   const auto function = [&platform, callback = std::move(callback)] {
     callback(sticky_error(platform));
   };
-  platform.submit(uncaptured(stream), api::command(device::HostFunction{function}));
+  platform.submit(uncaptured(stream),
+                  api::command(device::HostFunction{function, host::effects_of(code)}));
 }
 
 // Another thread may destroy a stream or an event while this one waits for it.
@@ -195,7 +207,7 @@ void require_idle(Stream& stream) {
   device::Platform& platform = stream.context.platform();
   const device::Stream polled = uncaptured(stream);
   const api::Unlocked unlocked;
-  if (!platform.poll(polled)) fail(CUDA_ERROR_NOT_READY, {});
+  if (!platform.query(polled, api::Call::result_is_read)) fail(CUDA_ERROR_NOT_READY, {});
 }
 
 CUevent create_event(Context& context, unsigned flags) {
@@ -214,12 +226,14 @@ void synchronize(const Event& event) {
 }
 
 void require_ended(const Event& event) {
-  if (const device::Event work = recorded_work(event)) poll(event.context->platform(), work);
+  if (const device::Event work = recorded_work(event)) query(event.context->platform(), work);
 }
 
 float elapsed_milliseconds(const Driver& driver, CUevent start, CUevent end) {
-  const std::uint64_t ended = time_of(driver.events[end]);
-  const auto nanoseconds = static_cast<std::int64_t>(ended - time_of(driver.events[start]));
+  const device::Event last = timed_work(driver.events[end]),
+                      first = timed_work(driver.events[start]);
+  const std::uint64_t ended = query(driver.platform, last).ended;
+  const auto nanoseconds = static_cast<std::int64_t>(ended - query(driver.platform, first).ended);
   return static_cast<float>(nanoseconds) / 1e6F;
 }
 

@@ -58,16 +58,17 @@ Stream& default_stream(Context& context, bool per_thread);
 
 // For a call that can't be captured: fails it, and the capture, if one is going on there.
 device::Stream uncaptured(Stream& stream);
-// For a call that may wait for the whole device, which no capture of this thread allows.
+// For a call that may wait for the whole device, which a capture forbids to its own thread, and
+// in the global mode to all.
 void require_no_capture(const Driver& driver);
 CUstreamCaptureMode& thread_capture_mode();
 
-// Submits the node's work to the stream, or adds it to the stream's capture.
-void enqueue(Stream& stream, Node node);
-// The callback gets the sticky error.
-void add_callback(Stream& stream, std::function<void(CUresult)> callback);
+// Submits the node's work to the stream, or adds it to the stream's capture and returns null.
+device::Event enqueue(Stream& stream, Node node);
+// The callback gets the sticky error, and calls the program's function `code`.
+void add_callback(Stream& stream, const void* code, std::function<void(CUresult)> callback);
 void synchronize(Stream& stream);
-// Fails the call with CUDA_ERROR_NOT_READY if the work depends on what the host has yet to do.
+// Fails the call with CUDA_ERROR_NOT_READY as device::Platform::query() decides.
 void require_idle(Stream& stream);
 
 CUevent create_event(Context& context, unsigned flags);

@@ -101,8 +101,7 @@ void run(Stream& stream, device::Command command, bool waits) {
   Platform& platform = stream.context.platform();
   const device::Stream target = uncaptured(stream);
   const api::Unlocked unlocked;
-  platform.run_unawaited(target, std::move(command));
-  if (waits) platform.wait(target);
+  platform.run(target, std::move(command), waits);
 }
 
 }  // namespace
@@ -193,6 +192,15 @@ void transfer(Stream& stream, Node node) {
   } else {
     enqueue(stream, std::move(node));
   }
+}
+
+void transfer_between_devices(Stream& stream, Node node, int to, int from) {
+  Driver& driver = stream.context.driver;
+  for (const Context* const context :
+       {&stream.context, &primary_context(driver, to), &primary_context(driver, from)}) {
+    node.command.serialized_contexts.push_back(context->legacy_stream->stream.context);
+  }
+  transfer(stream, std::move(node));
 }
 
 void transfer_async(Stream& stream, Node node) {

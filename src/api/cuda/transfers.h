@@ -30,6 +30,8 @@ Node memset_node(const Driver& driver, const CUDA_MEMSET_NODE_PARAMS& parameters
 
 // For a call that takes no stream, and so uses a default one.
 void transfer(Stream& stream, Node node);
+// Likewise, but it is in order with all work of the current context and of two devices.
+void transfer_between_devices(Stream& stream, Node node, int to, int from);
 // For a call that takes one.
 void transfer_async(Stream& stream, Node node);
 

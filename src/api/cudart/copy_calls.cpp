@@ -80,7 +80,8 @@ cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, std::size_t 
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device,
                            std::size_t bytes) {
   return call(__func__, [&] {
-    transfer(stream_of(nullptr), peer_node(to, to_device, from, from_device, bytes));
+    transfer_between_devices(stream_of(nullptr), peer_node(to, to_device, from, from_device, bytes),
+                             to_device, from_device);
   });
 }
 

@@ -108,7 +108,7 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
                                   unsigned flags) {
   return call(__func__, [&] {
     require(callback != nullptr && flags == 0, "the callback is null, or the flags aren't 0");
-    add_callback(stream_of(stream),
+    add_callback(stream_of(stream), reinterpret_cast<const void*>(callback),
                  [=](CUresult error) { callback(stream, static_cast<cudaError_t>(error), data); });
   });
 }

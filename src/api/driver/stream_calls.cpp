@@ -68,7 +68,8 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* d
                              unsigned flags) {
   return call(__func__, [&] {
     require(callback != nullptr && flags == 0, "the callback is null, or the flags aren't 0");
-    add_callback(stream_of(stream), [=](CUresult error) { callback(stream, error, data); });
+    add_callback(stream_of(stream), reinterpret_cast<const void*>(callback),
+                 [=](CUresult error) { callback(stream, error, data); });
   });
 }
 

@@ -1,6 +1,6 @@
 add_library(gridlock_opencl SHARED
   binary.cpp buffer.cpp builds.cpp context.cpp device_info.cpp dispatch.cpp error.cpp event.cpp
-  kernel.cpp loans.cpp maps.cpp object.cpp platform.cpp program.cpp queue.cpp ranges.cpp svm.cpp
+  kernel.cpp maps.cpp object.cpp platform.cpp program.cpp queue.cpp ranges.cpp svm.cpp
   transfers.cpp)
 target_compile_definitions(gridlock_opencl PRIVATE CL_TARGET_OPENCL_VERSION=300
   GRIDLOCK_VERSION="${PROJECT_VERSION}")

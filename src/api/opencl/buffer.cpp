@@ -174,7 +174,9 @@ Buffer::~Buffer() {
   if (uses_.empty()) {
     call_all(farewells);
   } else {
-    call_after(uses_, [farewells = farewells, kept = storage->mirror] { call_all(farewells); });
+    const bool runs_program = !farewells.empty();
+    call_after(uses_, {[farewells = farewells, kept = storage->mirror] { call_all(farewells); },
+                       {.may_signal = runs_program, .may_wait = runs_program}});
   }
 }
 
@@ -196,6 +198,22 @@ void Buffer::require_host_access(bool reads, bool writes) const {
           "the buffer's flags forbid the host to read it");
   require(!writes || !has(CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY), CL_INVALID_OPERATION,
           "the buffer's flags forbid the host to write it");
+}
+
+// An unmap that is enqueued later can come first only with the help of a user event.
+bool Buffer::check_unmapped(const Region& bytes, bool writes) const {
+  if (context->open_user_events > 0 || bytes.size == 0) return true;
+  for (const Mapping& mapping : storage->mappings) {
+    if (!(writes || mapping.writes) ||
+        !mapping.mapped.overlaps({region.offset + bytes.offset, bytes.size}))
+      continue;
+    api::call_did_harm(
+        api::Call::name(), "",
+        mapping.writes ? "the region is mapped for writing" : "the region is mapped for reading",
+        api::Call::line(), {api::Harm::Memory::kMapped});
+    return false;
+  }
+  return true;
 }
 
 void Buffer::used_by(const device::Event& work) {

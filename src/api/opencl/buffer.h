@@ -53,6 +53,9 @@ class Buffer : public ObjectOf<cl_mem, CL_INVALID_MEM_OBJECT> {
   }
   void require_inside(size_t offset, size_t size) const;  // for an access
   void require_host_access(bool reads, bool writes) const;
+  // For a command that reads or writes the bytes. False if a map forbids that, which is a finding;
+  // the command still runs, as it would on a GPU.
+  bool check_unmapped(const Region& bytes, bool writes) const;
 
   // Its host memory and its callbacks wait for this work.
   void used_by(const device::Event& work);

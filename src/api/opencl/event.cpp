@@ -3,7 +3,6 @@
 #include "api/common/process.h"
 #include "api/opencl/answer.h"
 #include "api/opencl/entry.h"
-#include "api/opencl/loans.h"
 
 namespace gridlock::opencl {
 namespace {
@@ -11,17 +10,19 @@ namespace {
 // What NVIDIA's driver gives for a kernel that faulted or was stopped by the watchdog.
 constexpr cl_int kKernelFailed = CL_OUT_OF_RESOURCES;
 
-// A host that learns that the event has ended is ordered after it.
-cl_int poll(const Event& event) {
-  if (event.queue == nullptr) return event.user_status;
-  check_loans();
-  const api::Unlocked unlocked;
-  const device::Status status = api::platform().poll(event.work);
-  if (!status.has_ended) return CL_QUEUED;
+cl_int code_of(const device::Status& status) {
+  if (!status.has_ended) return CL_SUBMITTED;
   if (!status.failed) return CL_COMPLETE;
   return api::platform().fault() != device::Ending::kFinished
              ? kKernelFailed
              : CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+}
+
+// A host that learns that the event has ended is ordered after it.
+cl_int query(const Event& event, const std::function<bool()>& is_heeded) {
+  if (event.queue == nullptr) return event.user_status;
+  const api::Unlocked unlocked;
+  return code_of(api::platform().query(event.work, is_heeded));
 }
 
 cl_event create_user_event(cl_context context) {
@@ -63,7 +64,7 @@ void get_event_info(cl_event handle, cl_event_info what, size_t room, void* plac
     case CL_EVENT_COMMAND_TYPE:
       return answer.value<cl_command_type>(event->type);
     case CL_EVENT_COMMAND_EXECUTION_STATUS:
-      return answer.value<cl_int>(poll(*event));
+      return answer.value<cl_int>(query(*event, [&] { return place != nullptr; }));
     case CL_EVENT_REFERENCE_COUNT:
       return answer.value<cl_uint>(event->references());
     default:
@@ -76,7 +77,9 @@ void get_profiling_info(cl_event handle, cl_profiling_info what, size_t room, vo
   const auto event = get<Event>(handle);
   require(event->queue != nullptr && (event->queue->flags & CL_QUEUE_PROFILING_ENABLE) != 0,
           CL_PROFILING_INFO_NOT_AVAILABLE, "its queue lacks CL_QUEUE_PROFILING_ENABLE");
-  if (poll(*event) != CL_COMPLETE) throw Error{CL_PROFILING_INFO_NOT_AVAILABLE, ""};
+  if (query(*event, api::Call::result_is_read) != CL_COMPLETE) {
+    throw Error{CL_PROFILING_INFO_NOT_AVAILABLE, ""};
+  }
   const device::Status status = api::platform().status(event->work);
   const Answer answer{room, place, size};
   switch (what) {
@@ -101,17 +104,20 @@ void set_event_callback(cl_event handle, cl_int state, void (*notify)(cl_event, 
   require(state == CL_SUBMITTED || state == CL_RUNNING || state == CL_COMPLETE, CL_INVALID_VALUE,
           "no callback can wait for that state");
   event->retain();
-  const device::Event called = call_after({&event->work, 1}, [=] {
+  const auto function = [=] {
     const api::Locked locked;
     const auto ended = std::static_pointer_cast<Event>(Object::find(handle));
     if (ended == nullptr) return;  // the host released it too often
-    const cl_int status = poll(*ended);
+    const cl_int status =
+        ended->queue == nullptr ? ended->user_status : code_of(api::platform().status(ended->work));
     {
       const api::Unlocked unlocked;
       notify(handle, status < 0 ? status : state, user_data);
     }
     if (ended->references() > 0) ended->release();
-  });
+  };
+  const device::Event called = call_after(
+      {&event->work, 1}, {function, host::effects_of(reinterpret_cast<const void*>(notify))});
   event->callbacks.push_back(called);
   if (event->queue != nullptr) event->queue->callbacks.push_back(called);
 }
@@ -129,7 +135,6 @@ std::vector<std::shared_ptr<Event>> get_events(cl_uint count, const cl_event* ha
 }
 
 bool wait_for(std::span<const device::Event> work, std::span<const device::Event> callbacks) {
-  check_loans();
   const api::Unlocked unlocked;
   bool succeeded = true;
   for (const device::Event& event : work) succeeded &= !api::platform().wait(event).failed;

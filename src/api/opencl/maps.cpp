@@ -1,7 +1,6 @@
 // A map copies the region to the host. If it was for writing, the unmap copies it back.
 #include "api/opencl/buffer.h"
 #include "api/opencl/entry.h"
-#include "api/opencl/loans.h"
 #include "api/opencl/transfers.h"
 
 namespace gridlock::opencl {
@@ -32,11 +31,15 @@ void* enqueue_map(cl_command_queue queue, cl_mem handle, cl_bool blocks, cl_map_
   std::byte* const pointer = storage.host_copy + region.offset;
   Action action = device::Marker{};
   if (flags != CL_MAP_WRITE_INVALIDATE_REGION && !is_in_place(storage)) {
-    action = device::Copy{{address_of(pointer)}, {storage.address + region.offset}, {size}};
+    // The host may go on using what is mapped already.
+    const bool is_mapped = std::ranges::any_of(
+        storage.mappings, [&](const Mapping& other) { return other.mapped.overlaps(region); });
+    action = device::Copy{.to = {address_of(pointer)},
+                          .from = {storage.address + region.offset},
+                          .extent = {size},
+                          .borrows_pageable = blocks == CL_FALSE && !is_mapped};
   }
-  const device::Event work = submission.submit(CL_COMMAND_MAP_BUFFER, std::move(action));
-  buffer->used_by(work);
-  lend_as_target({reinterpret_cast<const char*>(pointer), size}, work);
+  buffer->used_by(submission.submit(CL_COMMAND_MAP_BUFFER, std::move(action)));
   if (blocks) submission.wait();
   storage.mappings.push_back({handle, buffer->region, region, writes});
   return pointer;

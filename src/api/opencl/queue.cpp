@@ -152,10 +152,10 @@ void Submission::wait() const {
   throw Error{CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event before it failed"};
 }
 
-device::Event call_after(std::span<const device::Event> work, std::function<void()> function) {
+device::Event call_after(std::span<const device::Event> work, device::HostFunction function) {
   device::Platform& platform = api::platform();
   return platform.submit(platform.create_stream(),
-                         {.action = device::HostFunction{std::move(function)},
+                         {.action = std::move(function),
                           .call = api::Call::name(),
                           .language = report::Language::kOpenCl},
                          work);

@@ -44,6 +44,6 @@ class Submission {
 };
 
 // Runs host code once the work has ended, on no queue.
-device::Event call_after(std::span<const device::Event> work, std::function<void()> function);
+device::Event call_after(std::span<const device::Event> work, device::HostFunction function);
 
 }  // namespace gridlock::opencl

@@ -124,13 +124,13 @@ void launch_kernel(Submission submission, cl_command_type type, cl_kernel handle
   require_same(kernel->program->context, submission.context());
   require(dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION,
           "a range has 1, 2 or 3 dimensions");
-  require(global_size != nullptr, CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null");
 
   machine::Launch launch{.kernel = &kernel->decoded(), .language = report::Language::kOpenCl};
   launch.sources = kernel->program->built().sources;
   const std::vector<std::shared_ptr<Buffer>> buffers = set_arguments(launch, *kernel);
   const Sizes global = sizes_from(global_size, dimensions, 1);
-  if (std::ranges::count(global, 0) != 0) {
+  // From OpenCL 2.1 on, an empty range is as a marker.
+  if (global_size == nullptr || std::ranges::count(global, 0) != 0) {
     submission.submit(type, device::Marker{});
     return;
   }

@@ -5,7 +5,6 @@
 #include "api/common/process.h"
 #include "api/opencl/buffer.h"
 #include "api/opencl/entry.h"
-#include "api/opencl/loans.h"
 #include "api/opencl/platform.h"
 #include "api/opencl/transfers.h"
 #include "host/stack.h"
@@ -74,7 +73,9 @@ void enqueue_free(cl_command_queue queue, cl_uint pointer_count, void** pointers
     if (free_all != nullptr) return free_all(queue, pointer_count, kept.data(), user_data);
     for (void* pointer : kept) release_shared("clEnqueueSVMFree", pointer, at);
   };
-  submission.submit(CL_COMMAND_SVM_FREE, device::HostFunction{std::move(function)});
+  submission.submit(
+      CL_COMMAND_SVM_FREE,
+      device::HostFunction{std::move(function), {free_all != nullptr, free_all != nullptr}});
 }
 
 void enqueue_copy(cl_command_queue queue, cl_bool blocks, void* to, const void* from, size_t size,
@@ -82,10 +83,12 @@ void enqueue_copy(cl_command_queue queue, cl_bool blocks, void* to, const void* 
   Submission submission(queue, count, list, event);
   require_range(to, size);
   require_range(from, size);
-  const device::Copy copy{{address_of(to)}, {address_of(from)}, {size}};
+  const device::Copy copy{.to = {address_of(to)},
+                          .from = {address_of(from)},
+                          .extent = {size},
+                          .borrows_pageable = blocks == CL_FALSE};
   require_apart(copy);
-  lend_as_target({static_cast<const char*>(to), size},
-                 submission.submit(CL_COMMAND_SVM_MEMCPY, copy));
+  submission.submit(CL_COMMAND_SVM_MEMCPY, copy);
   if (blocks) submission.wait();
 }
 

@@ -5,7 +5,6 @@
 
 #include "api/opencl/buffer.h"
 #include "api/opencl/entry.h"
-#include "api/opencl/loans.h"
 #include "api/opencl/platform.h"
 
 namespace gridlock::opencl {
@@ -59,6 +58,16 @@ Place place_in(const void* host, Box box) {
   return box.place;
 }
 
+void check_unmapped(const Buffer& buffer, const Box& box, bool writes) {
+  const auto& [place, extent] = box;
+  for (size_t row = 0; !buffer.storage->mappings.empty() && row < extent.height * extent.depth;
+       ++row) {
+    const size_t offset = place.address + row / extent.height * place.slice_pitch +
+                          row % extent.height * place.row_pitch;
+    if (!buffer.check_unmapped({offset, extent.width}, writes)) return;
+  }
+}
+
 Action unless_empty(const device::Copy& copy) {
   return copy.extent.bytes() == 0 ? Action(device::Marker{}) : Action(copy);
 }
@@ -66,28 +75,25 @@ Action unless_empty(const device::Copy& copy) {
 void read(Submission submission, cl_command_type type, cl_mem handle, const Box& from, void* host,
           const Box& to, cl_bool blocks) {
   const auto buffer = get_buffer(handle, submission);
-  const device::Copy copy{place_in(host, to), place_in(*buffer, from), from.extent};
+  const device::Copy copy{.to = place_in(host, to),
+                          .from = place_in(*buffer, from),
+                          .extent = from.extent,
+                          .borrows_pageable = blocks == CL_FALSE};
   buffer->require_host_access(true, false);
-  const device::Event work = submission.submit(type, unless_empty(copy));
-  buffer->used_by(work);
-  lend_as_target({reinterpret_cast<const char*>(copy.to.address), copy.to.span(copy.extent)}, work);
+  buffer->used_by(submission.submit(type, unless_empty(copy)));
   if (blocks) submission.wait();
 }
 
 void write(Submission submission, cl_command_type type, cl_mem handle, const Box& to,
            const void* host, const Box& from, cl_bool blocks) {
   const auto buffer = get_buffer(handle, submission);
-  const device::Copy copy{place_in(*buffer, to), place_in(host, from), from.extent};
+  const device::Copy copy{.to = place_in(*buffer, to),
+                          .from = place_in(host, from),
+                          .extent = from.extent,
+                          .borrows_pageable = blocks == CL_FALSE};
   buffer->require_host_access(false, true);
-  const device::Event work = submission.submit(type, unless_empty(copy));
-  buffer->used_by(work);
-  if (blocks) {
-    submission.wait();
-  } else if (type == CL_COMMAND_WRITE_BUFFER && buffer->context->open_user_events == 0 &&
-             find_shared_memory(host) == nullptr) {
-    // A user event may hold the write back until its data is ready.
-    lend_as_source({static_cast<const char*>(host), from.extent.width}, work);
-  }
+  buffer->used_by(submission.submit(type, unless_empty(copy)));
+  if (blocks) submission.wait();
 }
 
 void copy(Submission submission, cl_command_type type, cl_mem source_handle, const Box& from,
@@ -99,6 +105,8 @@ void copy(Submission submission, cl_command_type type, cl_mem source_handle, con
               to.place.slice_pitch == from.place.slice_pitch,
           CL_INVALID_VALUE, "within one buffer, the pitches may not both differ");
   require_apart(copy);
+  check_unmapped(*source, from, false);
+  check_unmapped(*target, to, true);
   const device::Event work = submission.submit(type, unless_empty(copy));
   source->used_by(work);
   target->used_by(work);

@@ -9,8 +9,25 @@ namespace {
 
 using isa::Site;
 
-bool is_strong_between_launches(const Site& site) {
-  return site.strong() && site.scope >= isa::Scope::kGpu;
+// For each source, over all blocks.
+constexpr u32 kMostSamples = 1 << 16;
+
+// A relaxed atomic that only draws a ticket is no signal.
+memory::Touch touch_at(const Site& site, const isa::Program& program) {
+  const bool strong = is_strong_between_launches(site);
+  const bool polls = strong && site.reads_strongly() && site.facts->polled;
+  return {.writes = site.kind != Site::Kind::kLoad,
+          .strong = strong,
+          .location = locate(site),
+          .system_wide = strong && site.scope == isa::Scope::kSystem,
+          .observes = polls || (strong && site.may_wait() &&
+                                (site.kind == Site::Kind::kLoad || program.acquires)),
+          .polls = polls};
+}
+
+void sort_unique(std::vector<memory::Address>& flags) {
+  std::ranges::sort(flags);
+  flags.erase(std::unique(flags.begin(), flags.end()), flags.end());
 }
 
 void append_ranges(std::vector<memory::Range>& ranges, const u64* words, u64 first, u64 bytes) {
@@ -42,15 +59,99 @@ void sort_and_merge(std::vector<memory::Range>& ranges, u64 size) {
 
 }  // namespace
 
-void FootprintRecorder::clear() {
+// Most launches are never asked, so the samples are put in order only for the first question.
+class FootprintRecorder::SampledOrder final : public memory::FlagOrder {
+ public:
+  void add(std::shared_ptr<LaunchClocks> clocks, std::shared_ptr<std::vector<Sampled>> samples) {
+    parts_.push_back({std::move(clocks), std::move(samples)});
+  }
+
+  std::span<const Sample> samples() override {
+    if (!samples_.empty()) return samples_;
+    for (const auto& [clocks, samples] : parts_) {
+      for (const Sampled& sampled : *samples) {
+        samples_.push_back({sampled.bytes, static_cast<u32>(moments_.size())});
+        moments_.emplace_back(clocks.get(), &sampled.moment);
+      }
+    }
+    std::ranges::stable_sort(samples_, {}, [](const Sample& one) { return one.bytes.begin; });
+    return samples_;
+  }
+  bool is_released(const Sample& sample, memory::Address flag, bool to_host) override {
+    const auto [clocks, moment] = moments_[sample.id];
+    return clocks->is_released(*moment, flag, to_host);
+  }
+  bool has_acquired(const Sample& sample, memory::Address flag) override {
+    const auto [clocks, moment] = moments_[sample.id];
+    return clocks->has_acquired(*moment, flag);
+  }
+
+ private:
+  std::vector<std::pair<std::shared_ptr<LaunchClocks>, std::shared_ptr<std::vector<Sampled>>>>
+      parts_;
+  std::vector<Sample> samples_;
+  std::vector<std::pair<LaunchClocks*, const LaunchClocks::Moment*>> moments_;  // by a sample's id
+};
+
+void FootprintRecorder::begin(const machine::Run& run) {
   sources_.clear();
   by_site_.clear();
-  awaited_.clear();
   pages_.clear();
   arena_.clear();
+  const bool uses_flags = LaunchClocks::may_use_flags(run);
+  clocks_ = uses_flags || LaunchClocks::controls_dependents(run)
+                ? std::make_shared<LaunchClocks>(run)
+                : nullptr;
+  const u32 blocks = std::max(run.blocks(), 1U);
+  samples_of_block_ = uses_flags ? std::max(kMostSamples / blocks, 1U) : 0;
+  sampled_block_stride_ = (blocks - 1) / kMostSamples + 1;
 }
 
-u32 FootprintRecorder::source_of(const machine::Access& access, bool early) {
+void FootprintRecorder::on_block_start(const machine::Block& block) {
+  if (!clocks_) return;
+  clocks_->start_block(block);
+  if (sample_counts_.size() <= block.slot) sample_counts_.resize(block.slot + 1);
+  sample_counts_[block.slot].clear();
+}
+
+void FootprintRecorder::on_block_end(const machine::Block& block) {
+  if (clocks_) clocks_->end_block(block);
+}
+
+void FootprintRecorder::on_fence(const Actor& actor) {
+  if (clocks_) clocks_->fence(actor);
+}
+
+void FootprintRecorder::on_warp_sync(const Actor& actor) {
+  if (!clocks_) return;
+  clocks_->order().sync_warp(actor);
+  clocks_->meet(*actor.warp->block);
+}
+
+void FootprintRecorder::on_barrier(const machine::Block& block, const machine::Barrier& barrier,
+                                   bool whole) {
+  if (!clocks_ || !whole) return;
+  u32 spaces = ~0U;
+  for (const machine::Barrier::Arrival& arrival : barrier.arrivals) spaces &= arrival.spaces;
+  clocks_->order().whole_barrier(block, spaces);
+  clocks_->meet(block);
+}
+
+void FootprintRecorder::on_arrive(const Actor& actor, const machine::BarrierId& barrier) {
+  if (clocks_) clocks_->order().arrive(actor, barrier);
+}
+
+void FootprintRecorder::on_phase_end(const machine::BarrierId& barrier, bool forgets) {
+  if (clocks_) clocks_->order().end_phase(barrier, forgets);
+}
+
+void FootprintRecorder::on_wait(const Actor& actor, const machine::BarrierId& barrier) {
+  if (!clocks_) return;
+  clocks_->order().wait(actor, barrier);
+  clocks_->meet(*actor.warp->block);
+}
+
+u32 FootprintRecorder::source_of(const Access& access, bool early) {
   u32& index = by_site_[u64{access.allocation->id} << 32 | access.site_id << 1 | (early ? 1 : 0)];
   if (index != 0) return index - 1;
   const machine::Grid& grid = *access.warp->block->grid;
@@ -62,6 +163,7 @@ u32 FootprintRecorder::source_of(const machine::Access& access, bool early) {
     }
     const Site &one = grid.program->sites[site], &other = *access.site;
     return one.kind == other.kind && one.order == other.order && one.scope == other.scope &&
+           one.may_wait() == other.may_wait() && one.facts->polled == other.facts->polled &&
            one.module == other.module && one.instruction->location == other.instruction->location;
   };
   // Twins come close together, and a kernel may touch thousands of small allocations.
@@ -73,70 +175,118 @@ u32 FootprintRecorder::source_of(const machine::Access& access, bool early) {
   return index - 1;
 }
 
-bool FootprintRecorder::has_awaited(const machine::Warp& warp) const {
-  const u32* const warps = awaited_.find(warp.block->id);
-  return warps != nullptr && (*warps >> warp.index & 1) != 0;
+void FootprintRecorder::on_access(const Access& access) {
+  if (access.owner == nullptr) {
+    record(access, true);
+    if (clocks_) record(access, false);
+  }
+  if (clocks_ && access.site->strong()) clocks_->access_strongly(access);
 }
 
-void FootprintRecorder::on_dependency_wait(const machine::Actor& actor) {
-  awaited_[actor.warp->block->id] |= 1U << actor.warp->index;
+// Those lanes of the access that are early, or the others.
+void FootprintRecorder::record(const Access& access, bool early) {
+  const bool has_issuer = access.issuer != Access::kOwnLanes;
+  Actor threads = access;
+  if (has_issuer) threads.lanes = isa::lane_bit(access.issuer);
+  LaneMask lanes = clocks_ ? clocks_->early_lanes(threads) : threads.lanes;
+  if (!early) lanes ^= threads.lanes;
+  if (lanes == 0) return;
+  if (has_issuer) lanes = access.lanes;
+
+  const u32 source = source_of(access, early);
+  if (lanes == access.lanes) {
+    access.for_each_range([&](u64 offset, u64 length) { mark(source, offset, length); });
+  } else {
+    for (const u32 lane : isa::lanes_of(lanes)) mark(source, access.offset(lane), access.size);
+  }
+  if (samples_of_block_ != 0) sample(access, lanes, source);
 }
 
-// One thread may wait for the whole block, which then meets it at a barrier.
-void FootprintRecorder::on_barrier(const machine::Block& block, const machine::Barrier& barrier,
-                                   bool /*whole*/) {
-  if (std::ranges::any_of(barrier.arrivals, [&](auto& at) { return has_awaited(*at.warp); })) {
-    awaited_[block.id] = ~0U;
+void FootprintRecorder::mark(u64 source, u64 offset, u64 length) {
+  while (length > 0) {
+    u64*& page = pages_[source << 32 | offset / kPageBytes];
+    if (page == nullptr) page = arena_.take_zeroed<u64>(kPageBytes / 64);
+    const u64 count = std::min(length, 64 - offset % 64);
+    page[offset % kPageBytes / 64] |= ~u64{0} >> (64 - count) << offset % 64;
+    offset += count;
+    length -= count;
   }
 }
 
-void FootprintRecorder::on_access(const machine::Access& access) {
-  if (access.owner != nullptr) return;
-  const bool early = !has_awaited(*access.warp);
-  const u64 source = source_of(access, early);
-  access.for_each_range([&](u64 offset, u64 length) {
-    while (length > 0) {
-      u64*& page = pages_[source << 32 | offset / kPageBytes];
-      if (page == nullptr) page = arena_.take_zeroed<u64>(kPageBytes / 64);
-      const u64 count = std::min(length, 64 - offset % 64);
-      page[offset % kPageBytes / 64] |= ~u64{0} >> (64 - count) << offset % 64;
-      offset += count;
-      length -= count;
-    }
-  });
+// Each block has its own share, so that the samples don't depend on which thread ran it.
+void FootprintRecorder::sample(const Access& access, LaneMask lanes, u32 source) {
+  const machine::Block& block = *access.warp->block;
+  if (block.id % sampled_block_stride_ != 0) return;
+  u32& count = sample_counts_[block.slot][u64{access.allocation->id} << 32 | access.site_id];
+  auto& samples = sources_[source].samples;
+  if (!samples) samples = std::make_shared<std::vector<Sampled>>();
+  const u64 size = std::min<u64>(access.size, memory::FlagOrder::kLongestSample);
+  for (const u32 lane : isa::lanes_of(lanes)) {
+    if (count == samples_of_block_) return;
+    ++count;
+    const u32 thread = access.issuer == Access::kOwnLanes ? lane : access.issuer;
+    samples->push_back(
+        {{access.offset(lane), access.offset(lane) + size}, clocks_->moment(access, thread)});
+  }
+}
+
+void FootprintRecorder::add_flags(memory::Footprint& footprint) const {
+  for (const auto& [address, flag] : clocks_->flags()) {
+    if (flag.released != 0) footprint.released_flags.push_back(address);
+    if (flag.released_to_host != 0) footprint.flags_released_to_host.push_back(address);
+    if (flag.from_outside != 0) footprint.acquirable_flags.push_back(address);
+  }
 }
 
 std::vector<memory::Footprint> FootprintRecorder::collect(
     std::span<const FootprintRecorder* const> recorders, const machine::Run& run) {
+  memory::Footprint flags;
+  for (const FootprintRecorder* const recorder : recorders) {
+    if (recorder->clocks_) recorder->add_flags(flags);
+  }
+  sort_unique(flags.released_flags);
+  sort_unique(flags.flags_released_to_host);
+  sort_unique(flags.acquirable_flags);
+  const bool has_flags = !flags.released_flags.empty() || !flags.acquirable_flags.empty();
+
   // The key is the same however the blocks were shared out, and so is the order.
-  using Key = std::tuple<std::size_t, u32, std::string, u32, bool, bool, bool>;
+  using Key = std::tuple<std::size_t, u32, std::string, u32, std::array<bool, 6>>;
   std::map<Key, memory::Touch> touches;
   for (const FootprintRecorder* const recorder : recorders) {
     std::vector<memory::Touch*> touch_of;
     for (const Source& source : recorder->sources_) {
-      const Site& site = run.site(source.site);
-      const memory::Touch touch{source.allocation, site.kind != Site::Kind::kLoad,
-                                is_strong_between_launches(site), source.early, locate(site)};
-      const Key key{&run.grid_of_site(source.site) - run.grids().data(),
+      const machine::Grid& grid = run.grid_of_site(source.site);
+      memory::Touch touch = touch_at(run.site(source.site), *grid.program);
+      touch.allocation = source.allocation;
+      touch.early = source.early;
+      const Key key{static_cast<std::size_t>(&grid - run.grids().data()),
                     source.allocation->id,
                     touch.location.file,
                     touch.location.line,
-                    touch.writes,
-                    touch.strong,
-                    touch.early};
+                    {touch.writes, touch.strong, touch.early, touch.system_wide, touch.observes,
+                     touch.polls}};
       memory::Touch& kept = touches.try_emplace(key, touch).first->second;
       if (touch.location.column < kept.location.column) kept.location = touch.location;
       touch_of.push_back(&kept);
+      if (!has_flags) continue;
+      if (!kept.order) kept.order = std::make_shared<SampledOrder>();
+      if (source.samples)
+        static_cast<SampledOrder&>(*kept.order).add(recorder->clocks_, source.samples);
     }
     for (const auto& [key, page] : recorder->pages_) {
       append_ranges(touch_of[key >> 32]->ranges, page, static_cast<u32>(key) * kPageBytes,
                     kPageBytes);
     }
   }
-  std::vector<memory::Footprint> footprints(run.grids().size());
+  std::vector<memory::Footprint> footprints(run.grids().size(), flags);
   for (auto& [key, touch] : touches) {
     sort_and_merge(touch.ranges, touch.allocation->size);
     footprints[std::get<0>(key)].push_back(std::move(touch));
+  }
+  for (std::size_t i = 0; i < footprints.size(); ++i) {
+    footprints[i].triggers_before_wait = std::ranges::none_of(recorders, [&](const auto* recorder) {
+      return recorder->clocks_ && recorder->clocks_->holds_next_back(i);
+    });
   }
   return footprints;
 }

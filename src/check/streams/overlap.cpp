@@ -25,4 +25,10 @@ std::optional<Range> conflicting_bytes(const Touch& a, const Touch& b) {
   return first_overlap(a.ranges, b.ranges);
 }
 
+std::span<const memory::Address> flags_within(std::span<const memory::Address> flags,
+                                              Range addresses) {
+  return {std::ranges::lower_bound(flags, addresses.begin),
+          std::ranges::lower_bound(flags, addresses.end)};
+}
+
 }  // namespace gridlock::check

@@ -46,13 +46,15 @@ bool holds_same_values(const Touch& earlier, const std::vector<std::byte>& value
 
 bool touch_alike(const Touch& a, const Touch& b) {
   return a.allocation == b.allocation && a.writes == b.writes && a.strong == b.strong &&
+         a.observes == b.observes &&
          std::equal(
              a.ranges.begin(), a.ranges.end(), b.ranges.begin(), b.ranges.end(),
              [](const Range& x, const Range& y) { return x.begin == y.begin && x.end == y.end; });
 }
 
+// A kernel that waited for the host may end after work that the host submitted upon its signal.
 bool may_overlap(const OrderedOperation& earlier, const OrderedOperation& later) {
-  return !earlier.precedes(later) || later.overlapped_serial == earlier.serial;
+  return later.starts_beside(earlier) || (!earlier.precedes(later) && !later.precedes(earlier));
 }
 
 bool reaches(const Touch& touch, const machine::Subject& bytes) {
@@ -73,7 +75,7 @@ void StreamRaces::check(std::span<const std::shared_ptr<OrderedOperation>> group
       if (other != operation) flags_.consider(*other, operation);
     }
     for (const Past& past : history_) {
-      if (!past.operation->precedes(*operation)) flags_.consider(*past.operation, operation);
+      if (may_overlap(*past.operation, *operation)) flags_.consider(*past.operation, operation);
     }
     ReportedByAllocation reported;
     for (auto past = history_.rbegin(); past != history_.rend(); ++past) {
@@ -91,19 +93,20 @@ void StreamRaces::compare(const Past& past, const OrderedOperation& later,
                           ReportedByAllocation& reported) {
   const OrderedOperation& earlier = *past.operation;
   const memory::Footprint& others = earlier.footprint();
-  const bool only_early_accesses = earlier.precedes(later);
+  const bool only_early_accesses = later.starts_beside(earlier);
   for (const Touch& touch : later.footprint()) {
     if (only_early_accesses && !touch.early) continue;
     for (std::size_t i = 0; i < others.size(); ++i) {
       const Touch& other = others[i];
-      const std::optional<Range> bytes = conflicting_bytes(other, touch);
+      std::optional<Range> bytes = conflicting_bytes(other, touch);
       if (!bytes || (other.strong && touch.strong)) continue;
       if (touch.writes && !touch.strong && stores_values(later) &&
           holds_same_values(other, past.written[i], touch)) {
         continue;
       }
       if (touch.strong && later.was_postponed) continue;  // the flag that it waited for
-      if (flags_.orders(earlier, later)) return;
+      bytes = flags_.unordered_bytes(earlier, other, later, touch, *bytes);
+      if (!bytes) continue;
 
       if (Reported& so_far = reported[touch.allocation]; !so_far.error) {
         const Conflict conflict{

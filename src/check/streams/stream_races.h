@@ -1,7 +1,6 @@
 // Races between operations. Two race when no stream, event or wait of the host orders them, and
 // their footprints share a byte that one writes, unless both accesses are strong or both write the
-// same value. It misses races between kernels that synchronize with each other but ran one at a
-// time.
+// same value, or a flag orders the two accesses (flag_sync.h).
 #pragma once
 
 #include <functional>
@@ -23,6 +22,7 @@ class StreamRaces {
   bool concerns(const OrderedOperation& operation) const;
   // Takes operations that have just run side by side, with their footprints.
   void check(std::span<const std::shared_ptr<OrderedOperation>> group);
+  StreamClock heard_by(const OrderedOperation& reader) const { return flags_.heard_by(reader); }
   // The launch with this serial read uninitialized bytes. They may only have been waiting for a
   // racing write which has yet to run. `settle` is told, once that is clear, whether the read is a
   // fault of its own.

@@ -99,6 +99,9 @@ class HappensBefore {
     copies_.attach(clocks_, actor, kind, barrier);
   }
 
+  // For order that begins or ends outside the run.
+  Clocks& clocks() { return clocks_; }
+
  private:
   Clocks clocks_;
   CopyOrder copies_;

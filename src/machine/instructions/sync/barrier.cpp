@@ -94,13 +94,11 @@ void decode_fence(Decoder& decoder) {
 }
 
 void decode_dependency(Decoder& decoder) {
-  // A dependent launch is checked as if it started at once, so only the signal's presence counts.
-  if (decoder.take("launch_dependents")) {
-    decoder.builder().program().launches_dependents = true;
-    return;
-  }
-  if (!decoder.take("wait")) decoder.refuse();
-  decoder.emit_at_site(Control::kNone, await_dependency, {}, {});
+  // Launches run one after the other, so both forms only tell the checks. The immediate says which.
+  const bool triggers = decoder.take("launch_dependents");
+  if (!triggers && !decoder.take("wait")) decoder.refuse();
+  decoder.builder().program().launches_dependents |= triggers;
+  decoder.emit_at_site(Control::kNone, await_dependency, {}, {}, triggers ? 1 : 0);
 }
 
 }  // namespace
