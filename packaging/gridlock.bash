@@ -7,7 +7,7 @@ _gridlock() {
   [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
   [[ $word == = ]] && word=
   if ((COMP_CWORD == 1)); then
-    choices="check gpus explain merge doctor --help --version"
+    choices="check build gpus explain merge doctor --help --version"
   elif [[ $previous == --gpu ]]; then
     choices="$("$program" gpus | awk 'NR > 1 { print $1 }') all"
   elif [[ $command == explain ]]; then

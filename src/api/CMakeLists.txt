@@ -84,6 +84,7 @@ find_path(GRIDLOCK_CUBLAS_INCLUDE cublasLt.h PATHS ${CUDAToolkit_INCLUDE_DIRS} N
 if(GRIDLOCK_CUBLAS_INCLUDE)
   add_subdirectory(cublas)
 endif()
+add_subdirectory(jit)
 add_subdirectory(opencl)
 
 gridlock_stand_in(cufft VERSIONS 12 11)
@@ -91,5 +92,4 @@ gridlock_stand_in(curand VERSIONS 10)
 gridlock_stand_in(cusolver VERSIONS 12 11)
 gridlock_stand_in(cusparse VERSIONS 12)
 gridlock_stand_in(cudnn VERSIONS 9)
-gridlock_stand_in(nvrtc VERSIONS 13 12)
 gridlock_stand_in(nccl VERSIONS 2 UNVERSIONED)

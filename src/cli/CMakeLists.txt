@@ -3,7 +3,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(main|redirect[a-z_]*)[.]cpp$")
+list(FILTER sources EXCLUDE REGEX "/main[.]cpp$")
 gridlock_folder(cli SOURCES ${sources}
   USES gridlock_writers gridlock_toolchain gridlock_opencl_compiler PkgConfig::libelf)
 gridlock_embed(gridlock_cli findings ${PROJECT_SOURCE_DIR}/docs/findings.md)
@@ -12,11 +12,13 @@ add_executable(gridlock main.cpp)
 target_link_libraries(gridlock PRIVATE gridlock_cli CLI11::CLI11)
 
 # Every checked process loads it, into a namespace of its own: it needs libc and nothing else.
-add_library(gridlock_redirect MODULE redirect.cpp redirect_children.cpp)
+file(GLOB sources CONFIGURE_DEPENDS redirect/*.cpp)
+add_library(gridlock_redirect MODULE ${sources})
+target_include_directories(gridlock_redirect PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(gridlock_redirect PRIVATE -Wall -Wextra -fno-exceptions -fno-sanitize=all)
-target_link_options(gridlock_redirect PRIVATE -fno-sanitize=all LINKER:--as-needed)
+target_link_options(gridlock_redirect PRIVATE -fno-sanitize=all LINKER:--as-needed LINKER:-Bsymbolic)
 
 if(GRIDLOCK_SANITIZER_RUNTIME)
-  set_property(SOURCE runner.cpp redirect_children.cpp
+  set_property(SOURCE environment.cpp redirect/children.cpp
     PROPERTY COMPILE_DEFINITIONS GRIDLOCK_SANITIZER_RUNTIME="${GRIDLOCK_SANITIZER_RUNTIME}")
 endif()

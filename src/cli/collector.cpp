@@ -69,7 +69,8 @@ void Collector::advise_on_lines(const report::Finding& finding) {
   for (const Location& location : finding.locations) {
     if (!location.file.empty() || !location.inner.empty()) continue;
     note(location.thread || location.block
-             ? "a kernel has no line information; add -lineinfo to nvcc's flags"
+             ? "a kernel has no line information; build under 'gridlock build', or add -lineinfo "
+               "to nvcc's flags"
              : "the host code has no line information; add -g to the compiler's flags");
   }
 }

@@ -13,6 +13,7 @@
 #include "cli/gpus.h"
 #include "machine/gpu.h"
 #include "report/formats/printable.h"
+#include "toolchain/nvcc_flags.h"
 #include "toolchain/process.h"
 
 namespace gridlock::cli {
@@ -134,6 +135,7 @@ CheckWords sort_words(std::span<const std::string> words, const CLI::App& check)
           own != nullptr ? own->get_items_expected_min() > 0 : toolchain::takes_value(name);
       reader.push_back(*word);
       if (has_value && name == *word && word + 1 != words.end()) reader.push_back(*++word);
+      sorted.has_sources |= toolchain::names_language(name);
     } else if (sorted.has_sources || toolchain::is_source(*word) || toolchain::is_compiler(*word) ||
                toolchain::is_object_or_library(*word)) {
       sorted.has_sources = true;
@@ -193,6 +195,10 @@ int run(Words words) {
   CLI::App& check_command =
       *app.add_subcommand("check", "Run a program on a model GPU, and check it");
   add_check_options(check_command, options);
+  CLI::App& build_command =
+      *app.add_subcommand("build", "Run a build so that nvcc adds PTX and line information");
+  Words build_words;
+  build_command.add_option("command", build_words, "Such as: cmake --build build")->required();
   const CLI::App& gpus_command = *app.add_subcommand("gpus", "List the model GPUs");
   std::string topic;
   CLI::App& explain_command =
@@ -210,6 +216,11 @@ int run(Words words) {
     check_words = sort_words(std::span(words).subspan(1), check_command);
     words.resize(1);
     words.insert(words.end(), check_words.own.begin(), check_words.own.end());
+  }
+  // All that follows the command's name is the command's.
+  if (words.size() > 1 && words[0] == "build") {
+    const auto name = words.begin() + (words[1] == "--" ? 2 : 1);
+    if (name != words.end() && !name->starts_with('-')) return build({name, words.end()});
   }
   try {
     app.parse(Words(words.rbegin(), words.rend()));

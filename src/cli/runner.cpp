@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "cli/layout.h"
+#include "cli/environment.h"
 #include "cli/progress_line.h"
 #include "cli/stragglers.h"
 #include "cli/supervisor.h"
@@ -21,43 +21,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Progress = report::RecordReader::Progress;
-
-// Under LD_AUDIT the loader sizes thread-local storage before it has seen the program's libraries,
-// so those such as jemalloc need spare room. It comes out of each thread's stack.
-std::string loader_tunables() {
-#ifdef GRIDLOCK_SANITIZER_RUNTIME
-  constexpr int kSpareBytes = 1 << 20;
-#else
-  constexpr int kSpareBytes = 16 << 10;
-#endif
-  std::string ours = fmt::format("glibc.rtld.optional_static_tls={}", kSpareBytes);
-  const char* users = std::getenv("GLIBC_TUNABLES");
-  return users != nullptr ? fmt::format("{}:{}", ours, users) : ours;  // the last one wins
-}
-
-toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
-                                  const std::filesystem::path& folder) {
-  if (!exists(redirect_library())) {
-    throw std::runtime_error(
-        fmt::format("{} is missing; install gridlock again", redirect_library().string()));
-  }
-  // redirect_children.cpp hands these on to a child that is started without them.
-  toolchain::Command command{arguments,
-                             {{report::kRunVariable, folder},
-                              {"LD_AUDIT", redirect_library()},
-                              {"GLIBC_TUNABLES", loader_tunables()},
-                              // There are two OpenCL loaders, and each reads one of these.
-                              {"OCL_ICD_VENDORS", opencl_library()},
-                              {"OCL_ICD_FILENAMES", opencl_library()},
-                              {"OPENCL_VENDOR_PATH", std::nullopt},
-                              // Its cache would put a random name into each kernel's source.
-                              {"PYOPENCL_NO_CACHE", "1"}}};
-#ifdef GRIDLOCK_SANITIZER_RUNTIME
-  // It must be the first library, and it looks for C++'s `throw` only when it starts.
-  command.environment["LD_PRELOAD"] = GRIDLOCK_SANITIZER_RUNTIME ":libstdc++.so.6";
-#endif
-  return command;
-}
 
 // Collects orphans on the way, of which a test suite may leave thousands.
 std::optional<int> wait_briefly(pid_t program) {

@@ -1,9 +1,6 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(compression REQUIRED IMPORTED_TARGET GLOBAL libzstd liblz4)
 
-gridlock_folder(ptx
-  SOURCES body_parser.cpp constant.cpp declarations.cpp fatbin.cpp lexer.cpp locations.cpp
-          module.cpp scopes.cpp type.cpp
-  USES gridlock_report PkgConfig::compression)
+gridlock_folder(ptx USES gridlock_report PkgConfig::compression)
 # Every check starts by scanning the program's PTX, which is megabytes with Thrust.
 set_source_files_properties(lexer.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "base/unsupported.h"
@@ -20,6 +21,7 @@ using Bytes = std::span<const std::byte>;
 
 constexpr std::uint32_t kWrapperMagic = 0x466243b1;
 constexpr std::uint32_t kHeaderMagic = 0xba55ed50;
+constexpr std::uint32_t kModelTarget = 90;
 constexpr std::uint16_t kPtxKind = 1;
 constexpr std::uint16_t kMachineCodeKind = 2;
 constexpr std::uint64_t kLz4Flag = 0x2000;
@@ -145,7 +147,7 @@ std::string text_of(const Entry& entry) {
 std::optional<Architecture> machine_code_to_load(Bytes fat_binary) {
   std::optional<Architecture> best;
   for (const Entry& entry : entries_of(fat_binary, kMachineCodeKind)) {
-    if (entry.header.target != kHighestTarget) continue;
+    if (entry.header.target != kModelTarget) continue;
     best = std::max(best.value_or(Architecture{}), entry.architecture());
   }
   return best;
@@ -156,16 +158,15 @@ class Selection {
  public:
   void add(Bytes fat_binary) {
     std::vector<Entry> entries = entries_of(fat_binary, kPtxKind);
-    std::erase_if(entries, [&](const Entry& entry) {
-      if (entry.header.target <= kHighestTarget) return false;
-      too_new_ = entry.header.target;
-      return true;
-    });
     if (entries.empty()) return;
     const std::optional<Architecture> loaded = machine_code_to_load(fat_binary);
     const Architecture best =
         std::ranges::max(entries, {}, [&](const Entry& entry) {
-          return std::pair(entry.architecture() == loaded, entry.architecture());
+          // PTX that is too new for the GPU still runs here, the oldest and plainest first.
+          const Architecture own = entry.architecture();
+          const bool runs = own.number <= kModelTarget;
+          return std::tuple(own == loaded, runs,
+                            runs ? own : Architecture{~own.number, !own.is_specific});
         }).architecture();
     for (const Entry& entry : entries) {
       if (entry.architecture() == best) chosen_.texts.push_back(text_of(entry));
@@ -173,23 +174,21 @@ class Selection {
     if (!loaded || best == *loaded) return;
     chosen_.caveat = fmt::format(
         "the GPU would run the program's machine code for sm_{0}, but what was checked is its PTX "
-        "for compute_{1}; add -gencode arch=compute_{0},code=compute_{0}",
+        "for compute_{1}; build it under 'gridlock build', or add -gencode "
+        "arch=compute_{0},code=compute_{0}",
         loaded->name(), best.name());
   }
 
   ChosenPtx finish() {
     if (!chosen_.texts.empty()) return std::move(chosen_);
-    const std::string cause =
-        too_new_ == 0
-            ? "the program holds no PTX"
-            : fmt::format("the program's PTX is for compute_{}, which is not supported", too_new_);
-    throw Unsupported(fmt::format("{0}: build it with -gencode arch=compute_{1},code=compute_{1}",
-                                  cause, kHighestTarget));
+    throw Unsupported(
+        fmt::format("the program holds no PTX: build it under 'gridlock build', or with -gencode "
+                    "arch=compute_{0},code=compute_{0}",
+                    kModelTarget));
   }
 
  private:
   ChosenPtx chosen_;
-  std::uint32_t too_new_ = 0;
 };
 
 // In a loaded program, only its own header says where a fat binary ends.

@@ -15,8 +15,8 @@ struct ChosenPtx {
 };
 
 // The PTX of one fat binary that matches what the GPU would load: its machine code, or else the
-// newest PTX that it can compile. Safe on any bytes. Throws Unsupported if it is damaged, or has
-// no PTX that gridlock supports: the reason then names the flag to build with.
+// newest PTX that it can compile, or else the oldest of all. Safe on any bytes. Throws Unsupported
+// if it is damaged, or has no PTX: the reason then says how to build it.
 ChosenPtx ptx_in_fat_binary(std::span<const std::byte> fat_binary);
 
 // Likewise for the argument of __cudaRegisterFatBinary. Relocatable device code gives a text for

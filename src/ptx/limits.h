@@ -10,6 +10,5 @@ constexpr std::uint64_t kMaxInitialiserBytes = std::uint64_t{256} << 20;  // of 
 constexpr std::uint64_t kMaxVariableBytes = std::uint64_t{64} << 30;
 constexpr std::uint32_t kMaxNesting = 200;         // of scopes, operands, expressions and arrays
 constexpr std::uint32_t kMaxRegisters = 1U << 20;  // that one function uses
-constexpr unsigned kHighestTarget = 90;
 
 }  // namespace gridlock::ptx

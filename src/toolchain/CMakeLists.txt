@@ -1,7 +1,6 @@
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
-gridlock_folder(toolchain
-  SOURCES build_line.cpp cache.cpp compilers.cpp process.cpp program_builder.cpp
-  USES gridlock_report ${XXHASH_LIBRARY})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+gridlock_folder(toolchain SOURCES ${sources} USES gridlock_report ${XXHASH_LIBRARY})
 
 add_subdirectory(opencl)

@@ -1,92 +1,35 @@
 #include "toolchain/build_line.h"
+#include "toolchain/nvcc_flags.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
 #include <stdexcept>
 
 namespace gridlock::toolchain {
 namespace {
 
-// Each list has its words between blanks.
-constexpr std::string_view kTarget =
-    " -arch --gpu-architecture -code --gpu-code -gencode --generate-code ";
-constexpr std::string_view kOwnChoiceWithValue =
-    " -o --output-file -odir --output-directory -cudart --cudart -MF -MT --dependency-output"
-    " --dependency-target-name --keep-dir -keep-dir ";
 constexpr std::string_view kOwnChoice =
     " -c --compile -run --run -MD -MMD -MP -lineinfo --generate-line-info -s -lcudart_static"
     " -dlto --dlink-time-opt -keep --keep ";
-constexpr std::string_view kOtherWithValue =
-    " -D -U -I -L -l -x -include -isystem -iquote -idirafter -std --std --x --define-macro"
-    " --undefine-macro --include-path --system-include --pre-include --library --library-path"
-    " -Xcompiler --compiler-options -Xlinker --linker-options -Xptxas --ptxas-options -Xnvlink"
-    " --nvlink-options -Xcudafe -Xfatbin -ccbin --compiler-bindir -rdc --relocatable-device-code"
-    " -default-stream --default-stream -maxrregcount --maxrregcount -ftz --ftz -fmad --fmad"
-    " -prec-div --prec-div -prec-sqrt --prec-sqrt -t --threads --optimize -cudadevrt --cudadevrt"
-    " -diag-suppress --diag-suppress -diag-error --diag-error -diag-warn --diag-warn --Werror"
-    " -optf --options-file -compress-mode --compress-mode -dopt --dopt ";
-// nvcc's -Werror takes one of these; the host compiler's takes nothing.
-constexpr std::string_view kWarningClasses =
-    " all-warnings cross-execution-space-call reorder default-stream-launch"
-    " missing-launch-bounds ext-lambda-captures-this deprecated-declarations ";
-
-bool is_in(std::string_view list, std::string_view word) {
-  return word.find(' ') == word.npos && list.find(fmt::format(" {} ", word)) != list.npos;
-}
-
 std::string extension(std::string_view argument) {
   return argument.starts_with('-') ? "" : std::filesystem::path(argument).extension().string();
-}
-
-struct Flag {
-  std::string name;
-  std::string value;
-  std::vector<std::string> words;  // as given
-};
-
-Flag take_flag(std::span<const std::string> arguments, size_t& at) {
-  const std::string& word = arguments[at];
-  if (const size_t equals = word.find('='); equals != word.npos) {
-    return {word.substr(0, equals), word.substr(equals + 1), {word}};
-  }
-  const bool is_last = at + 1 == arguments.size();
-  if (takes_value(word) ||
-      (word == "-Werror" && !is_last && is_in(kWarningClasses, arguments[at + 1]))) {
-    if (is_last) throw std::runtime_error(fmt::format("{} needs a value", word));
-    const std::string& value = arguments[++at];
-    return {word, value, {word, value}};
-  }
-  return {word, "", {word}};
 }
 
 void append(std::vector<std::string>& list, const std::vector<std::string>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
-// The architectures that nvcc still builds and that the GPU can run, the one that it prefers last.
-constexpr std::string_view kArchitectures[] = {"75", "80", "86", "87", "89", "90", "90a"};
-
-// The one that decides __CUDA_ARCH__: the virtual architecture, or the real one that implies it.
-std::optional<size_t> architecture_in(const Flag& flag) {
-  if (flag.name.ends_with("-code") && flag.name != "--generate-code") return std::nullopt;
-  std::string_view value = flag.value;
-  if (const size_t key = value.find("arch="); key != value.npos) value.remove_prefix(key);
-  value = value.substr(0, value.find(','));
-  if (value == "native" || value.starts_with("all")) value = "90";
-  const auto* const found = std::ranges::find(kArchitectures, value.substr(value.find('_') + 1));
-  if (found == std::end(kArchitectures)) return std::nullopt;
-  return found - std::begin(kArchitectures);
-}
+// That every nvcc still builds.
+constexpr unsigned kOldestArchitecture = 75;
 
 class Reader {
  public:
   void take_file(const std::string& file) {
-    if (is_source(file)) {
+    if (is_source(file) || (has_language_ && !is_object_or_library(file))) {
       line_.sources.push_back(file);
-      line_.cuda |= extension(file) == ".cu";
+      line_.cuda |= is_in(" .cu .CU ", extension(file));
     } else if (is_object_or_library(file)) {
       line_.link_flags.push_back(file);
     } else {
@@ -96,18 +39,19 @@ class Reader {
   }
 
   void take(const Flag& flag) {
-    if (is_in(kTarget, flag.name)) {
-      architecture_ = std::max(architecture_, architecture_in(flag));
+    if (names_target(flag.name)) {
+      architecture_.consider(flag);
       for (const std::string& word : flag.words) replaced_ += " " + word;
       line_.cuda = true;
     } else if (flag.name == "-G" || flag.name == "--device-debug") {
       line_.notes.emplace_back("-G is left out: gridlock checks the optimised code");
-    } else if (flag.name == "-x" || flag.name == "--x") {
+    } else if (names_language(flag.name)) {
+      has_language_ = true;
       append(line_.compile_flags, flag.words);
       line_.cuda |= flag.value == "cu";
     } else if (flag.name == "-dc" || flag.name == "--device-c") {
       keep({"-rdc=true"});
-    } else if (is_in(kOwnChoice, flag.name) || is_in(kOwnChoiceWithValue, flag.name)) {
+    } else if (is_in(kOwnChoice, flag.name) || names_output_or_runtime(flag.name)) {
       return;
     } else if (flag.name.starts_with("-l") || flag.name.starts_with("-L")) {
       append(line_.link_flags, flag.words);
@@ -121,7 +65,7 @@ class Reader {
   BuildLine finish() {
     if (line_.sources.empty()) throw std::runtime_error("no source file is given");
     const std::string target =
-        fmt::format("compute_{}", architecture_ ? kArchitectures[*architecture_] : "90");
+        architecture_.number() >= kOldestArchitecture ? architecture_.name() : "compute_90";
     if (line_.cuda) keep({"-arch=" + target});
     if (!replaced_.empty()) {
       line_.notes.push_back(fmt::format(
@@ -137,14 +81,15 @@ class Reader {
   }
 
   BuildLine line_;
-  std::optional<size_t> architecture_;  // in kArchitectures
+  PreferredArchitecture architecture_;
+  bool has_language_ = false;
   std::string replaced_;
 };
 
 }  // namespace
 
 bool is_source(std::string_view argument) {
-  return is_in(" .cu .cpp .cc .cxx .c++ .C .c ", extension(argument));
+  return is_in(" .cu .CU .cpp .cc .cxx .c++ .C .c ", extension(argument));
 }
 
 bool is_object_or_library(std::string_view argument) {
@@ -154,10 +99,6 @@ bool is_object_or_library(std::string_view argument) {
 bool is_compiler(std::string_view argument) {
   return is_in(" nvcc g++ gcc c++ cc clang++ clang ",
                std::filesystem::path(argument).filename().string());
-}
-
-bool takes_value(std::string_view flag) {
-  return is_in(kTarget, flag) || is_in(kOwnChoiceWithValue, flag) || is_in(kOtherWithValue, flag);
 }
 
 BuildLine read_build_line(std::span<const std::string> arguments) {

@@ -19,7 +19,6 @@ struct BuildLine {
 bool is_source(std::string_view argument);
 bool is_object_or_library(std::string_view argument);
 bool is_compiler(std::string_view argument);  // "nvcc" or "g++", at the start of a pasted line
-bool takes_value(std::string_view flag);      // in the next argument
 
 // Throws std::runtime_error.
 BuildLine read_build_line(std::span<const std::string> arguments);

@@ -117,7 +117,9 @@ class Builder {
     if (!exists(file)) open_file(source, O_RDONLY);  // for its error, in the user's words
     const bool is_c = !line_.cuda && file.extension() == ".c";
     const Words command = Words{is_c ? find_c_compiler() : driver_} + line_.compile_flags +
-                          (line_.cuda ? Words{"-lineinfo"} : Words{}) + Words{"-g", "-c", source};
+                          (line_.cuda ? Words{"-lineinfo"} : Words{}) +
+                          (file.extension() == ".CU" ? Words{"-x", "cu"} : Words{}) +
+                          Words{"-g", "-c", source};
     // The source's own text is in the key, so that going back to an older one finds its build.
     const Words key = key_of(command) + Words{content_hash(read_file(file))};
     return cache_.get(key, [&](const fs::path& folder) {
@@ -131,7 +133,10 @@ class Builder {
   Cache::Entry link(const Words& objects, const fs::path& name) const {
     Words command = Words{driver_} + objects + line_.link_flags;
     if (line_.cuda) {
-      command = command + Words{"-cudart", "shared"};
+      // For NVRTC and nvJitLink, which have no stand-in.
+      const fs::path libraries = fs::canonical(driver_).parent_path().parent_path() / "lib64";
+      command =
+          command + Words{"-cudart", "shared", "-Xlinker", "\"-rpath=" + libraries.string() + '"'};
     } else {
       command = command + Words{"-lOpenCL", "-pthread"};
     }

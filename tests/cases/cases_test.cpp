@@ -95,6 +95,8 @@ class Case : public testing::TestWithParam<std::string> {
     EXPECT_EQ(result.exit_code == 1, result.report.count(report::Severity::kError) > 0);
     EXPECT_NE(result.exit_code, 2);
     EXPECT_TRUE(!has_verifiable_fix(finding->cause) || (finding->fix && finding->fix->verified));
+    for (const std::string& word : header("quotes"))
+      EXPECT_THAT(result.err, testing::HasSubstr(word));
     for (const Finding& other : findings) {
       const bool related = other.kind == Kind::kDataRace || other.kind == Kind::kVolatileRace ||
                            other.kind == Kind::kHang;

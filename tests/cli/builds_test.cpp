@@ -116,11 +116,6 @@ TEST_F(InFolder, ALibraryWithMuchThreadLocalStorageStillLoads) {
   EXPECT_EQ(gridlock({"./app"}).out, "0");
 }
 
-TEST_F(InFolder, AStaticRuntimeIsToldItsFlag) {
-  nvcc({});
-  expect_exit(gridlock({"./app", "fill"}), 2, "-cudart shared");
-}
-
 TEST_F(InFolder, APatchReachesAHeaderAndFixesTheProgram) {
   fs::copy_file("tests/cases/core/tree_sum_missing_acquire.cu", folder / "all of it.h");
   write_file(folder / "app.cu", "#include \"all of it.h\"\n");

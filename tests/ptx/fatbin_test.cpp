@@ -47,11 +47,13 @@ TEST(FatBinary, GivesThePtxThatADriverWouldPrefer) {
   }
 }
 
-TEST(FatBinary, WithoutUsablePtxNamesTheFlagToAdd) {
+TEST(FatBinary, GivesPtxThatIsTooNewIfThereIsNoOther) {
+  EXPECT_THAT(ptx_in(sample("too_new")), ElementsAre(HasSubstr(".target sm_120")));
+}
+
+TEST(FatBinary, WithoutPtxSaysHowToBuildIt) {
   EXPECT_EQ(refusal_for(sample("no_ptx")),
-            "the program holds no PTX: build it with -gencode arch=compute_90,code=compute_90");
-  EXPECT_EQ(refusal_for(sample("too_new")),
-            "the program's PTX is for compute_120, which is not supported: build it with -gencode "
+            "the program holds no PTX: build it under 'gridlock build', or with -gencode "
             "arch=compute_90,code=compute_90");
 }
 

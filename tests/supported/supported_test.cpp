@@ -113,9 +113,9 @@ constexpr std::string_view kCallsIntroduction = R"(
 
 Each call stands for the versions of it that CUDA 12 and 13 programs use, and for its
 per-thread-stream forms. The rest of these libraries is missing: textures, surfaces and arrays,
-graphics, sharing between processes, several GPUs, and the driver's libraries, linker, virtual
-memory and graphs. So are launches from a kernel, and all of cuDNN, cuFFT, cuRAND's host API,
-cuSOLVER, cuSPARSE, NCCL and NVRTC; a program may link with those.
+graphics, sharing between processes, several GPUs, and the driver's virtual memory and graphs. So
+are launches from a kernel, and all of cuDNN, cuFFT, cuRAND's host API, cuSOLVER, cuSPARSE and NCCL; a
+program may link with those. NVRTC and nvJitLink are [NVIDIA's own](runtime.md#compiling-at-run-time).
 )";
 
 // A refusal is a weak symbol, and a real call a strong one.
@@ -129,7 +129,7 @@ std::string call_list(const Library& library, const std::filesystem::path& file)
       calls.insert(line.substr(0, line.find_first_of("_@ ")));
     }
   }
-  calls.erase("cuGetExportTable");  // it only tells a static runtime which flag to add
+  calls.erase("cuGetExportTable");  // it only returns an error
   EXPECT_FALSE(calls.empty()) << file;
   std::string text = fmt::format("\n### {}\n\n", library.name), line;
   for (const std::string_view call : calls) {

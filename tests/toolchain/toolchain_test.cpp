@@ -5,6 +5,7 @@
 
 #include "toolchain/build_line.h"
 #include "toolchain/cache.h"
+#include "toolchain/nvcc_flags.h"
 #include "toolchain/process.h"
 
 namespace gridlock::toolchain {
@@ -125,6 +126,25 @@ TEST(BuildLine, KeepsAPastedLineButAsksForPtxAndNoOutput) {
                                     "-Werror", "reorder", "-arch=compute_86"}));
   EXPECT_THAT(line.notes,
               ElementsAre(HasSubstr("-gencode arch=compute_80,code=sm_80 -arch=sm_86")));
+}
+
+TEST(NvccFlags, GetThePtxThatTheModelGpuPrefers) {
+  const auto added = [](Words flags) {
+    const std::size_t given = flags.size();
+    flags = with_ptx_and_lines(flags);
+    return Words(flags.begin() + given, flags.end());
+  };
+  EXPECT_THAT(added({"nvcc", "a.cu"}), ElementsAre("-lineinfo", "-g"));
+  EXPECT_THAT(added({"-ptx", "-arch=sm_80", "-G", "-g"}), ElementsAre());
+  const auto target = [&](Words flags) { return added(std::move(flags)).front().substr(14); };
+  EXPECT_EQ(target({"--generate-code=arch=compute_120,code=[sm_120]", "-gencode",
+                    "arch=compute_86,code=sm_86", "-arch", "sm_60"}),
+            "compute_86,code=compute_86");
+  EXPECT_EQ(target({"-arch=sm_90", "-gencode=arch=compute_90a,code=sm_90a"}),
+            "compute_90a,code=compute_90a");
+  EXPECT_EQ(target({"-arch=sm_120", "-arch=sm_100a", "-arch=sm_100"}),
+            "compute_100,code=compute_100");
+  EXPECT_THAT(with_ptx_and_lines(Words{"-arch", "native"}), testing::Contains("-arch=sm_90"));
 }
 
 TEST(BuildLine, WithNoCudaIsAnOpenClHosts) {

@@ -129,6 +129,14 @@ CUfunction find_function(Driver& driver, CUmodule handle, std::string_view name)
   return module.functions[function->name] = driver.functions.add(function, &module.context);
 }
 
+void write_variable(const Module& module, const std::string& name, CUdeviceptr* address,
+                    std::size_t* bytes) {
+  const memory::Allocation* const variable = module.loaded.code->variable(name);
+  if (variable == nullptr) fail(CUDA_ERROR_NOT_FOUND, "the module has no variable " + name);
+  store_if_wanted<CUdeviceptr>(address, variable->address);
+  store_if_wanted(bytes, variable->size);
+}
+
 int function_attribute(const Function& function, CUfunction_attribute attribute) {
   return static_cast<int>(read_attribute(function, attribute));
 }

@@ -54,6 +54,10 @@ void unload_modules(Context& context);
 // Null if the module has no such kernel.
 CUfunction find_function(Driver& driver, CUmodule module, std::string_view name);
 
+// Fails the call if the module has none of that name. Either result may be null.
+void write_variable(const Module& module, const std::string& name, CUdeviceptr* address,
+                    std::size_t* bytes);
+
 int function_attribute(const Function& function, CUfunction_attribute attribute);
 void set_function_attribute(Function& function, CUfunction_attribute attribute, int value);
 void write_parameter_info(const Function& function, std::size_t index, std::size_t* offset,

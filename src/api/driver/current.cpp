@@ -6,6 +6,7 @@
 #include "api/common/exports.h"
 #include "api/common/process.h"
 #include "api/common/thread_local.h"
+#include "api/cuda/libraries.h"
 #include "api/cuda/streams.h"
 
 namespace gridlock::driver {
@@ -60,6 +61,11 @@ cuda::Stream& stream_of(CUstream handle) {
     return cuda::default_stream(context(), handle == CU_STREAM_PER_THREAD);
   }
   return core().streams[handle];
+}
+
+CUfunction function_of(CUfunction handle) {
+  auto* const kernel = reinterpret_cast<CUkernel>(handle);
+  return core().kernels.contains(kernel) ? cuda::function_in(context(), kernel) : handle;
 }
 
 cuda::Failure attempt(std::string_view name, Needs needs, Body body, const memory::HostLine* line) {

@@ -24,6 +24,10 @@ cuda::Context& any_context();
 // Also knows the current context's default streams.
 cuda::Stream& stream_of(CUstream handle);
 
+// Calls that launch a function also take a library's kernel, which stands for its function in the
+// current context.
+CUfunction function_of(CUfunction handle);
+
 // Refers to a lambda for the length of a call, without a copy.
 class Body {
  public:

@@ -9,13 +9,6 @@ namespace gridlock::driver {
 
 extern "C" {
 
-// Only NVIDIA's own code uses these; gridlock's runtime and libraries stand in for the rest of it.
-CUresult cuGetExportTable(const void**, const CUuuid*) {
-  api::stop(Unsupported(
-      "the program links the CUDA runtime, or a CUDA library, statically; build it with "
-      "-cudart shared (in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared)"));
-}
-
 CUresult cuGetProcAddress_v2(const char* name, void** function, int version, cuuint64_t flags,
                              CUdriverProcAddressQueryResult* status) {
   return query(__func__, [&] {

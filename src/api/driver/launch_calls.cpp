@@ -6,8 +6,11 @@
 namespace gridlock::driver {
 namespace {
 
-CUresult launch_call(std::string_view symbol, CUfunction function, Body body) {
-  return call(symbol, [&] { as_launch_of(core(), function, body); });
+CUresult launch_call(std::string_view symbol, CUfunction& function, Body body) {
+  return call(symbol, [&] {
+    function = function_of(function);
+    as_launch_of(core(), function, body);
+  });
 }
 
 }  // namespace

@@ -1,14 +1,9 @@
 // Modules and their functions.
-#include <algorithm>
-#include <optional>
-#include <span>
 #include <string>
-#include <utility>
 
 #include "api/cuda/images.h"
 #include "api/cuda/launches.h"
 #include "api/driver/call.h"
-#include "base/files.h"
 
 namespace gridlock::driver {
 namespace {
@@ -20,27 +15,6 @@ void load_image(CUmodule* result, const void* image) {
   handle = load_module(owner, ptx_in_image(image));
 }
 
-// A log is two options: a buffer, and its size, which becomes the size of the text.
-void clear_logs(std::span<const CUjit_option> options, void** values) {
-  const auto value_of = [&](CUjit_option option) {
-    const auto found = std::ranges::find(options, option);
-    return found == options.end() ? nullptr : &values[found - options.begin()];
-  };
-  for (const auto& [log, log_size] :
-       {std::pair(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES),
-        std::pair(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)}) {
-    void** const buffer = value_of(log);
-    void** const size = value_of(log_size);
-    if (buffer == nullptr || size == nullptr || *size == nullptr) continue;
-    store_if_wanted(static_cast<char*>(*buffer), '\0');
-    *size = nullptr;
-  }
-}
-
-[[noreturn]] void not_found(const std::string& what) {
-  fail(CUDA_ERROR_NOT_FOUND, "the module has no " + what);
-}
-
 }  // namespace
 
 extern "C" {
@@ -49,10 +23,7 @@ CUresult cuModuleLoad(CUmodule* result, const char* path) {
   return call(__func__, [&] {
     CUmodule& handle = pointee(result);
     Context& owner = context();
-    const std::optional<std::string> contents = try_read_file(&pointee(path));
-    if (!contents)
-      fail(CUDA_ERROR_FILE_NOT_FOUND, std::string("there is no file to read at ") + path);
-    handle = load_module(owner, ptx_in_file(*contents));
+    handle = load_module(owner, ptx_in_file(read_image(path)));
   });
 }
 
@@ -64,13 +35,11 @@ CUresult cuModuleLoadFatBinary(CUmodule* result, const void* image) {
   return call(__func__, [&] { load_image(result, image); });
 }
 
-// The options steer an assembler that doesn't run here, so its logs are empty.
 CUresult cuModuleLoadDataEx(CUmodule* result, const void* image, unsigned count,
                             CUjit_option* options, void** values) {
   return call(__func__, [&] {
-    require(count == 0 || (options != nullptr && values != nullptr), "the options are null");
+    clear_logs(count, options, values);
     load_image(result, image);
-    clear_logs({options, count}, values);
   });
 }
 
@@ -81,19 +50,15 @@ CUresult cuModuleUnload(CUmodule module) {
 CUresult cuModuleGetFunction(CUfunction* result, CUmodule module, const char* name) {
   return call(__func__, [&] {
     pointee(result) = find_function(core(), module, &pointee(name));
-    if (*result == nullptr) not_found(std::string("kernel ") + name);
+    if (*result == nullptr)
+      fail(CUDA_ERROR_NOT_FOUND, std::string("the module has no kernel ") + name);
   });
 }
 
 CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, std::size_t* bytes, CUmodule module,
                               const char* name) {
-  return call(__func__, [&] {
-    const memory::Allocation* const variable =
-        core().modules[module].loaded.code->variable(&pointee(name));
-    if (variable == nullptr) not_found(std::string("variable ") + name);
-    store_if_wanted<CUdeviceptr>(address, variable->address);
-    store_if_wanted(bytes, variable->size);
-  });
+  return call(__func__,
+              [&] { write_variable(core().modules[module], &pointee(name), address, bytes); });
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
@@ -128,15 +93,16 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction fun
                                                      std::size_t shared_bytes) {
   return call(__func__, [&] {
     require(threads > 0, "a block needs a thread");
-    pointee(blocks) =
-        static_cast<int>(blocks_per_sm(core().functions[function], threads, shared_bytes));
+    pointee(blocks) = static_cast<int>(
+        blocks_per_sm(core().functions[function_of(function)], threads, shared_bytes));
   });
 }
 
 CUresult cuOccupancyAvailableDynamicSMemPerBlock(std::size_t* bytes, CUfunction function,
                                                  int blocks, int threads) {
   return call(__func__, [&] {
-    pointee(bytes) = dynamic_shared_bytes_for(core().functions[function], blocks, threads);
+    pointee(bytes) =
+        dynamic_shared_bytes_for(core().functions[function_of(function)], blocks, threads);
   });
 }
 

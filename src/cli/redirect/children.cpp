@@ -1,7 +1,6 @@
-// The other half of the library that LD_AUDIT loads. A child that is started with an environment of
-// its own would run unchecked, so the C library's calls that start programs are bound to wrappers,
-// which put the check's variables back. They may run after vfork, and so allocate only on the
-// stack.
+// A child that is started with an environment of its own would run unchecked, so the C library's
+// calls that start programs are bound to wrappers, which put the check's variables back. They may
+// run after vfork, and so allocate only on the stack.
 #include <alloca.h>
 #include <dlfcn.h>
 #include <link.h>
@@ -14,11 +13,14 @@
 #include <cstring>
 #include <iterator>
 
+#include "cli/redirect/redirect.h"
+
+namespace gridlock::redirect {
 namespace {
 
 using Strings = char* const*;
 
-// What the command sets in runner.cpp.
+// What the command sets in environment.cpp.
 struct Variable {
   enum class IfSet : char { kReplace, kKeep, kAdd };  // by the parent, to another value
 
@@ -34,6 +36,7 @@ struct Variable {
 Variable variables[] = {
     {"GRIDLOCK_RUN=", Variable::IfSet::kKeep},
     {"LD_AUDIT=", Variable::IfSet::kAdd},  // the loader reads every entry of this name
+    {"GRIDLOCK_BUILD=", Variable::IfSet::kKeep},
     {"GLIBC_TUNABLES=", Variable::IfSet::kKeep},
     {"OCL_ICD_VENDORS=", Variable::IfSet::kReplace},
     {"OCL_ICD_FILENAMES=", Variable::IfSet::kReplace},
@@ -92,9 +95,6 @@ auto with_variables(Strings given, Start start) {
 }
 
 // This library has a C library of its own, whose errno and environment are not the program's.
-link_map* program = nullptr;
-uintptr_t* programs_libc = nullptr;  // its cookie
-
 struct Libc {
   char*** environment = nullptr;
   decltype(&::execve) execve = nullptr;
@@ -104,6 +104,7 @@ struct Libc {
 const Libc& libc() {
   static Libc found;
   if (found.environment == nullptr) {
+    link_map* const program = program_map();
     found = {static_cast<char***>(dlsym(program, "environ")),
              reinterpret_cast<decltype(&execve)>(dlsym(program, "execve")),
              reinterpret_cast<decltype(&execvpe)>(dlsym(program, "execvpe"))};
@@ -179,38 +180,24 @@ constexpr auto kSpawn = start_with<kName, pid_t*, const char*, const posix_spawn
 
 }  // namespace
 
-extern "C" {
+void find_libc() { libc(); }
 
-unsigned la_objopen(link_map* object, Lmid_t name_space, uintptr_t* cookie) {
-  if (name_space != LM_ID_BASE) return 0;
-  if (program == nullptr) program = object;
-  if (std::strstr(object->l_name, "/libc.so.") == nullptr) return LA_FLG_BINDFROM;
-  programs_libc = cookie;
-  return LA_FLG_BINDTO;
-}
-
-// Before main, so that no child of a fork has to look for symbols.
-void la_preinit(uintptr_t*) { libc(); }
-
-uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned, uintptr_t*, uintptr_t* definer, unsigned*,
-                       const char* name) {
-  const uintptr_t found = symbol->st_value;
-  if (definer != programs_libc) return found;
+uintptr_t bind_to_libc(const char* name, uintptr_t definition) {
   const auto is = [name](const char* other) { return std::strcmp(name, other) == 0; };
-  if (is("execve")) return wrap<execve>(found, start_with<execve, const char*, Strings>);
-  if (is("execvpe")) return wrap<execvpe>(found, start_with<execvpe, const char*, Strings>);
-  if (is("fexecve")) return wrap<fexecve>(found, start_with<fexecve, int, Strings>);
-  if (is("execveat")) return wrap<execveat>(found, execute_at);
-  if (is("execv")) return wrap<execv>(found, execute<false>);
-  if (is("execvp")) return wrap<execvp>(found, execute<true>);
-  if (is("execl")) return wrap<execl>(found, execute_list<false, false>);
-  if (is("execle")) return wrap<execle>(found, execute_list<false, true>);
-  if (is("execlp")) return wrap<execlp>(found, execute_list<true, false>);
-  if (is("posix_spawn")) return wrap<posix_spawn>(found, kSpawn<posix_spawn>);
-  if (is("posix_spawnp")) return wrap<posix_spawnp>(found, kSpawn<posix_spawnp>);
-  if (is("system")) return wrap<system>(found, start_shell<system, const char*>);
-  if (is("popen")) return wrap<popen>(found, start_shell<popen, const char*, const char*>);
-  return found;
+  if (is("execve")) return wrap<execve>(definition, start_with<execve, const char*, Strings>);
+  if (is("execvpe")) return wrap<execvpe>(definition, start_with<execvpe, const char*, Strings>);
+  if (is("fexecve")) return wrap<fexecve>(definition, start_with<fexecve, int, Strings>);
+  if (is("execveat")) return wrap<execveat>(definition, execute_at);
+  if (is("execv")) return wrap<execv>(definition, execute<false>);
+  if (is("execvp")) return wrap<execvp>(definition, execute<true>);
+  if (is("execl")) return wrap<execl>(definition, execute_list<false, false>);
+  if (is("execle")) return wrap<execle>(definition, execute_list<false, true>);
+  if (is("execlp")) return wrap<execlp>(definition, execute_list<true, false>);
+  if (is("posix_spawn")) return wrap<posix_spawn>(definition, kSpawn<posix_spawn>);
+  if (is("posix_spawnp")) return wrap<posix_spawnp>(definition, kSpawn<posix_spawnp>);
+  if (is("system")) return wrap<system>(definition, start_shell<system, const char*>);
+  if (is("popen")) return wrap<popen>(definition, start_shell<popen, const char*, const char*>);
+  return definition;
 }
 
-}  // extern "C"
+}  // namespace gridlock::redirect
