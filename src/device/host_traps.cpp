@@ -21,8 +21,8 @@ thread_local Step step;
 
 // Each step costs a signal. Between two calls a thread gets the first number, and all get the
 // second.
-constexpr std::uint64_t kMostStepsBetweenCalls = 50'000;
-constexpr std::uint64_t kMostSteps = 250'000;
+constexpr std::uint64_t kMostStepsBetweenCalls = 40'000;
+constexpr std::uint64_t kMostSteps = 120'000;
 constexpr unsigned kRepeatsPassedOn = 2;
 thread_local std::uint64_t stepped_before_serial = 0;
 

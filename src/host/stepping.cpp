@@ -1,5 +1,6 @@
 #include "host/stepping.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
 
@@ -74,7 +75,9 @@ void note(Stepping& state, const Access& access) {
 void begin_stepping(std::span<const SteppedRange> ranges, std::uint64_t most_steps) {
   sigset_t blocked;
   pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
-  if (stepping != nullptr || sigismember(&blocked, SIGTRAP) != 0) return;
+  // Its runtime takes every signal first, and can't take one in the middle of its own code.
+  static const bool has_thread_sanitizer = dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr;
+  if (stepping != nullptr || has_thread_sanitizer || sigismember(&blocked, SIGTRAP) != 0) return;
   c_library();
   stepping = new Stepping{{ranges.begin(), ranges.end()}, most_steps};
   stepping->so_far.accesses.reserve(kMostAccesses);

@@ -103,6 +103,14 @@ TEST_F(Faulty, CopiesFromAMappedBuffer) {
   run(kIncrement, {zeros()});
 }
 
+TEST_F(Faulty, WritesToAMappedBuffer) {
+  cl_mem buffer = zeros();
+  map(buffer, CL_MAP_READ, 16, 4);
+  const int value = 1;
+  ASSERT_OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 16, 4, &value, 0, nullptr, nullptr));
+  run(kIncrement, {zeros()});
+}
+
 TEST_F(Faulty, ReturnsBeforeABarrier) {
   run(R"(
 kernel void k(global int* counts) {

@@ -52,6 +52,7 @@ INSTANTIATE_TEST_SUITE_P(
         Fault{"UsesALargeTargetTooSoon", "data-race stream-order", {"early = target["}},
         Fault{"TakesAProfilingQueryForAWait", "data-race stream-order", {"counts[0]"}},
         Fault{"CopiesFromAMappedBuffer", "out-of-bounds", {"mapped for writing"}},
+        Fault{"WritesToAMappedBuffer", "out-of-bounds", {"mapped for reading"}},
         Fault{"ReturnsBeforeABarrier", "barrier-divergence", {"error: ", "4 |   barrier("}},
         Fault{"NamesTheWrongMemoryAtABarrier",
               "data-race missing-barrier",

@@ -80,6 +80,7 @@ void read(Submission submission, cl_command_type type, cl_mem handle, const Box&
                           .extent = from.extent,
                           .borrows_pageable = blocks == CL_FALSE};
   buffer->require_host_access(true, false);
+  check_unmapped(*buffer, from, false);
   buffer->used_by(submission.submit(type, unless_empty(copy)));
   if (blocks) submission.wait();
 }
@@ -92,6 +93,7 @@ void write(Submission submission, cl_command_type type, cl_mem handle, const Box
                           .extent = from.extent,
                           .borrows_pageable = blocks == CL_FALSE};
   buffer->require_host_access(false, true);
+  check_unmapped(*buffer, to, true);
   buffer->used_by(submission.submit(type, unless_empty(copy)));
   if (blocks) submission.wait();
 }
@@ -170,6 +172,7 @@ void enqueue_fill(cl_command_queue queue, cl_mem handle, const void* pattern, si
   const auto buffer = get_buffer(handle, submission);
   buffer->require_inside(offset, size);
   device::Fill fill = make_fill(buffer->address() + offset, size, pattern, pattern_size);
+  buffer->check_unmapped({offset, size}, true);
   buffer->used_by(submission.submit(CL_COMMAND_FILL_BUFFER, std::move(fill)));
 }
 
