@@ -82,7 +82,7 @@ void Executor::settle_sightings() {
 bool Executor::needs_footprint(Work& work, const Options& options) const {
   if (!work.uses_memory()) return false;
   return !options.host_will_know || work.polls_host || queue_.has_unordered_work(work) ||
-         queue_.is_overlapped(work) || watch_.has_accesses_after(work) ||
+         queue_.is_overlapped(work) || watch_.needs_footprint(work) ||
          races_.concerns(OrderedWork(work));
 }
 
@@ -146,7 +146,7 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
   for (const diagnose::Defect& defect : result.defects) record(defect, launches, shapes);
   settle_sightings();
   for (auto& [defect, copy] : result.undefined_copies)
-    undefined_results_.add(std::move(copy), describer_.describe(defect));
+    watch_.undefined_results().add(std::move(copy), describer_.describe(defect));
 
   const std::uint64_t started = now_;
   now_ += effects.nanoseconds;
@@ -210,11 +210,10 @@ void Executor::run_other(const Event& work, const Options& options) {
   const std::uint64_t started = now_;
   const std::optional<UndefinedInput> input = undefined_input(*work);
   if (work->as<Free>() == nullptr) {
-    for (const report::Finding& finding : undefined_results_.read_by(*work))
+    for (const report::Finding& finding : watch_.undefined_results().read_by(*work))
       recorder_.finding(finding);
     now_ += run_transfer(*work);
   } else if (memory::Allocation* const freed = work->allocations[0]; freed && !freed->freed) {
-    undefined_results_.forget(*freed);
     watch_.on_freed(*freed);
     memory_.release(*freed);
   }

@@ -72,7 +72,6 @@ class Executor {
   wording::DefectDescriber describer_;
   ConflictRecorder conflicts_;
   check::StreamRaces races_;
-  UndefinedResults undefined_results_;
   std::vector<std::string> open_sightings_;  // the keys of the running launch's
   std::uint64_t sightings_ = 0;
   std::string output_;

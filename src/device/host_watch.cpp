@@ -133,6 +133,7 @@ void HostWatch::refresh() {
     return true;
   });
   if (!memory_.has_host_visible() && !has_borrowed_) return;
+  if (suspensions_ == 0) watched_.add(undefined_.awaited_bytes());
   std::uint64_t oldest = queue_.next_serial();
   for (const Work* work : queue_.in_flight()) {
     watch(*work);
@@ -143,6 +144,7 @@ void HostWatch::refresh() {
 
 void HostWatch::suspend() {
   ++suspensions_;
+  undefined_.give_up_on_host();
   watched_.clear();
   if (!is_stalled_) return;
   for (const Event& work : running_) work->has_unseen_flags = true;
@@ -196,8 +198,18 @@ bool HostWatch::compare_with_ended_work(const Access& access, std::uint64_t next
   return raced || is_done || queue_.in_flight_count() != in_flight;
 }
 
+void HostWatch::look_for_undefined(const host::Access& access) {
+  // With work in flight, the bytes may be about to change, and a read of them is a race.
+  if (!access.writes && queue_.in_flight_count() != 0) return;
+  const memory::Range addresses{access.address, access.address + access.size};
+  for (const report::Finding& finding : undefined_.touched_by_host(addresses, access.writes))
+    recorder_.finding(finding);
+  if (!undefined_.awaits_host()) refresh();
+}
+
 bool HostWatch::observe(const host::Access& fault, const host::Stack& stack,
                         std::uint64_t next_serial) {
+  if (undefined_.awaits_host()) look_for_undefined(fault);
   const Access access = with_line(fault, stack);
   const bool has_pending = !queue_.pending().empty();
   races_.begin_access(access, next_serial, has_pending);
@@ -285,8 +297,9 @@ void HostWatch::after_host_function(const Work& work) {
   if (was_lifted || work.as<HostFunction>()->effects.may_wait) refresh();
 }
 
-bool HostWatch::has_accesses_after(const Work& work) const {
-  return host_may_access_ || (!work.unwatched && races_.has_accesses_after(work.serial));
+bool HostWatch::needs_footprint(const Work& work) const {
+  return host_may_access_ || undefined_.awaits_host() ||
+         (!work.unwatched && races_.has_accesses_after(work.serial));
 }
 
 bool HostWatch::has_unobserved_flag(const Work& work) {
@@ -302,6 +315,8 @@ bool HostWatch::has_unobserved_flag(const Work& work) {
 }
 
 void HostWatch::check(Work& work) {
+  undefined_.overwrite(work.footprint);
+  if (work.kernel() != nullptr && !work.checked.value_or(false)) undefined_.give_up_on_host();
   if (const auto* const action = work.as<KernelLaunch>()) {
     work.has_unseen_flags = has_unobserved_flag(work);
     for (const Touch& touch : work.footprint) reach_.on_touched(*touch.allocation, action->launch);

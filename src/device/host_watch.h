@@ -14,6 +14,7 @@
 #include "device/borrowed_memory.h"
 #include "device/findings.h"
 #include "device/pinned_reach.h"
+#include "device/undefined_results.h"
 #include "device/watched_memory.h"
 #include "device/work_queue.h"
 #include "report/records.h"
@@ -26,9 +27,13 @@ class HostWatch {
             std::function<void()> arm);
 
   WatchedMemory& memory() { return watched_; }
+  UndefinedResults& undefined_results() { return undefined_; }
 
   void on_submitted(const Event& work);
-  void on_freed(const memory::Allocation& allocation) { reach_.forget(allocation); }
+  void on_freed(const memory::Allocation& allocation) {
+    reach_.forget(allocation);
+    undefined_.forget(allocation);
+  }
   // The host's accesses so far precede the work behind a user event, or behind a host function that
   // may wait. Such work is not watched until its gate opens.
   void add_gate(const Work& gate) { gates_.emplace(gate.stream, gate.serial); }
@@ -60,8 +65,9 @@ class HostWatch {
   void guard_beside_host_function();
   void after_host_function(const Work& work);
 
-  // Whether the host has made accesses since the pending work was submitted, or may while it runs.
-  bool has_accesses_after(const Work& work) const;
+  // Whether check() needs the pending work's footprint: the host has made accesses since it was
+  // submitted, may while it runs, or has yet to read undefined results.
+  bool needs_footprint(const Work& work) const;
   // Compares them with work that has just run, and has its footprint.
   void check(Work& work);
   // Flags have ordered other work before this, so a wait for it covers that too.
@@ -75,6 +81,7 @@ class HostWatch {
   void watch_launch(const machine::Launch& launch);
   bool is_behind_gate(const Work& work) const;
   bool compare_with_ended_work(const Access& access, std::uint64_t next_serial);
+  void look_for_undefined(const host::Access& access);
   void hear_from(Work& work);
   bool has_unobserved_flag(const Work& launch);
   void unwatch_all();
@@ -84,6 +91,7 @@ class HostWatch {
   report::Recorder& recorder_;
   WatchedMemory watched_;
   PinnedReach reach_;
+  UndefinedResults undefined_;
   BorrowedMemory borrowed_;
   ConflictRecorder conflicts_;
   check::HostRaces races_;

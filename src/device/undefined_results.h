@@ -1,5 +1,8 @@
 // Undefined values that kernels have copied to global memory. Each becomes a finding if the host
 // reads it, and none if it is overwritten or freed first.
+//
+// Memory that the host can reach has no marks of definedness. There the bytes are watched, and are
+// given up wherever something could have written them unseen.
 #pragma once
 
 #include <deque>
@@ -14,17 +17,37 @@ namespace gridlock::device {
 
 class UndefinedResults {
  public:
+  using Range = memory::Range;
+
   void add(machine::UndefinedCopy copy, report::Finding finding);
   // The findings for what a transfer, which is about to run, takes to the host.
   std::vector<report::Finding> read_by(const Work& transfer);
-  void forget(const memory::Allocation& freed) { by_address_.erase(freed.address); }
+  void forget(const memory::Allocation& freed) {
+    on_device_.erase(&freed);
+    in_host_memory_.erase(&freed);
+  }
+
+  bool awaits_host() const { return !in_host_memory_.empty(); }
+  memory::Footprint awaited_bytes() const;
+  std::vector<report::Finding> touched_by_host(Range addresses, bool writes);
+  void overwrite(const memory::Footprint& footprint);
+  void give_up_on_host() { in_host_memory_.clear(); }
 
  private:
   struct Result {
-    std::vector<memory::Range> bytes;
+    std::vector<Range> bytes;
     report::Finding finding;
   };
-  std::map<Address, std::deque<Result>> by_address_;  // of the allocation
+  using Results = std::map<const memory::Allocation*, std::deque<Result>>;
+
+  Results& results_for(const memory::Allocation& allocation) {
+    return allocation.host_visible() ? in_host_memory_ : on_device_;
+  }
+  std::vector<report::Finding> take(const memory::Touch& touch);
+
+  Results on_device_;
+  Results in_host_memory_;
+  unsigned host_accesses_ = 0;  // since a result was last added
 };
 
 struct UndefinedInput {

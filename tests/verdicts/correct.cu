@@ -43,6 +43,28 @@ SCENARIO(spare_slots_stay_on_the_device) {
   return fetch(out + 31) == 1;
 }
 
+__global__ void copy_then_clear(int* out, int count) {
+  __shared__ int tile[32];
+  if (threadIdx.x < count) tile[threadIdx.x] = 1;
+  __syncthreads();
+  out[threadIdx.x] = tile[31 - threadIdx.x];
+  __syncthreads();
+  if (threadIdx.x >= count) out[31 - threadIdx.x] = 0;
+}
+SCENARIO(spare_slots_in_managed_memory_are_skipped_or_overwritten) {
+  int* out = nullptr;
+  cudaMallocManaged(&out, 32 * sizeof(int));
+  copy_out_whole_tile<<<1, 32>>>(out, 20);
+  fill<<<1, 1>>>(out);
+  cudaMemset(out + 1, 0, sizeof(int));
+  cudaDeviceSynchronize();
+  static_cast<volatile int*>(out)[2] = 0;
+  const int sum = out[0] + out[1] + out[2] + out[31];
+  copy_then_clear<<<1, 32>>>(out, 20);
+  cudaDeviceSynchronize();
+  return sum == 1 && out[0] + out[5] == 0;
+}
+
 __global__ void keep_if_found(const int* in, int count, int* out) {
   int place;
   bool found = false;

@@ -29,6 +29,7 @@ constexpr Expected kFaults[] = {
     {"local_bins_never_cleared", "uninitialized-read", "++bins["},
     {"mask_never_set", "uninitialized-read", "atomicAnd"},
     {"unwritten_slot_is_fetched", "uninitialized-read", "which the host then read"},
+    {"unwritten_slot_in_managed_memory", "uninitialized-read", "which the host then read"},
     {"product_added_to_nothing", "uninitialized-read", "of C in cublasSgemm"},
     {"wmma_tile_padded_against_bank_conflicts", "out-of-bounds", "dimension is 36 bytes"},
     {"barrier_skipped_within_a_call", "barrier-divergence", "warp split"},

@@ -117,6 +117,14 @@ SCENARIO(unwritten_slot_is_fetched) {
   return true;
 }
 
+SCENARIO(unwritten_slot_in_managed_memory) {
+  int* out = nullptr;
+  cudaMallocManaged(&out, 32 * sizeof(int));
+  copy_out_whole_tile<<<1, 32>>>(out, 20);
+  cudaDeviceSynchronize();
+  return out[31] + out[0] == 2;
+}
+
 SCENARIO(product_added_to_nothing) {
   cublasHandle_t blas;
   cublasCreate(&blas);

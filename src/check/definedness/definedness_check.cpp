@@ -261,6 +261,7 @@ void DefinednessCheck::on_load(Execution& x, const Op& op, const Access& access)
 }
 
 bool DefinednessCheck::on_store(Execution& x, const Op& op, const Access& access) {
+  copies_.overwrite(x, access);
   const TaintedPlanes& registers = shadow_of(x).registers;
   LaneMask affected = 0;
   for_each_plane(x, op, 1, op.sources, [&](u32 plane) { affected |= registers.lanes(plane); });
@@ -279,8 +280,7 @@ bool DefinednessCheck::on_store(Execution& x, const Op& op, const Access& access
       only_copies &= taint.bits == 0xFF && (taint.origin & Taint::kComputed) == 0;
       store_byte(x, op, access, lane, at, taint);
     }
-    if (only_copies && !access.allocation->host_visible())
-      copies_.add(x, access, lane, origins_.at(taint.origin));
+    if (only_copies) copies_.add(x, access, lane, origins_.at(taint.origin));
   }
   return true;
 }

@@ -9,6 +9,8 @@ namespace {
 
 using namespace machine;
 
+constexpr std::size_t kMostInHostMemory = 1 << 14;
+
 // Then the store writes a whole element of an array.
 bool touches_a_neighbour(const Access& store, u32 lane) {
   const auto adjoin = [&](u32 low) {
@@ -38,6 +40,8 @@ void UndefinedCopies::add(Execution& x, const Access& store, u32 lane, const Fau
   const SiteRole role = role_of(x, store.site_id);
   if (role.in_library || role_of(x, read.at.site).in_library) return;
   if (role.has_siblings && !touches_a_neighbour(store, lane)) return;
+  const bool is_hosts = store.allocation->host_visible();
+  if (is_hosts && in_host_memory_.size() == kMostInHostMemory) return;
   std::vector<UndefinedCopy>& all = x.outcome.undefined_copies;
   const auto [index, is_new] =
       indices_.try_emplace({read.at.site, store.site_id, store.allocation->id}, all.size());
@@ -48,8 +52,25 @@ void UndefinedCopies::add(Execution& x, const Access& store, u32 lane, const Fau
   }
   std::vector<memory::Range>& bytes = all[index->second].bytes;
   const u64 offset = store.offset(lane);
-  if (bytes.empty() || bytes.back().end != offset) bytes.push_back({offset, offset});
+  if (is_hosts)
+    in_host_memory_[store.allocation->address + offset + store.size] = {index->second,
+                                                                        bytes.size()};
+  if (is_hosts || bytes.empty() || bytes.back().end != offset) bytes.push_back({offset, offset});
   bytes.back().end += store.size;
+}
+
+void UndefinedCopies::overwrite(Execution& x, const Access& store) {
+  if (in_host_memory_.empty() || !store.is_global()) return;
+  store.for_each_range([&](u64 offset, u32 length) {
+    const memory::Address begin = store.allocation->address + offset;
+    for (auto next = in_host_memory_.upper_bound(begin); next != in_host_memory_.end();) {
+      memory::Range& bytes =
+          x.outcome.undefined_copies[next->second.first].bytes[next->second.second];
+      if (next->first - (bytes.end - bytes.begin) >= begin + length) break;
+      bytes.end = bytes.begin;
+      next = in_host_memory_.erase(next);
+    }
+  });
 }
 
 }  // namespace gridlock::check
