@@ -21,8 +21,10 @@ function(gridlock_folder name)
   add_library(gridlock_${name} STATIC ${arg_SOURCES})
   target_link_libraries(gridlock_${name} PUBLIC gridlock_options ${arg_USES})
   if(arg_VECTORIZED)
-    target_compile_options(gridlock_${name} PRIVATE $<$<NOT:$<BOOL:${GRIDLOCK_SANITIZE}>>:-O3>
-      -fno-trapping-math -Wno-psabi)
+    if(NOT GRIDLOCK_SANITIZE)
+      target_compile_options(gridlock_${name} PRIVATE -O3)
+    endif()
+    target_compile_options(gridlock_${name} PRIVATE -fno-trapping-math -Wno-psabi)
     if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
       # With most other tunings GCC copies vectors in halves, and loading them whole then stalls.
       target_compile_options(gridlock_${name} PRIVATE -mtune=icelake-server -mprefer-vector-width=512)
@@ -32,8 +34,7 @@ endfunction()
 
 # gridlock_test(NAME TIER tier SOURCES ... USES ...) makes the GoogleTest program NAME_test. Each of
 # its tests is an entry of CTest, named NAME.Suite.Test and labelled with the tier.
-# docs/development.md says
-# what belongs in each tier.
+# docs/development.md says what belongs in each tier.
 function(gridlock_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIER" "SOURCES;USES")
   if(NOT arg_TIER MATCHES "^(unit|model|e2e|libraries)$")

@@ -22,7 +22,8 @@ void SharingWatch::on_access(const machine::Access& access) {
       Page*& page = pages_[at / 64 / kPageWords];
       if (page == nullptr) page = arena_.take_zeroed<Page>(1);
       const u64 bytes = ~u64{0} >> (64 - std::min(end - at, 64 - at % 64)) << at % 64;
-      (access.writes != 0 ? page->written : page->read)[at / 64 % kPageWords] |= bytes;
+      auto& words = access.writes != 0 ? page->written : page->read;
+      words[at / 64 % kPageWords] |= bytes;
     }
   });
 }
