@@ -62,7 +62,9 @@ bool HostTraps::handle_page_fault(Address address, void* context) {
            (watched.was_armed() && std::exchange(last_unguarded_fault, fault) != fault);
   }
   if (!is_own_access && scheduler_.is_calling_host_function()) {
-    watch_.lift_for_host_function();
+    const host::Access access = host::faulting_access(address, context);
+    watch_.lift_for_host_function(*scheduler_.current_host_function(), access,
+                                  host::Stack::capture_from(access.instruction));
     return true;
   }
 

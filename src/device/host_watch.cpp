@@ -169,11 +169,13 @@ void HostWatch::hear_from(Work& work) {
 }
 
 // True if less needs watching now.
-bool HostWatch::compare_with_ended_work(const Access& access, std::uint64_t next_serial) {
+bool HostWatch::compare_with_ended_work(const Access& access, std::uint64_t next_serial,
+                                        const Clock& follows) {
   std::vector<Work*> signallers;
   std::vector<Work*> ended = queue_.in_flight();
   std::erase_if(ended, [&](const Work* work) {
-    return work->unwatched || !work->status.has_ended || work->serial >= next_serial;
+    return work->unwatched || !work->status.has_ended || work->serial >= next_serial ||
+           work->is_in(follows);
   });
   // The latest first: a flag that it set orders what came before it, such as the flag's clearing.
   std::ranges::sort(ended, std::greater(), &Work::serial);
@@ -283,7 +285,13 @@ void HostWatch::after_transfer(const Work& work) {
                      [&](Address begin, Address end) { watched_.guard().close(begin, end); });
 }
 
-void HostWatch::lift_for_host_function() {
+void HostWatch::lift_for_host_function(const Work& function, const host::Access& fault,
+                                       const host::Stack& stack) {
+  Access access = with_line(fault, stack);
+  access.function_stream = function.stream;
+  access.function_serial = function.serial;
+  races_.begin_access(access, queue_.next_serial(), true);
+  compare_with_ended_work(access, queue_.next_serial(), function.clock);
   if (!std::exchange(is_lifted_for_function_, true)) suspend();
 }
 
@@ -298,8 +306,9 @@ void HostWatch::after_host_function(const Work& work) {
 }
 
 bool HostWatch::needs_footprint(const Work& work) const {
-  return host_may_access_ || undefined_.awaits_host() ||
-         (!work.unwatched && races_.has_accesses_after(work.serial));
+  return host_may_access_ ||
+         (memory_.has_host_visible() && queue_.has_host_function_beside(work)) ||
+         undefined_.awaits_host() || (!work.unwatched && races_.has_accesses_after(work.serial));
 }
 
 bool HostWatch::has_unobserved_flag(const Work& work) {

@@ -59,9 +59,10 @@ class HostWatch {
   void after_launches();
   void before_transfer(Work& work);
   void after_transfer(const Work& work);
-  // A host function's accesses are in the order of its stream, so the first that faults lifts the
-  // protection, until the function returns or waits for something.
-  void lift_for_host_function();
+  // A host function may go through much memory that only its own stream uses. So the first of its
+  // accesses that faults is judged, and then lifts the protection until it returns or waits.
+  void lift_for_host_function(const Work& function, const host::Access& access,
+                              const host::Stack& stack);
   void guard_beside_host_function();
   void after_host_function(const Work& work);
 
@@ -80,7 +81,8 @@ class HostWatch {
   void watch(const Work& work);
   void watch_launch(const machine::Launch& launch);
   bool is_behind_gate(const Work& work) const;
-  bool compare_with_ended_work(const Access& access, std::uint64_t next_serial);
+  bool compare_with_ended_work(const Access& access, std::uint64_t next_serial,
+                               const Clock& follows = {});
   void look_for_undefined(const host::Access& access);
   void hear_from(Work& work);
   bool has_unobserved_flag(const Work& launch);

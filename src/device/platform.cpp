@@ -72,15 +72,14 @@ struct Platform::State {
     return scheduler.run_until(goal, mode);
   }
 
-  bool query(const Clock& goal, const std::function<bool()>& is_heeded) {
+  bool query(const Clock& goal, IsWaiting is_waiting) {
     watch.on_query();
     const auto takes_time = [](const Work& work) {
       return work.held ||
              (work.as<Marker>() == nullptr && !work.housekeeping && !work.ends_with_call);
     };
     if (!queue.any_in_flight(goal, takes_time)) return await(goal, Mode::kPoll);
-    if (!queue.ask(goal)) return false;
-    return is_heeded() && await(goal, Mode::kPoll);
+    return is_waiting(queue.ask(goal)) && await(goal, Mode::kPoll);
   }
 
   const machine::Gpu& gpu;
@@ -308,14 +307,14 @@ Status Platform::poll(const Event& event) {
   return event->status;
 }
 
-Status Platform::query(const Event& event, const std::function<bool()>& is_heeded) {
+Status Platform::query(const Event& event, IsWaiting is_waiting) {
   const std::lock_guard lock(state_->mutex);
-  return state_->query(event->clock, is_heeded) ? event->status : Status{};
+  return state_->query(event->clock, is_waiting) ? event->status : Status{};
 }
 
-bool Platform::query(const Stream& stream, const std::function<bool()>& is_heeded) {
+bool Platform::query(const Stream& stream, IsWaiting is_waiting) {
   const std::lock_guard lock(state_->mutex);
-  return state_->query(state_->order.horizon(stream), is_heeded);
+  return state_->query(state_->order.horizon(stream), is_waiting);
 }
 
 void Platform::run_through(const Event& event) {

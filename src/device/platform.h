@@ -96,11 +96,11 @@ class Platform {
   void wait_for_context(std::uint32_t context);
   // As wait(), but it gives up if the event depends on something that the host has yet to do.
   Status poll(const Event& event);
-  // For a program's query. Work that the host has not waited for is at first said not to have
-  // ended, as on a GPU. If the host asks again, and `is_heeded` says that it reads the answer, it
-  // is polled.
-  Status query(const Event& event, const std::function<bool()>& is_heeded);
-  bool query(const Stream& stream, const std::function<bool()>& is_heeded);
+  // For a program's query. Work that the host has not waited for is said not to have ended, as on a
+  // GPU, until `is_waiting` takes the number of earlier queries to show a wait. It is then polled.
+  using IsWaiting = bool (*)(unsigned earlier_queries);
+  Status query(const Event& event, IsWaiting is_waiting);
+  bool query(const Stream& stream, IsWaiting is_waiting);
   // As wait(), but it orders nothing.
   void run_through(const Event& event);
   // Runs nothing and orders nothing.

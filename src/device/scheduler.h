@@ -39,6 +39,7 @@ class Scheduler final : private Dispatcher::Environment {
   void begin_exit();
   // The calling thread made an access that kernels can see.
   void notice_access(bool writes);
+  Event current_host_function() const { return dispatcher_.current_host_function(); }
   bool is_calling_host_function() const { return host::this_thread() == function_caller_; }
 
  private:

@@ -51,16 +51,18 @@ void WorkQueue::learn_start(const Work& work) {
   learn(before);
 }
 
-bool WorkQueue::ask(const Clock& goal) {
-  bool was_asked = false;
+unsigned WorkQueue::ask(const Clock& goal) {
+  unsigned before = 0;
   for (const Clock::Entry& entry : goal.entries()) {
     const auto found = streams_.find(entry.stream);
     if (found == streams_.end()) continue;
     StreamQueue& queued = found->second;
-    was_asked |= queued.work.front()->serial <= std::min(queued.asked, entry.serial);
+    if (queued.work.front()->serial > entry.serial) continue;
+    if (queued.work.front()->serial > queued.asked) queued.queries = 0;
+    before = std::max(before, queued.queries++);
     queued.asked = std::max(queued.asked, entry.serial);
   }
-  return was_asked;
+  return before;
 }
 
 bool WorkQueue::any_in_flight(const Clock& clock,
@@ -159,6 +161,11 @@ bool WorkQueue::has_unordered_work(const Work& work) const {
 bool WorkQueue::has_pending_work_beside(const Work& work) const {
   return has_pending_beside(work,
                             [](const Event& other) { return other->as<Marker>() == nullptr; });
+}
+
+bool WorkQueue::has_host_function_beside(const Work& work) const {
+  return has_pending_beside(
+      work, [](const Event& other) { return other->as<HostFunction>() != nullptr; });
 }
 
 bool WorkQueue::is_overlapped(const Work& work) const {

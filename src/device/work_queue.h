@@ -29,8 +29,9 @@ class WorkQueue {
 
   // Likewise for all that precedes the work.
   void learn_start(const Work& work);
-  // The host asks whether the goal has ended. True if it has asked for some of that work before.
-  bool ask(const Clock& goal);
+  // The host asks whether the goal has ended. Returns how often it has asked for some of that work
+  // before.
+  unsigned ask(const Clock& goal);
 
   // What a command submitted to the stream now would wait for.
   Clock horizon(const Stream& stream) const;
@@ -46,6 +47,7 @@ class WorkQueue {
   // Whether pending work on another stream that uses memory is unordered with `work`.
   bool has_unordered_work(const Work& work) const;
   bool has_pending_work_beside(const Work& work) const;
+  bool has_host_function_beside(const Work& work) const;
   // Whether the next kernel on its stream may start before `work` ends.
   bool is_overlapped(const Work& work) const;
   std::vector<Event> ready_work() const;
@@ -62,6 +64,7 @@ class WorkQueue {
     std::deque<Event> work;   // in flight; never empty
     std::size_t ended = 0;    // how many of them
     std::uint64_t asked = 0;  // the last serial that a query was for
+    unsigned queries = 0;     // since all that was asked for was last known
   };
 
   bool has_ended(const Clock::Entry& entry) const;

@@ -138,7 +138,7 @@ class Execution {
     if (step.kind == Kind::kAwait) return signals_[step.object].wait();
     Stream& stream = *streams_[step.stream];
     if (step.kind == Kind::kPollStream) {
-      while (!platform_.query(stream.stream, [] { return true; })) {
+      while (!platform_.query(stream.stream, api::polls_status)) {
       }
       return;
     }

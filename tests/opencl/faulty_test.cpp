@@ -89,10 +89,12 @@ TEST_F(Faulty, UsesALargeTargetTooSoon) { use_target_too_soon(16 << 10); }
 TEST_F(Faulty, TakesAProfilingQueryForAWait) {
   cl_command_queue timed = make_queue(CL_QUEUE_PROFILING_ENABLE);
   cl_kernel kernel = make_kernel(kIncrement, {zeros()});
-  cl_ulong end = 0;
-  EXPECT_EQ(clGetEventProfilingInfo(launch(timed, kernel, 64, 32), CL_PROFILING_COMMAND_END,
-                                    sizeof end, &end, nullptr),
-            CL_PROFILING_INFO_NOT_AVAILABLE);
+  cl_ulong time = 0;
+  cl_event event = launch(timed, kernel, 64, 32);
+  for (const cl_profiling_info what : {CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END}) {
+    EXPECT_EQ(clGetEventProfilingInfo(event, what, sizeof time, &time, nullptr),
+              CL_PROFILING_INFO_NOT_AVAILABLE);
+  }
   launch(queue, kernel, 64, 32);
 }
 

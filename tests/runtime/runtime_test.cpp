@@ -149,9 +149,9 @@ INSTANTIATE_TEST_SUITE_P(Kernels, Signal,
 INSTANTIATE_TEST_SUITE_P(Host, Signal,
                          testing::Values("narrow_release", "flag_covers_only_earlier",
                                          "one_lane_fences", "host_sets_flag_early", "plain_count",
-                                         "narrow_atomics", "progress_counter", "started_flag",
-                                         "logging_function", "counting_function", "gate_function",
-                                         "signalling_function", "pointer_table",
+                                         "narrow_atomics", "function_reads", "progress_counter",
+                                         "started_flag", "logging_function", "counting_function",
+                                         "gate_function", "signalling_function", "pointer_table",
                                          "registered_on_stack"),
                          name_of);
 

@@ -265,6 +265,17 @@ void signalling_function() {
   std::printf("%d\n", results[0]);  // <- signalling_function
 }
 
+void function_reads() {
+  const cudaHostFn_t show = [](void* results) {
+    std::printf("%d\n", *static_cast<int*>(results));  // <- function_reads
+  };
+  int* results = managed();
+  fill<<<1, kCount, 0, first>>>(results, 1);
+  CHECK(cudaLaunchHostFunc(fixed ? first : second, show, results));
+  fill<<<1, kCount, 0, first>>>(results, 2);
+  CHECK(cudaDeviceSynchronize());
+}
+
 __global__ void fill_through(int* const* table) { table[0][threadIdx.x] = 1; }  // <- pointer_table
 
 void pointer_table() {
@@ -400,5 +411,5 @@ void slow_release() {
 }
 
 int main(int count, char** arguments) {
-  run_scenario(count, arguments, {SCENARIO(no_release),SCENARIO(no_acquire),SCENARIO(wrong_tile),SCENARIO(write_after_flag),SCENARIO(fence_then_barrier),SCENARIO(three_streams),SCENARIO(flag_between_launches),SCENARIO(wait_through_mbarrier),SCENARIO(early_trigger),SCENARIO(narrow_release),SCENARIO(flag_covers_only_earlier),SCENARIO(one_lane_fences),SCENARIO(host_sets_flag_early),SCENARIO(plain_count),SCENARIO(narrow_atomics), SCENARIO(progress_counter),SCENARIO(started_flag),SCENARIO(logging_function),SCENARIO(counting_function),SCENARIO(gate_function),SCENARIO(signalling_function),SCENARIO(pointer_table),SCENARIO(registered_on_stack),SCENARIO(mutex_hand_over),SCENARIO(future_hand_over),SCENARIO(atomic_hand_over),SCENARIO(sleepy_hand_over),SCENARIO(openmp_barrier),SCENARIO(setup_before_launch),SCENARIO(host_writes_survive_undo),SCENARIO(slow_release),SCENARIO(eight_threads)});
+  run_scenario(count, arguments, {SCENARIO(no_release),SCENARIO(no_acquire),SCENARIO(wrong_tile),SCENARIO(write_after_flag),SCENARIO(fence_then_barrier),SCENARIO(three_streams),SCENARIO(flag_between_launches),SCENARIO(wait_through_mbarrier),SCENARIO(early_trigger),SCENARIO(narrow_release),SCENARIO(flag_covers_only_earlier),SCENARIO(one_lane_fences),SCENARIO(host_sets_flag_early),SCENARIO(plain_count),SCENARIO(narrow_atomics), SCENARIO(function_reads), SCENARIO(progress_counter),SCENARIO(started_flag),SCENARIO(logging_function),SCENARIO(counting_function),SCENARIO(gate_function),SCENARIO(signalling_function),SCENARIO(pointer_table),SCENARIO(registered_on_stack),SCENARIO(mutex_hand_over),SCENARIO(future_hand_over),SCENARIO(atomic_hand_over),SCENARIO(sleepy_hand_over),SCENARIO(openmp_barrier),SCENARIO(setup_before_launch),SCENARIO(host_writes_survive_undo),SCENARIO(slow_release),SCENARIO(eight_threads)});
 }

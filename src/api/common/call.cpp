@@ -36,13 +36,15 @@ Call::Call(std::string_view name, const memory::HostLine* line)
 
 Call::~Call() { innermost = outer_; }
 
-bool Call::result_is_read() { return !host::result_is_dropped(host::Stack::capture().callers()); }
-
 std::string_view Call::name() { return innermost != nullptr ? innermost->name_ : ""; }
 
 memory::HostLine Call::line() {
   const bool is_known = innermost != nullptr && innermost->line_ != nullptr;
   return is_known ? *innermost->line_ : host::capture_line();
+}
+
+bool polls_result(unsigned earlier_queries) {
+  return earlier_queries > 0 && !host::result_is_dropped(host::Stack::capture().callers());
 }
 
 device::Command command(decltype(device::Command::action) action, report::Language language) {

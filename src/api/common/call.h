@@ -36,9 +36,6 @@ class Call {
   static std::string_view name();
   static memory::HostLine line();
 
-  // Whether the program's code may look at what the current call returns.
-  static bool result_is_read();
-
  private:
   // Tells the device when the program's own code stops running, and when it goes on.
   struct Outermost {
@@ -52,6 +49,14 @@ class Call {
   const memory::HostLine* line_;
   const Call* outer_;  // a callback may make calls
 };
+
+// Whether the current call, a query of some work, shows that the host is waiting for that work.
+// It asks again, and its code may look at the result.
+bool polls_result(unsigned earlier_queries);
+// It asks again, and gets the answer in memory.
+inline bool polls_status(unsigned earlier_queries) { return earlier_queries > 0; }
+// A program asks for several times of one command in a row, so only a loop counts.
+inline bool polls_time(unsigned earlier_queries) { return earlier_queries >= 8; }
 
 // The action as a command of the current call, with its name and line.
 device::Command command(decltype(device::Command::action) action,

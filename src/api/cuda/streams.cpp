@@ -63,9 +63,10 @@ device::Event recorded_work(const Event& event) {
   return event.recorded;
 }
 
-device::Status query(device::Platform& platform, const device::Event& work) {
+device::Status query(device::Platform& platform, const device::Event& work,
+                     device::Platform::IsWaiting is_waiting) {
   const api::Unlocked unlocked;
-  const device::Status status = platform.query(work, api::Call::result_is_read);
+  const device::Status status = platform.query(work, is_waiting);
   if (!status.has_ended) fail(CUDA_ERROR_NOT_READY, {});
   return status;
 }
@@ -207,7 +208,7 @@ void require_idle(Stream& stream) {
   device::Platform& platform = stream.context.platform();
   const device::Stream polled = uncaptured(stream);
   const api::Unlocked unlocked;
-  if (!platform.query(polled, api::Call::result_is_read)) fail(CUDA_ERROR_NOT_READY, {});
+  if (!platform.query(polled, api::polls_result)) fail(CUDA_ERROR_NOT_READY, {});
 }
 
 CUevent create_event(Context& context, unsigned flags) {
@@ -226,14 +227,16 @@ void synchronize(const Event& event) {
 }
 
 void require_ended(const Event& event) {
-  if (const device::Event work = recorded_work(event)) query(event.context->platform(), work);
+  if (const device::Event work = recorded_work(event))
+    query(event.context->platform(), work, api::polls_result);
 }
 
 float elapsed_milliseconds(const Driver& driver, CUevent start, CUevent end) {
   const device::Event last = timed_work(driver.events[end]),
                       first = timed_work(driver.events[start]);
-  const std::uint64_t ended = query(driver.platform, last).ended;
-  const auto nanoseconds = static_cast<std::int64_t>(ended - query(driver.platform, first).ended);
+  const std::uint64_t ended = query(driver.platform, last, api::polls_time).ended;
+  const auto nanoseconds =
+      static_cast<std::int64_t>(ended - query(driver.platform, first, api::polls_time).ended);
   return static_cast<float>(nanoseconds) / 1e6F;
 }
 

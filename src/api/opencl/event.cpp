@@ -19,10 +19,10 @@ cl_int code_of(const device::Status& status) {
 }
 
 // A host that learns that the event has ended is ordered after it.
-cl_int query(const Event& event, const std::function<bool()>& is_heeded) {
+cl_int query(const Event& event, device::Platform::IsWaiting is_waiting) {
   if (event.queue == nullptr) return event.user_status;
   const api::Unlocked unlocked;
-  return code_of(api::platform().query(event.work, is_heeded));
+  return code_of(api::platform().query(event.work, is_waiting));
 }
 
 cl_event create_user_event(cl_context context) {
@@ -64,7 +64,7 @@ void get_event_info(cl_event handle, cl_event_info what, size_t room, void* plac
     case CL_EVENT_COMMAND_TYPE:
       return answer.value<cl_command_type>(event->type);
     case CL_EVENT_COMMAND_EXECUTION_STATUS:
-      return answer.value<cl_int>(query(*event, [&] { return place != nullptr; }));
+      return answer.value<cl_int>(place != nullptr ? query(*event, api::polls_status) : CL_QUEUED);
     case CL_EVENT_REFERENCE_COUNT:
       return answer.value<cl_uint>(event->references());
     default:
@@ -77,7 +77,7 @@ void get_profiling_info(cl_event handle, cl_profiling_info what, size_t room, vo
   const auto event = get<Event>(handle);
   require(event->queue != nullptr && (event->queue->flags & CL_QUEUE_PROFILING_ENABLE) != 0,
           CL_PROFILING_INFO_NOT_AVAILABLE, "its queue lacks CL_QUEUE_PROFILING_ENABLE");
-  if (query(*event, api::Call::result_is_read) != CL_COMPLETE) {
+  if (query(*event, api::polls_time) != CL_COMPLETE) {
     throw Error{CL_PROFILING_INFO_NOT_AVAILABLE, ""};
   }
   const device::Status status = api::platform().status(event->work);

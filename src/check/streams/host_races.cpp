@@ -205,6 +205,10 @@ HostRaces::Verdict HostRaces::compare_log(const OrderedOperation& ended, Time or
     if (logged.next_serial <= ended.serial) continue;
     if (logged.access.writes && observes(ended, logged.access)) setters.push_back(&logged);
     if (logged.last > started_at) readers.emplace_back(std::max(logged.first, started_at), &logged);
+    const Access& access = logged.access;
+    if (access.function_serial != 0 &&
+        ended.clock()[access.function_stream] >= access.function_serial)
+      continue;
     if (logged.last > ordered_until) concurrent.push_back(&logged);
   }
   for (const auto& [time, logged] : readers)

@@ -26,6 +26,9 @@ class HostRaces {
     std::uintptr_t instruction = 0;
     bool locked = false;  // it reads and writes in one atomic step
     memory::HostLine line{};
+    // Of the host function that makes it, if one does. The work behind that follows it.
+    u64 function_stream = 0;
+    u64 function_serial = 0;
   };
   // Counts the host's accesses.
   using Time = u64;
