@@ -4,6 +4,8 @@ option(GRIDLOCK_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 if(GRIDLOCK_SANITIZE)
   add_compile_options(-fsanitize=${GRIDLOCK_SANITIZE} -fno-sanitize-recover=all -g1
                       -fno-omit-frame-pointer)
+  # Instrumented code takes nearly four times as long to optimize, which pays only in the hot folders.
+  set(CMAKE_CXX_FLAGS_RELEASE -O0)
   add_link_options(-fsanitize=${GRIDLOCK_SANITIZE})
 endif()
 
