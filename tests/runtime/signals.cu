@@ -270,9 +270,10 @@ void function_reads() {
     std::printf("%d\n", *static_cast<int*>(results));  // <- function_reads
   };
   int* results = managed();
-  fill<<<1, kCount, 0, first>>>(results, 1);
-  CHECK(cudaLaunchHostFunc(fixed ? first : second, show, results));
-  fill<<<1, kCount, 0, first>>>(results, 2);
+  for (const int value : {1, 2}) {
+    fill<<<1, kCount, 0, first>>>(results, value);
+    if (value == 1) CHECK(cudaLaunchHostFunc(fixed ? first : second, show, results));
+  }
   CHECK(cudaDeviceSynchronize());
 }
 

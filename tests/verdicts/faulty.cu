@@ -33,6 +33,7 @@ SCENARIO(copy_of_freed_memory) {
 }
 SCENARIO(freed_twice) {
   int* const memory = zeros(1);
+  fill<<<1, 1>>>(memory);
   cudaFree(memory);
   return cudaFree(memory) != cudaSuccess;
 }
