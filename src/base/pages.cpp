@@ -39,6 +39,10 @@ Pages& Pages::operator=(Pages&& other) noexcept {
   return *this;
 }
 
+void Pages::discard(std::size_t offset, std::size_t size) {
+  madvise(data_ + offset, size, MADV_DONTNEED);
+}
+
 Pages::~Pages() {
   if (size_ < kMappedFrom) {
     ::operator delete(data_, kAlignment);

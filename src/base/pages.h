@@ -19,6 +19,8 @@ class Pages {
   T* as() const {
     return reinterpret_cast<T*>(data_);
   }
+  // Zeroes whole pages of a large one, which then cost nothing again.
+  void discard(std::size_t offset, std::size_t size);
 
  private:
   std::byte* data_ = nullptr;

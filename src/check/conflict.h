@@ -24,6 +24,8 @@ struct StreamOperation {
   std::string_view call{};
   const memory::HostLine* called_at = nullptr;
   bool has_wait_list = false;  // its call takes the events to wait for, and no queue is a default
+  bool is_from_kernel = false;
+  bool is_graph_node = false;
 
   bool starts_beside(const StreamOperation& earlier) const {
     return overlapped_serial != 0 && earlier.stream == stream &&
@@ -33,6 +35,10 @@ struct StreamOperation {
     return called_at != nullptr && *called_at ? (*called_at)() : Location{};
   }
 };
+
+inline bool on_different_devices(const StreamOperation& a, const StreamOperation& b) {
+  return a.launch != nullptr && b.launch != nullptr && a.launch->device != b.launch->device;
+}
 
 struct Conflict {
   struct Thread {
@@ -62,6 +68,8 @@ struct Conflict {
   // two.
   bool follows_flag = false;
   bool precedes_flag = false;
+  bool lacks_system_scope = false;  // both are atomic, but for threads of their own device
+  bool with_parent = false;         // the first access's kernel launched the other, or its ancestor
 };
 
 inline Conflict::Access access_by_host(Location line, bool writes) {

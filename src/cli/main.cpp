@@ -84,6 +84,8 @@ void add_check_options(CLI::App& app, CheckOptions& options) {
   app.add_option("--gpu", settings.gpu, "The model GPU, or 'all' to compare them (default: hopper)")
       ->type_name("NAME")
       ->check(check_gpu);
+  add_number("--devices", settings.devices, whole_number(1, report::kMostDevices),
+             "How many GPUs a CUDA program finds (default: 1)");
   add_number("--seed", settings.seed, whole_number(0), "Chooses the schedule (default: 1)");
   add_number("--schedules", settings.schedules, whole_number(1, UINT32_MAX),
              "Try N schedules of each launch (default: up to 8, where they are cheap)");

@@ -38,7 +38,10 @@ std::optional<int> wait_briefly(pid_t program) {
 
 void explain_no_launch(const Progress& progress, Collector& collector) {
   const report::Report& report = collector.report();
-  if (progress.checked_launches > 0 || !report.unsupported.empty() || !report.incomplete.empty()) {
+  const bool ran_only_libraries =
+      progress.library_operations > 0 && progress.unchecked_launches == 0;
+  if (progress.checked_launches > 0 || ran_only_libraries || !report.unsupported.empty() ||
+      !report.incomplete.empty()) {
     return;
   }
   collector.incomplete(progress.unchecked_launches > 0 ? "no kernel that ran matches --kernel"
@@ -125,6 +128,7 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
   const Progress progress = reader.progress();
   collector_.report().checked_launches += progress.checked_launches;
   collector_.report().unchecked_launches += progress.unchecked_launches;
+  collector_.report().library_operations += progress.library_operations;
   if (interrupted()) {
     collector_.incomplete("the check was interrupted");
   } else if (timed_out) {

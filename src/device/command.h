@@ -95,13 +95,21 @@ struct Free {
   Address address = 0;
 };
 
+// Counts as a free of a part of a reserved range. The API takes the memory away afterwards.
+struct Unmap {
+  Address address = 0;
+  std::uint64_t bytes = 0;
+};
+
 struct Command {
-  std::variant<Marker, KernelLaunch, Copy, Fill, HostFunction, Routine, Claim, Free> action{};
+  std::variant<Marker, KernelLaunch, Copy, Fill, HostFunction, Routine, Claim, Free, Unmap>
+      action{};
   std::string_view call{};  // "cudaMemcpyAsync"; a literal
   memory::HostLine called_at{};
   report::Language language = report::Language::kCuda;
   // The call looks blocking, but may return before its work is done, as cudaMemset does.
   bool returns_early = false;
+  bool is_graph_node = false;
   // It follows all earlier work of these contexts, and precedes all their later work.
   std::vector<std::uint32_t> serialized_contexts{};
 };

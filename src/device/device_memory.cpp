@@ -27,7 +27,8 @@ Allocation* DeviceMemory::allocate(std::uint64_t size, Allocation::Kind kind,
                                    std::uint32_t device) {
   const bool host_visible = kind == Allocation::Kind::kManaged || kind == Allocation::Kind::kPinned;
   const std::uint64_t used = host_visible ? arena_bytes_ : space_.bytes_in_use(device);
-  if (size > kMemoryBytes || used + size > kMemoryBytes) return nullptr;
+  const bool fits = size <= kMemoryBytes && used + size <= kMemoryBytes;
+  if (!fits && kind != Allocation::Kind::kReserved) return nullptr;
   try {
     if (!host_visible) return &space_.allocate(size, kind, device);
     HostArena& arena = arena_for(kind);

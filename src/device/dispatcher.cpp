@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <map>
 #include <utility>
 
 #include "base/invariant.h"
@@ -147,14 +148,15 @@ std::vector<Event> Dispatcher::launches_beside(const Event& first) const {
   std::vector<Event> launches{first};
   if (!first->kernel()->synchronizes || first->runs_alone || !queue_.has_unordered_work(*first))
     return launches;
-  double filled = sms_filled(gpu_, *first);
+  const auto device_of = [](const Event& work) { return work->as<KernelLaunch>()->launch.device; };
+  std::map<std::uint32_t, double> filled{{device_of(first), sms_filled(gpu_, *first)}};
   for (const Event& other : queue_.ready_work()) {
     if (other == first || other->kernel() == nullptr || !other->kernel()->synchronizes ||
         other->runs_alone || environment_.is_doomed(*other) ||
-        filled + sms_filled(gpu_, *other) > gpu_.sms) {
+        filled[device_of(other)] + sms_filled(gpu_, *other) > gpu_.sms) {
       continue;
     }
-    filled += sms_filled(gpu_, *other);
+    filled[device_of(other)] += sms_filled(gpu_, *other);
     launches.push_back(other);
   }
   return launches;

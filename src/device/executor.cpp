@@ -86,8 +86,9 @@ bool Executor::needs_footprint(Work& work, const Options& options) const {
          races_.concerns(OrderedWork(work));
 }
 
-bool Executor::run_launches(std::span<const Event> launches, const Options& options) {
-  std::vector<machine::Launch> shapes;
+// Gives the launches their footprints. `shapes` must outlast the defects.
+CheckedRun Executor::execute(std::span<const Event> launches, const Options& options,
+                             std::vector<machine::Launch>& shapes) {
   run::Request request{
       .launches = {},
       .checked = false,
@@ -107,7 +108,9 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
     shapes.back().launched_at = work->command.called_at;
     if (!is_checked(*work)) continue;
     request.checked = true;
-    request.footprints = request.footprints || needs_footprint(*work, options);
+    request.footprints = request.footprints || options.is_child ||
+                         work->kernel()->program->uses_device_runtime ||
+                         needs_footprint(*work, options);
   }
   request.launches = shapes;
 
@@ -129,7 +132,7 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
   recorder_.running("");
   if (effects.ending == Ending::kPostponed) {
     settle_sightings();  // it runs again
-    return false;
+    return result;
   }
   for (const Event& work : launches) recorder_.finished(is_checked(*work));
 
@@ -139,23 +142,71 @@ bool Executor::run_launches(std::span<const Event> launches, const Options& opti
   for (std::size_t i = 0; i < effects.footprints.size(); ++i) {
     launches[i]->footprint = std::move(effects.footprints[i]);
     launches[i]->triggers_before_wait = launches[i]->footprint.triggers_before_wait;
-    std::erase_if(launches[i]->footprint, [](auto& touch) { return touch.ranges.empty(); });
   }
-  for (const Event& work : launches) watch_.check(*work);
-  if (request.footprints) check_streams(launches);
+  now_ += effects.nanoseconds;
+  if (fault_ == Ending::kFinished) fault_ = effects.ending;
+  return result;
+}
+
+void Executor::record_all(CheckedRun& result, std::span<const Event> launches,
+                          std::span<const machine::Launch> shapes) {
   for (const diagnose::Defect& defect : result.defects) record(defect, launches, shapes);
   settle_sightings();
   for (auto& [defect, copy] : result.undefined_copies)
     watch_.undefined_results().add(std::move(copy), describer_.describe(defect));
+}
 
+bool Executor::run_launches(std::span<const Event> launches, const Options& options) {
   const std::uint64_t started = now_;
-  now_ += effects.nanoseconds;
-  if (fault_ == Ending::kFinished) fault_ = effects.ending;
+  std::vector<machine::Launch> shapes;
+  CheckedRun result = execute(launches, options, shapes);
+  const run::Effects& effects = result.effects;
+  if (effects.ending == Ending::kPostponed) return false;
+
+  // Findings wait for the streams' races, which may explain them, but not for other launches.
+  const bool has_children = !effects.commands.empty();
+  if (has_children) {
+    record_all(result, launches, shapes);
+    run_children(launches, effects.commands, options);
+  }
+  for (const Event& work : launches) watch_.check(*work);
+  if (!effects.footprints.empty()) check_streams(launches);
+  if (!has_children) record_all(result, launches, shapes);
+
   for (const Event& work : launches) {
-    work->status.failed = effects.ending != Ending::kFinished;
+    work->status.failed = (has_children ? fault_.load() : effects.ending) != Ending::kFinished;
     end(*work, started);
   }
   return true;
+}
+
+void Executor::run_children(std::span<const Event> launches, const ChildWork::Commands& commands,
+                            const Options& options) {
+  const auto run = [&](const Event& work) -> std::optional<ChildWork::Commands> {
+    if (fault_ != Ending::kFinished) return std::nullopt;
+    if (work->kernel() == nullptr) {
+      bind_memory(*work, memory_.space(), false);
+      // A kernel has freed it since the call.
+      if (std::ranges::count(work->allocations, nullptr) == 0) now_ += run_transfer(*work);
+      work->footprint = footprint_of_transfer(*work);
+      return ChildWork::Commands{};
+    }
+    std::vector<machine::Launch> shapes;
+    CheckedRun result =
+        execute({&work, 1}, {.wait_for_host = options.wait_for_host, .is_child = true}, shapes);
+    record_all(result, {&work, 1}, shapes);
+    return std::move(result.effects.commands);
+  };
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    ChildWork::Commands own;
+    std::ranges::copy_if(commands, std::back_inserter(own),
+                         [&](const machine::DeviceCommand& command) { return command.grid == i; });
+    try {
+      ChildWork(*launches[i], conflicts_, run).run_all(own);
+    } catch (const Unsupported& reason) {
+      recorder_.unsupported(reason.what(), reason.location());
+    }
+  }
 }
 
 void Executor::check_streams(std::span<const Event> group) {
@@ -228,6 +279,9 @@ void Executor::run_other(const Event& work, const Options& options) {
         *work, input->bytes,
         wording::undefined_input(command.call, command.called_at(), input->name, input->bytes));
   }
+  const auto* const routine = work->as<Routine>();
+  if (routine != nullptr && std::ranges::any_of(routine->operands, &Routine::Operand::writes))
+    recorder_.finished_library_operation();
   end(*work, started);
 }
 

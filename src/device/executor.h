@@ -9,6 +9,7 @@
 
 #include "check/streams/stream_races.h"
 #include "device/checked_run.h"
+#include "device/child_work.h"
 #include "device/device_memory.h"
 #include "device/findings.h"
 #include "device/host_watch.h"
@@ -25,6 +26,7 @@ class Executor {
     bool host_will_know = false;  // no work submitted later can be unordered with this
     bool tentative = false;
     std::function<bool()> wait_for_host{};
+    bool is_child = false;  // a kernel launched it
   };
 
   Executor(const run::Settings& settings, DeviceMemory& memory, WorkQueue& queue, HostWatch& watch,
@@ -58,6 +60,12 @@ class Executor {
   bool needs_footprint(Work& work, const Options& options) const;
   void record_uninitialized_read(const Work& reader, const machine::Subject& bytes,
                                  const report::Finding& finding);
+  CheckedRun execute(std::span<const Event> launches, const Options& options,
+                     std::vector<machine::Launch>& shapes);
+  void run_children(std::span<const Event> launches, const ChildWork::Commands& commands,
+                    const Options& options);
+  void record_all(CheckedRun& result, std::span<const Event> launches,
+                  std::span<const machine::Launch> shapes);
   void check_streams(std::span<const Event> group);
   void record(const diagnose::Defect& defect, std::span<const Event> launches,
               std::span<const machine::Launch> shapes);

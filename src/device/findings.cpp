@@ -8,10 +8,10 @@ check::StreamOperation operation_of(const Work& work) {
   using Kind = check::StreamOperation::Kind;
   const Command& command = work.command;
   const auto* const launch = work.as<KernelLaunch>();
-  return {.kind = launch != nullptr             ? Kind::kLaunch
-                  : work.as<Claim>() != nullptr ? Kind::kAllocate
-                  : work.as<Free>() != nullptr  ? Kind::kFree
-                                                : Kind::kTransfer,
+  return {.kind = launch != nullptr                                           ? Kind::kLaunch
+                  : work.as<Claim>() != nullptr                               ? Kind::kAllocate
+                  : work.as<Free>() != nullptr || work.as<Unmap>() != nullptr ? Kind::kFree
+                                                                              : Kind::kTransfer,
           .serial = work.serial,
           .stream = work.stream,
           .overlapped_serial = work.overlapped_serial,
@@ -20,7 +20,8 @@ check::StreamOperation operation_of(const Work& work) {
           .launch = launch != nullptr ? &launch->launch : nullptr,
           .call = command.call,
           .called_at = &command.called_at,
-          .has_wait_list = report::rules_of(command.language).commands_have_wait_lists};
+          .has_wait_list = report::rules_of(command.language).commands_have_wait_lists,
+          .is_graph_node = command.is_graph_node};
 }
 
 check::StreamClock OrderedWork::clock() const {

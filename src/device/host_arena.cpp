@@ -20,16 +20,12 @@ HostArena::~HostArena() {
 }
 
 void HostArena::map() {
-  const int file = memfd_create("gridlock", MFD_CLOEXEC);
-  if (file < 0) throw std::bad_alloc();
-  const auto view = [file](memory::Address at) {
-    return mmap(reinterpret_cast<void*>(at), kSpan, PROT_READ | PROT_WRITE,
-                MAP_SHARED | MAP_NORESERVE, file, 0);
-  };
-  const bool sized = ftruncate(file, kSpan) == 0;
-  void* const program = sized ? view(preferred_base_) : MAP_FAILED;
-  void* const alias = program == MAP_FAILED ? MAP_FAILED : view(0);
-  close(file);
+  // A file would count against `ulimit -f`. From a size of 0, mremap makes a second view.
+  void* const program =
+      mmap(reinterpret_cast<void*>(preferred_base_), kSpan, PROT_READ | PROT_WRITE,
+           MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* const alias =
+      program == MAP_FAILED ? MAP_FAILED : mremap(program, 0, kSpan, MREMAP_MAYMOVE);
   if (alias == MAP_FAILED) {
     if (program != MAP_FAILED) munmap(program, kSpan);
     throw std::bad_alloc();

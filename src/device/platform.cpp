@@ -125,6 +125,11 @@ Allocation* Platform::allocate(std::uint64_t size, Allocation::Kind kind,
   return allocation;
 }
 
+void Platform::change_memory(const std::function<void()>& change) {
+  const std::lock_guard lock(state_->mutex);
+  change();
+}
+
 Allocation* Platform::pin(void* start, std::uint64_t size, memory::HostLine pinned_at,
                           std::uint32_t device) {
   const std::lock_guard lock(state_->mutex);
@@ -186,7 +191,7 @@ void Platform::set_heap_limit(std::uint64_t bytes) {
 }
 
 LoadedModule Platform::load(std::vector<std::shared_ptr<const ptx::Module>> parts,
-                            std::uint32_t device) {
+                            std::uint32_t device, const isa::Module* twin) {
   const std::lock_guard lock(state_->mutex);
   state_->quarantine.age();
   LoadedModule module;
@@ -202,7 +207,7 @@ LoadedModule Platform::load(std::vector<std::shared_ptr<const ptx::Module>> part
     return *module.variables.emplace_back(allocation);
   };
   module.code =
-      std::make_shared<isa::Module>(std::move(parts), machine::instruction_set(), allocate);
+      std::make_shared<isa::Module>(std::move(parts), machine::instruction_set(), allocate, twin);
   return module;
 }
 
@@ -245,12 +250,14 @@ void Platform::run(const Stream& stream, Command command, bool waits) {
   state_->scheduler.run_until(work->clock, waits ? Mode::kWait : Mode::kRunThrough);
 }
 
-void Platform::free_at_once(Command command, std::span<const Event> after) {
+Event Platform::free_at_once(Command command, std::span<const Event> after) {
   const std::lock_guard lock(state_->mutex);
   Clock clock;
   for (const Event& event : after) state_->queue.join(clock, event->clock);
-  state_->push(state_->new_stream(), std::move(command), std::move(clock))->ends_with_call = true;
+  Event work = state_->push(state_->new_stream(), std::move(command), std::move(clock));
+  work->ends_with_call = true;
   state_->make_room_in_queue();
+  return work;
 }
 
 void Platform::initialize(const Command& command) {
@@ -320,6 +327,12 @@ bool Platform::query(const Stream& stream, IsWaiting is_waiting) {
 void Platform::run_through(const Event& event) {
   const std::lock_guard lock(state_->mutex);
   state_->scheduler.run_until(event->clock, Mode::kRunThrough);
+}
+
+Status Platform::try_running(const Event& event) {
+  const std::lock_guard lock(state_->mutex);
+  state_->scheduler.run_until(event->clock, Mode::kTry);
+  return event->status;
 }
 
 Status Platform::status(const Event& event) const {

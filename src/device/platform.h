@@ -41,10 +41,12 @@ class Platform {
   // By ordinal. All are of one model.
   std::span<const Device> devices() const;
 
-  // Memory of kind kDevice, kManaged or kPinned, of one byte at least; null if there is no room.
+  // Memory of any kind but kHeap and kShared, of one byte at least; null if there is no room.
   // Only `name`, `element_size` and `restriction` may be changed; the last by a HostFunction.
   memory::Allocation* allocate(std::uint64_t size, memory::Allocation::Kind kind,
                                memory::HostLine allocated_at, std::uint32_t device = 0);
+  // For any other change to an allocation: no kernel runs meanwhile.
+  void change_memory(const std::function<void()>& change);
   // Pins the host's own memory. Null if some of it is pinned already.
   memory::Allocation* pin(void* start, std::uint64_t size, memory::HostLine pinned_at,
                           std::uint32_t device = 0);
@@ -64,8 +66,8 @@ class Platform {
   void set_heap_limit(std::uint64_t bytes);
 
   // Links the parts and gives their variables memory. Both throw Unsupported.
-  LoadedModule load(std::vector<std::shared_ptr<const ptx::Module>> parts,
-                    std::uint32_t device = 0);
+  LoadedModule load(std::vector<std::shared_ptr<const ptx::Module>> parts, std::uint32_t device = 0,
+                    const isa::Module* twin = nullptr);
   const isa::Kernel* kernel(const LoadedModule& module, std::string_view name);
   // Releases its variables. Its code lasts while a launch holds it.
   void unload(const LoadedModule& module, const memory::HostLine& unloaded_at);
@@ -80,8 +82,9 @@ class Platform {
   // Submits and runs it, for a call that blocks. The host learns that the stream's earlier work has
   // ended, but unless it `waits`, not that this has: the call may return early on a real GPU.
   void run(const Stream& stream, Command command, bool waits);
-  // Queues a Free that takes effect with its call, and so is ordered after nothing but `after`.
-  void free_at_once(Command command, std::span<const Event> after);
+  // Queues a Free or Unmap that takes effect with its call, and so is ordered after nothing but
+  // `after`.
+  Event free_at_once(Command command, std::span<const Event> after = {});
   // Runs a copy, fill or claim now, unordered and unchecked: for memory that no work can be using
   // yet.
   void initialize(const Command& command);
@@ -103,6 +106,8 @@ class Platform {
   bool query(const Stream& stream, IsWaiting is_waiting);
   // As wait(), but it orders nothing.
   void run_through(const Event& event);
+  // Likewise, but it gives up as poll() does.
+  Status try_running(const Event& event);
   // Runs nothing and orders nothing.
   Status status(const Event& event) const;
   std::uint64_t now() const;

@@ -130,6 +130,8 @@ void bind_memory(Work& work, const memory::AddressSpace& memory, bool may_wait) 
     work.allocations = {memory.find(claim->address)};
   } else if (const auto* free = work.as<Free>()) {
     work.allocations = {memory.find(free->address)};
+  } else if (const auto* unmap = work.as<Unmap>()) {
+    work.allocations = {memory.find(unmap->address)};
   }
 }
 
@@ -145,6 +147,8 @@ memory::Footprint footprint_of_transfer(const Work& work) {
       const Routine::Operand& operand = routine->operands[i];
       add_touch(footprint, work.allocations[i], operand.place, operand.extent, operand.writes);
     }
+  } else if (const auto* unmap = work.as<Unmap>()) {
+    add_touch(footprint, work.allocations[0], {unmap->address}, {unmap->bytes}, true);
   } else if (!work.allocations.empty() && work.allocations[0] != nullptr) {
     const Allocation* const whole = work.allocations[0];
     add_touch(footprint, whole, {whole->address}, {whole->size}, true);

@@ -16,7 +16,7 @@ constexpr std::uint64_t kMostResidentWarps = 1 << 16;
 Cause by_hypothesis(const Symptom& symptom, Experiments& experiments, unsigned seeds) {
   const machine::Run& run = *symptom.run;
   const bool narrow = any_site(
-      run, [](const Site& site) { return site.strong() && site.scope < isa::Scope::kGpu; });
+      run, [&](const Site& site) { return site.strong() && site.scope < run.scope_of_all(); });
   const bool reads = any_site(run, [](const Site& site) { return site.reads_strongly(); });
   const bool writes = any_site(run, [](const Site& site) { return site.writes_strongly(); });
   const auto removes = [&](const isa::Amendments& hypothesis, unsigned on_seeds) {

@@ -168,8 +168,8 @@ class Search {
       }
     }
     if (cause == Cause::kNarrowScope || cause == Cause::kMissingFences) {
-      append(all, at_sites(Kind::kWiderScope, [](const Site& site) {
-               return site.strong() && site.scope < isa::Scope::kGpu;
+      append(all, at_sites(Kind::kWiderScope, [&](const Site& site) {
+               return site.strong() && site.scope < symptom_.run->scope_of_all();
              }));
     }
     return all;

@@ -19,6 +19,9 @@ Kind kind_of(const Fault& fault) {
     case Fault::Kind::kMisalignedMatrix:
     case Fault::Kind::kFreed:
     case Fault::Kind::kRestricted:
+    case Fault::Kind::kUnreachable:
+    case Fault::Kind::kBadHandle:
+    case Fault::Kind::kOutsideImage:
     case Fault::Kind::kExitedBlock:
     case Fault::Kind::kBadFree:
     case Fault::Kind::kBadCall:
@@ -36,11 +39,12 @@ Kind kind_of(const Fault& fault) {
     case Fault::Kind::kBarrierSkipped:
     case Fault::Kind::kArgumentsDiffer:
       return Kind::kBarrierDivergence;
+    case Fault::Kind::kInvalidLaunch:
     case Fault::Kind::kTrap:
     case Fault::Kind::kAssertion:
       break;
   }
-  return Kind::kApiError;  // to the host, both are a launch that fails
+  return Kind::kApiError;  // each is a launch that fails
 }
 
 // A load can use an undefined value only as its address. A store may use it as its data.

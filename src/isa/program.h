@@ -147,6 +147,7 @@ struct Program {
   bool has_local_variables = false;
   bool stack_is_unbounded = false;   // it recurses, or calls through a pointer
   bool launches_dependents = false;  // it lets the next launch start early
+  bool uses_device_runtime = false;  // it may launch kernels itself
   bool meets = false;                // at barriers or warp syncs
 
   // The site of the operation, or of the first one after it that has a site.

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "base/dim3.h"
 #include "base/integers.h"
 
 namespace gridlock::isa {
@@ -23,5 +24,11 @@ struct Target {
 };
 
 inline constexpr Target kSm90{"sm_90", 9, 0, 1024, 8, 228 * 1024, 1024};
+
+// These are the same for every target.
+inline constexpr Dim3 kMaxGrid{0x7fff'ffff, 65535, 65535};
+constexpr Dim3 max_block(const Target& target) {
+  return {target.max_threads_per_block, target.max_threads_per_block, 64};
+}
 
 }  // namespace gridlock::isa

@@ -25,6 +25,29 @@ void reset(Warp& warp, Block& block, u32 index) {
   warp.runnable_at = warp.asleep_at = Warp::kNowhere;
 }
 
+// The threads past the end of the range never start.
+[[gnu::noinline]] void trim_uneven_group(Block& block) {
+  const Grid& grid = *block.grid;
+  const Launch& launch = *grid.launch;
+  const Dim3 index = grid.block_index(block.id);
+  Dim3 extent = launch.block;
+  for (u32 axis = 0; axis < 3; ++axis) {
+    if (launch.last_block[axis] != 0 && index[axis] + 1 == launch.grid[axis])
+      extent[axis] = launch.last_block[axis];
+  }
+  if (extent == launch.block) return;
+  for (Warp& warp : block.warps) {
+    for (const u32 lane : lanes_of(warp.live)) {
+      const Dim3 thread = grid.thread_index(warp.index * kWarpSize + lane);
+      if (!std::ranges::equal(thread, extent, std::less())) warp.live &= ~lane_bit(lane);
+    }
+    warp.groups[0].lanes = warp.live;
+    if (warp.live != 0) continue;
+    warp.groups.clear();
+    --block.live_warps;
+  }
+}
+
 void reset(memory::Allocation& memory, const PlacedArray& placed, u32 index) {
   const u32 size = placed.array.size;
   if (memory.data == nullptr || memory.size != size) {
@@ -61,6 +84,8 @@ GRIDLOCK_VECTORIZED void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
   grid.program->per_block.compute(block.planes.data(), grid.constants.data());
   block.warps.resize(grid.warps);
   for (u32 index = 0; index < grid.warps; ++index) reset(block.warps[index], block, index);
+  if (grid.launch->last_block != Dim3{}) trim_uneven_group(block);
+  block.started_warps = block.live_warps;
   block.shared.resize(grid.shared_arrays.size());
   for (u32 index = 0; index < block.shared.size(); ++index) {
     reset(block.shared[index], grid.shared_arrays[index], index);

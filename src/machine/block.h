@@ -41,6 +41,7 @@ struct Block {
   u32 id = 0;    // among all blocks of the run
   u32 slot = 0;  // dense among those that one scheduler holds at a time
   u32 sm = 0;
+  u32 started_warps = 0;  // fewer than `warps` only in an uneven group
   u32 live_warps = 0;
   std::vector<Plane> planes;
   std::vector<Warp> warps;

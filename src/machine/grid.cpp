@@ -180,6 +180,7 @@ void Run::add(Grid grid) {
   blocks_ += grid.blocks;
   sites_ += grid.program->sites.size();
   grids_.push_back(std::move(grid));
+  spans_devices_ = spans_devices_ || grids_.back().launch->device != grids_[0].launch->device;
 }
 
 }  // namespace gridlock::machine

@@ -54,6 +54,8 @@ class Run {
   u32 blocks() const { return blocks_; }
   u32 sites() const { return sites_; }
 
+  // The narrowest scope that holds all of its threads.
+  Scope scope_of_all() const { return spans_devices_ ? Scope::kSystem : Scope::kGpu; }
   const Grid& grid_of_block(u32 block) const { return last_from(&Grid::first_block, block); }
   const Grid& grid_of_site(u32 site) const { return last_from(&Grid::first_site, site); }
   const Site& site(u32 site) const {
@@ -75,6 +77,7 @@ class Run {
   std::vector<Grid> grids_;
   u32 blocks_ = 0;
   u32 sites_ = 0;
+  bool spans_devices_ = false;
 };
 
 }  // namespace gridlock::machine

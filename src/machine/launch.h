@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "isa/link/module.h"
@@ -37,6 +39,10 @@ struct Launch {
   Dim3 grid{1, 1, 1};  // in blocks
   Dim3 block{1, 1, 1};
   Dim3 cluster{1, 1, 1};
+  Dim3
+      last_block{};  // OpenCL's uneven groups: along an axis, the last is this wide, unless it is 0
+  std::uint32_t device = 0;
+  std::uint32_t peers = 0;  // a bit for each device to which peer access is enabled
   bool explicit_cluster = false;
   bool cooperative = false;  // the machine provides the workspace of grid.sync()
   std::uint32_t dynamic_shared_bytes = 0;
@@ -49,5 +55,10 @@ struct Launch {
   memory::HostLine launched_at{};
   std::shared_ptr<const report::Sources> sources{};  // if the kernel was built from strings
 };
+
+inline bool span_devices(std::span<const Launch> launches) {
+  return std::ranges::any_of(
+      launches, [&](const Launch& launch) { return launch.device != launches[0].device; });
+}
 
 }  // namespace gridlock::machine

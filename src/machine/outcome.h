@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "machine/device_queue.h"
 #include "machine/ending.h"
 #include "machine/exit_request.h"
 #include "machine/isa_names.h"
@@ -51,6 +52,11 @@ struct Fault {
     kMisalignedMatrix,  // the subject's offset is the stride in bytes, and its size the alignment
     kFreed,
     kRestricted,
+    kUnreachable,    // another device's memory, or a reserved range with no such grant
+    kBadHandle,      // of a texture or a surface
+    kOutsideImage,   // the subject's offset is the coordinate, its size the extent, and `array` the
+                     // axis
+    kInvalidLaunch,  // by a kernel; `text` names the kernel that did not run
     kExitedBlock,
     kBadFree,
     kBadCall,
@@ -141,6 +147,7 @@ struct Outcome {
   std::map<u32, StaleRead> stale_reads{};             // the first of each site
   std::vector<std::pair<u32, std::string>> output{};  // with the block that printed it
   std::string error_output{};
+  DeviceQueue device_queue{};
   u64 turns = 0;
   u64 work = 0;
 };

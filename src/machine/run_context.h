@@ -40,6 +40,7 @@ struct RunContext {
   u64 start_time = 0;
   bool checked = true;  // else only a fault that ends the launch is kept
   u32 workers = 1;
+  memory::Allocation* queue_workspace = nullptr;  // see device_queue.h
   u64 idle_turns = kIdleTurnBudget;
   u64 work_limit = kNoWorkLimit;  // for each thread
   // Called while all threads wait on memory that the host can write. True to look again.

@@ -25,6 +25,7 @@ class ValueTracker {
 
   // These come where some of the bytes read may be undefined. The last two mark what they write.
   virtual void on_load(Execution& x, const Op& op, const Access& access) = 0;
+  virtual void on_texel_load(Execution& x, const Op& op, const Access& access) = 0;
   virtual void on_builtin_read(Execution& x, const Access& access) = 0;
   virtual void on_update(Execution& x, const Op& op, const Access& access) = 0;
   virtual void on_copy(Execution& x, const Access& to, const Access& from) = 0;

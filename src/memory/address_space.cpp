@@ -91,7 +91,7 @@ Allocation& AddressSpace::create(std::uint64_t size, Allocation::Kind kind, std:
   allocation.storage = std::move(storage);
   allocation.data = allocation.storage.data();
   if (bytes_in_use_.size() <= device) bytes_in_use_.resize(device + 1);
-  bytes_in_use_[device] += size;
+  if (kind != Allocation::Kind::kReserved) bytes_in_use_[device] += size;
   return allocation;
 }
 
@@ -143,7 +143,8 @@ Allocation& AddressSpace::view(Allocation& parent, std::uint64_t origin, std::ui
 }
 
 void AddressSpace::release(Allocation& allocation) {
-  if (allocation.storage.data() != nullptr) bytes_in_use_[allocation.device] -= allocation.size;
+  if (allocation.storage.data() != nullptr && allocation.kind != Allocation::Kind::kReserved)
+    bytes_in_use_[allocation.device] -= allocation.size;
   allocation.freed = true;
   allocation.data = nullptr;
   allocation.storage = {};

@@ -27,7 +27,7 @@ class FlagOrder {
   // By their first byte. All accesses of a small launch, and some of each block of a large one.
   virtual std::span<const Sample> samples() = 0;
   // Whether a write of the flag released it, at the scope of the GPU or of the system.
-  virtual bool is_released(const Sample& sample, Address flag, bool to_host) = 0;
+  virtual bool is_released(const Sample& sample, Address flag, bool to_system) = 0;
   virtual bool has_acquired(const Sample& sample, Address flag) = 0;
 };
 
@@ -51,7 +51,7 @@ struct Footprint : std::vector<Touch> {
 
   // All three rise.
   std::vector<Address> released_flags;
-  std::vector<Address> flags_released_to_host;
+  std::vector<Address> flags_released_to_system;
   std::vector<Address> acquirable_flags;
   // No block waited for the kernel before it until it had let the next one start.
   bool triggers_before_wait = false;

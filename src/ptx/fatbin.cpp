@@ -153,6 +153,12 @@ std::optional<Architecture> machine_code_to_load(Bytes fat_binary) {
   return best;
 }
 
+// libcudadevrt, which nvcc links into relocatable code. gridlock has its own calls in its place.
+bool is_device_runtime(std::string_view text) {
+  const std::size_t call = text.find(" __cudaCDP2GetLastError");
+  return call != text.npos && text.substr(text.rfind('\n', call) + 1).starts_with(".visible");
+}
+
 // Gathers the best PTX of several fat binaries.
 class Selection {
  public:
@@ -169,7 +175,10 @@ class Selection {
                             runs ? own : Architecture{~own.number, !own.is_specific});
         }).architecture();
     for (const Entry& entry : entries) {
-      if (entry.architecture() == best) chosen_.texts.push_back(text_of(entry));
+      if (entry.architecture() != best) continue;
+      std::string text = text_of(entry);
+      if (is_device_runtime(text)) return;
+      chosen_.texts.push_back(std::move(text));
     }
     if (!loaded || best == *loaded) return;
     chosen_.caveat = fmt::format(

@@ -50,7 +50,7 @@ class OutlineParser {
  private:
   void parse_header() {
     lexer_.expect(".version");
-    lexer_.expect(Token::Kind::kNumber, "a version");
+    const std::string_view version = lexer_.expect(Token::Kind::kNumber, "a version").text;
     lexer_.expect(".target");
     do {
       const std::string_view name = lexer_.expect(Token::Kind::kName, "a target").text;
@@ -59,6 +59,8 @@ class OutlineParser {
         std::from_chars(number.data(), number.data() + number.size(), outline_.target);
       }
     } while (lexer_.accept(","));
+    // Before PTX 2.3 there was no such directive, and addresses had the host's size.
+    if (version.find('.') == 1 && version < "2.3") return;
     if (!lexer_.accept(".address_size") || !lexer_.accept("64")) {
       lexer_.fail("only .address_size 64 is supported");
     }

@@ -165,6 +165,8 @@ void Recorder::running(std::string_view kernel, const Location& location) {
   tally.line = is_in_library ? location.inner[0].line : location.line;
 }
 
+void Recorder::finished_library_operation() { ++state_->tally->library_operations; }
+
 void Recorder::finished(bool checked) {
   ++(checked ? state_->tally->checked_launches : state_->tally->unchecked_launches);
 }

@@ -29,6 +29,8 @@ class Recorder {
   void running(std::string_view kernel, const Location& location = {});
   // Counts a launch that has run to its end.
   void finished(bool checked);
+  // Likewise for an operation that a stand-in library ran itself, such as a GEMM.
+  void finished_library_operation();
 
   // A repeat only adds its count, with no system call. Under --stop-at-first, an error that is
   // not suppressed ends the process.

@@ -101,6 +101,7 @@ void Report::merge(const Report& other) {
   if (difference.empty()) difference = other.difference;
   checked_launches += other.checked_launches;
   unchecked_launches += other.unchecked_launches;
+  library_operations += other.library_operations;
 
   std::vector<std::size_t> indices;
   for (Finding finding : other.findings) {

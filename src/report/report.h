@@ -47,6 +47,7 @@ struct Report {
   std::vector<std::string> notes{};
   std::uint64_t checked_launches = 0;
   std::uint64_t unchecked_launches = 0;
+  std::uint64_t library_operations = 0;
   std::string stopped_by{};  // the option that ended the program early
   std::vector<GpuRun> gpus{};
   std::string difference{};  // a sentence on what makes those GPUs differ

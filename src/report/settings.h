@@ -13,12 +13,16 @@ namespace gridlock::report {
 // Names the folder of one run. It holds the settings, and each process's records.
 inline constexpr const char* kRunVariable = "GRIDLOCK_RUN";
 
+// Memory keeps a bit for each.
+inline constexpr unsigned kMostDevices = 32;
+
 struct Settings {
   std::filesystem::path folder{};
   std::string gpu{};  // a name that machine::find_gpu knows
   std::uint64_t seed = 1;
   unsigned schedules = 0;  // 0 leaves the number to a budget
   unsigned jobs = 1;
+  unsigned devices = 0;  // 0 gives one, and tells a program that counts them of the option
 
   // The Recorder applies the rest.
   std::string kernel{};            // a regular expression; empty checks every kernel

@@ -53,6 +53,7 @@ struct Runner::State {
   State(memory::AddressSpace& all_memory, const Settings& given)
       : memory(all_memory), settings(given), heap(all_memory) {}
 
+  memory::Allocation& new_workspace(u64 bytes, const char* name);
   void clear_workspaces();
   std::shared_ptr<const machine::Run> prepare(const isa::Amendments& amendments);
   Trial run_once(const Plan& plan, const std::shared_ptr<const machine::Run>& run);
@@ -68,6 +69,7 @@ struct Runner::State {
   Workers workers;
   std::map<const isa::Program*, KernelProfile> profiles;
   std::vector<memory::Allocation*> workspaces;  // of cooperative launches
+  memory::Allocation* queue_workspace = nullptr;
   u64 now = 0;
 
   // From begin() on.
@@ -81,14 +83,24 @@ struct Runner::State {
   bool host_has_run = false;  // while a kernel waited for it
 };
 
+memory::Allocation& Runner::State::new_workspace(u64 bytes, const char* name) {
+  memory::Allocation& workspace = memory.allocate(bytes, memory::Allocation::Kind::kVariable);
+  workspace.name = name;
+  workspace.peers = ~0U;
+  return workspace;
+}
+
 void Runner::State::clear_workspaces() {
   for (std::size_t i = 0; i < request->launches.size(); ++i) {
+    if (queue_workspace == nullptr && request->launches[i].kernel->program->uses_device_runtime) {
+      queue_workspace =
+          &new_workspace(machine::DeviceQueue::kWorkspaceBytes, "the arguments of a launch");
+    }
     if (!request->launches[i].cooperative) continue;
     if (workspaces.size() <= i) workspaces.resize(i + 1);
     memory::Allocation*& workspace = workspaces[i];
     if (workspace == nullptr) {
-      workspace = &memory.allocate(kWorkspaceBytes, memory::Allocation::Kind::kVariable);
-      workspace->name = "the grid's barrier";
+      workspace = &new_workspace(kWorkspaceBytes, "the grid's barrier");
       workspace->defined.define(0, kWorkspaceBytes);
       workspace->defined.settle();
     }
@@ -100,10 +112,11 @@ std::shared_ptr<const machine::Run> Runner::State::prepare(const isa::Amendments
   // An experiment tries one change on several seeds in a row.
   if (prepared != nullptr && amendments == prepared_with) return prepared;
   auto run = std::make_shared<machine::Run>();
+  isa::Amendments applied = amendments;
+  if (span_devices(request->launches)) applied.scope_of_all = isa::Scope::kSystem;
   for (std::size_t i = 0; i < request->launches.size(); ++i) {
     const machine::Launch& launch = request->launches[i];
-    run->add({launch,
-              amendments.none() ? launch.kernel->program : compile(*launch.kernel, amendments),
+    run->add({launch, amendments.none() ? launch.kernel->program : compile(*launch.kernel, applied),
               *settings.gpu, launch.cooperative ? workspaces[i]->address : 0});
   }
   prepared_with = amendments;
@@ -114,6 +127,7 @@ Trial Runner::State::run_once(const Plan& plan, const std::shared_ptr<const mach
   machine::RunContext context{*run, *settings.gpu, plan.schedule, memory, undo, heap, now};
   context.checked = request->checked;
   context.workers = std::min(plan.threads, run->blocks());
+  context.queue_workspace = queue_workspace;
   context.idle_turns = plan.idle_turns;
   if (!plan.may_stand || !host_has_run) context.work_limit = plan.work_limit;
   // The host may see what a kernel has written from the moment that the kernel waits for it. No
@@ -245,6 +259,13 @@ Effects Runner::commit(const Trial& last) {
   effects.nanoseconds =
       kLaunchNanoseconds + last.outcome.turns * kTurnNanoseconds / state.settings.gpu->sms;
   if (state.request->footprints) effects.footprints = state.workers.footprints(*last.run);
+  for (memory::Footprint& footprint : effects.footprints) {
+    std::erase_if(footprint, [&](const memory::Touch& touch) {
+      return touch.ranges.empty() || touch.allocation == state.queue_workspace;
+    });
+  }
+  if (effects.ending == machine::Ending::kFinished)
+    effects.commands = last.outcome.device_queue.commands;
   state.now += effects.nanoseconds + last.outcome.turns * machine::kNanosecondsPerTurn;
   state.end();
   return effects;

@@ -15,6 +15,7 @@ constexpr std::size_t kMaxMispredictions = 3;
 
 void Speculation::begin_launch(const memory::AddressSpace& memory,
                                std::span<const machine::Launch> launches) {
+  scope_of_all_ = span_devices(launches) ? isa::Scope::kSystem : isa::Scope::kGpu;
   mixed_ranges_.clear();
   shared_was_mixed_ = false;
   states_.resize(memory.allocation_count());
@@ -77,7 +78,7 @@ Advice Speculation::advise(u64& state, u64 start, const machine::Access& access)
   if (seen >> kAttemptShift == attempt_) {
     const u32 use = seen & kUseMask;
     if (use == 0) return Advice::kRecord;
-    if (use == check::harmless_use(access, isa::Scope::kGpu)) return Advice::kSkip;
+    if (use == check::harmless_use(access, scope_of_all_)) return Advice::kSkip;
   }
   return decide(state, start, access);
 }
@@ -87,7 +88,7 @@ Advice Speculation::decide(u64& state, u64 start, const machine::Access& access)
   const std::pair range(access.allocation->id, start);
   const std::atomic_ref slot(state);
   u64 seen = slot.load(std::memory_order_relaxed);
-  const u32 use = check::harmless_use(access, isa::Scope::kGpu);
+  const u32 use = check::harmless_use(access, scope_of_all_);
   if (seen >> kAttemptShift != attempt_) {
     const bool is_recorded = is_mixed(access.site_id) || mixed_ranges_.contains(range) ||
                              mixed_ranges_.size() >= kMaxMispredictions;

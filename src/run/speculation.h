@@ -57,6 +57,7 @@ class Speculation final : public check::Predictor {
   std::vector<u64> states_;  // by allocation: of its first range
   std::vector<Cut> cuts_;    // sorted
   u32 attempt_ = 0;
+  isa::Scope scope_of_all_ = isa::Scope::kGpu;
   bool guesses_ = true;
   std::set<std::pair<u32, u64>> mixed_ranges_;
   bool shared_was_mixed_ = false;

@@ -43,10 +43,11 @@ using Lookout = std::function<bool(const Trial& so_far)>;
 // What the attempt that stands has done, beside writing memory.
 struct Effects {
   machine::Ending ending = machine::Ending::kFinished;
-  std::vector<memory::Footprint> footprints{};  // one for each launch, if asked for
-  std::string output{};                         // of printf
-  std::string error_output{};                   // of assert
-  u64 nanoseconds = 0;                          // on the virtual clock
+  std::vector<memory::Footprint> footprints{};     // one for each launch, if asked for
+  std::vector<machine::DeviceCommand> commands{};  // that the kernels queued
+  std::string output{};                            // of printf
+  std::string error_output{};                      // of assert
+  u64 nanoseconds = 0;                             // on the virtual clock
 };
 
 }  // namespace gridlock::run

@@ -12,6 +12,18 @@ using machine::Fault;
 using machine::Subject;
 using Kind = Fault::Kind;
 
+// A note, and its fix.
+std::pair<std::string, std::string_view> why_unreachable(const memory::Allocation& memory) {
+  if (memory.kind == memory::Allocation::Kind::kReserved) {
+    return {"The range is reserved, but that part has no memory which this device may use so.",
+            "map memory there with cuMemMap, and open it with cuMemSetAccess"};
+  }
+  return {fmt::format("The memory is on device {}, which the kernel's device has no access to.",
+                      memory.device),
+          memory.is_pooled ? "open its pool to this device with cudaMemPoolSetAccess"
+                           : "call cudaDeviceEnablePeerAccess first, or copy it to this device"};
+}
+
 report::Finding describe_bad_address(const Narrator& narrator, const Fault& fault) {
   const Site& site = narrator.symptom().site(fault.at);
   const Subject& subject = fault.subject;
@@ -38,6 +50,9 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
            : restriction == kWriteOnly   ? "The buffer was created write-only."
                                          : "The buffer was created read-only.";
     fix = mapped ? "unmap the buffer before the launch" : "use memory that allows this access";
+  } else if (fault.kind == Kind::kUnreachable) {
+    adjective = "forbidden";
+    std::tie(note, fix) = why_unreachable(*subject.allocation);
   } else if (fault.kind == Kind::kExitedBlock) {
     note = "The block that owns this shared memory has exited, or nothing keeps it from that.";
     fix = "end the kernel with cluster.sync()";
@@ -64,6 +79,44 @@ report::Finding describe_member_overrun(const Narrator& narrator, const Fault& f
   finding.locations = {narrator.at(fault.at, "use", "indexed by " + narrator.who(fault.at))};
   finding.notes.push_back(fmt::format("The array has {} elements.", fault.subject.size));
   finding.fix = advice("check the index, or make the array larger", finding.locations[0]);
+  return finding;
+}
+
+report::Finding describe_bad_handle(const Narrator& narrator, const Fault& fault) {
+  report::Finding finding = narrator.finding(
+      fmt::format("use of {:#x}, which is no {},", static_cast<u64>(fault.subject.offset),
+                  narrator.say("texture or surface object", "image")));
+  finding.locations = {narrator.at(fault.at, "use", "used by " + narrator.who(fault.at))};
+  finding.fix =
+      advice("create it before the launch, and check that call for an error", finding.locations[0]);
+  return finding;
+}
+
+report::Finding describe_outside_image(const Narrator& narrator, const Fault& fault) {
+  const Subject& subject = fault.subject;
+  const std::string_view image = narrator.say("surface", "image");
+  const char axis = "xyz"[subject.array];
+  report::Finding finding = narrator.finding(
+      fmt::format("out-of-bounds access to the {} at {} = {}", image, axis, subject.offset));
+  finding.locations = {narrator.at(fault.at, "use", "used by " + narrator.who(fault.at))};
+  finding.notes.push_back(fmt::format("The {} has {} texels along {}.", image, subject.size, axis));
+  finding.fix =
+      advice(std::string(narrator.say(
+                 "check the coordinates, of which x counts bytes, or pass a boundary mode",
+                 "check the coordinates, or read through a sampler that clamps")),
+             finding.locations[0]);
+  return finding;
+}
+
+report::Finding describe_invalid_launch(const Narrator& narrator, const Fault& fault) {
+  report::Finding finding =
+      narrator.finding(fault.text.empty() ? "launch of something that is no kernel"
+                                          : "invalid launch of " + fault.text);
+  finding.locations = {narrator.at(fault.at, "launch", "launched by " + narrator.who(fault.at))};
+  finding.notes.emplace_back(
+      "Its grid, its block or its shared memory is over the limit, so it never ran.");
+  finding.fix =
+      advice("make the launch valid, so that it runs and is checked", finding.locations[0]);
   return finding;
 }
 
@@ -257,6 +310,12 @@ report::Finding describe_fault(const Narrator& narrator, const Fault& fault) {
       return describe_trap(narrator, fault);
     case Kind::kMisalignedMatrix:
       return describe_misaligned_matrix(narrator, fault);
+    case Kind::kBadHandle:
+      return describe_bad_handle(narrator, fault);
+    case Kind::kOutsideImage:
+      return describe_outside_image(narrator, fault);
+    case Kind::kInvalidLaunch:
+      return describe_invalid_launch(narrator, fault);
     case Kind::kMemberOverrun:
       return describe_member_overrun(narrator, fault);
     case Kind::kBadFree:

@@ -94,8 +94,8 @@ std::string story(const Narrator& narrator, const Diagnosis& diagnosis, const Ra
                  ? "A bulk copy sees plain writes only after a proxy fence."
                  : "The copy had been issued, but not waited for: it may still be in flight.";
     case Cause::kReadOnlyLoad:
-      return "The load goes through the read-only cache (__ldg, or const __restrict__), which need "
-             "not see any write of the same launch.";
+      return "The load goes through the read-only cache (__ldg, const __restrict__, or a texture), "
+             "which need not see any write of the same launch.";
     default:
       return story_of_no_sync(narrator, diagnosis);
   }
@@ -110,7 +110,7 @@ std::string what_is_missing(const Narrator& narrator, Cause cause) {
     case Cause::kMissingFences:
       return "release before signalling, and acquire after reading the signal";
     case Cause::kNarrowScope:
-      return "use the scope of the device";
+      return fmt::format("use the scope of the {}", narrator.widest_scope());
     case Cause::kMissingWarpSync:
       return "put __syncwarp() between the two accesses";
     case Cause::kMissingBarrier:

@@ -11,6 +11,15 @@ namespace gridlock::wording {
 
 using machine::Subject;
 
+namespace {
+
+bool is_descriptor(const Subject& subject) {
+  return subject.allocation != nullptr &&
+         subject.allocation->kind == memory::Allocation::Kind::kDescriptor;
+}
+
+}  // namespace
+
 MemoryName::MemoryName(const Subject& subject,
                        std::initializer_list<const machine::Launch*> launches,
                        const report::Sources& files, const machine::Grid* grid)
@@ -80,6 +89,7 @@ std::string MemoryName::element() const {
   if (subject_.kind == Subject::Kind::kNone)
     return fmt::format("the address {:#x}", static_cast<u64>(subject_.offset));
   if (subject_.kind == Subject::Kind::kRegister) return "a local variable";
+  if (is_descriptor(subject_)) return subject_.allocation->name;
   if (subject_.kind == Subject::Kind::kLocal && subject_.array != 0 && subject_.size != 0) {
     const s64 size = subject_.size;
     return fmt::format("element {} of a local array of {}",
@@ -95,7 +105,7 @@ std::string MemoryName::element() const {
 
 std::string MemoryName::extent() const {
   if (subject_.kind != Subject::Kind::kGlobal && subject_.kind != Subject::Kind::kShared) return "";
-  if (is_whole()) return "";
+  if (is_whole() || is_descriptor(subject_)) return "";
   const std::string line =
       is_argument_ && language_ == report::Language::kCuda ? allocating_line() : "";
   return fmt::format("That is the {} at offset {} of {}, which has {} bytes{}.",

@@ -22,6 +22,8 @@ class Narrator {
   const Symptom& symptom() const { return symptom_; }
   const machine::Gpu& gpu() const { return gpu_; }
   const report::Sources& sources() const { return sources_; }
+  bool spans_devices() const { return symptom_.run->scope_of_all() == isa::Scope::kSystem; }
+  std::string_view widest_scope() const { return spans_devices() ? "system" : "device"; }
   bool opencl() const { return language_ == report::Language::kOpenCl; }
   std::string_view say(std::string_view cuda, std::string_view opencl) const;
   std::string_view block() const { return terms_of(language_).block; }

@@ -27,6 +27,7 @@ std::string_view statement_for(const Narrator& narrator, const Remedy& remedy) {
     case Kind::kProxyFenceBefore:
       return R"(asm volatile("fence.proxy.async;" ::: "memory"))";
     default:
+      if (!remedy.for_block && narrator.spans_devices()) return "__threadfence_system()";
       if (!remedy.for_block) return narrator.say("__threadfence()", kOpenClFence);
       return narrator.say("__threadfence_block()", shared ? "mem_fence(CLK_LOCAL_MEM_FENCE)"
                                                           : "mem_fence(CLK_GLOBAL_MEM_FENCE)");
@@ -34,16 +35,24 @@ std::string_view statement_for(const Narrator& narrator, const Remedy& remedy) {
 }
 
 // The spelling of the narrow scope on that line, if it is one that we know.
-std::optional<Edit> widening_edit(const Location& at, const report::Sources& sources) {
-  constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
+std::optional<Edit> widening_edit(const Location& at, const Narrator& narrator) {
+  using Spelling = std::pair<std::string_view, std::string_view>;
+  static constexpr Spelling kToSystem[] = {
+      {"thread_scope_device", "thread_scope_system"},
+      {"__NV_THREAD_SCOPE_DEVICE", "__NV_THREAD_SCOPE_SYSTEM"},
+      {"__threadfence(", "__threadfence_system("},
+      {".gpu", ".sys"},
+  };
+  static constexpr Spelling kToDevice[] = {
       {"thread_scope_block", "thread_scope_device"},
       {"__NV_THREAD_SCOPE_BLOCK", "__NV_THREAD_SCOPE_DEVICE"},
       {"memory_scope_work_group", "memory_scope_device"},
       {"_block(", "("},
       {".cta", ".gpu"},
   };
-  const std::string text = sources.line(at.file, at.line).value_or("");
-  for (const auto& [narrow, wide] : kSpellings) {
+  const std::string text = narrator.sources().line(at.file, at.line).value_or("");
+  for (const auto& [narrow, wide] :
+       narrator.spans_devices() ? std::span<const Spelling>(kToSystem) : kToDevice) {
     if (text.find(narrow) == std::string::npos) continue;
     return Edit{Edit::Action::kReplace, at.file, at.line, at.column, std::string(wide),
                 std::string(narrow)};
@@ -72,11 +81,14 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
     if (remedy.kind == Kind::kWiderScope) {
       const bool is_fence = remedy.site_kind == isa::Site::Kind::kFence;
       fix.text += is_fence ? fmt::format("make the fence on {} {}", line, statement)
-                           : fmt::format("give the atomic on {} the scope of the device", line);
-      edit = widening_edit(at, narrator.sources());
+                           : fmt::format("give the atomic on {} the scope of the {}", line,
+                                         narrator.widest_scope());
+      edit = widening_edit(at, narrator);
     } else if (remedy.kind == Kind::kAtomicStore) {
-      fix.text += fmt::format("make the store on {} atomic, as with {}", line,
-                              narrator.say("atomicExch", "atomic_xchg"));
+      fix.text +=
+          fmt::format("make the store on {} atomic, as with {}", line,
+                      narrator.say(narrator.spans_devices() ? "atomicExch_system" : "atomicExch",
+                                   "atomic_xchg"));
     } else if (remedy.splits_line) {
       fix.text +=
           fmt::format("split {}: read into a variable, then {}, then write", line, statement);

@@ -14,8 +14,9 @@ using report::Finding;
 
 // "the launch of tally on line 24"
 std::string phrase_for(const StreamOperation& operation) {
-  const std::string what =
-      (operation.launch != nullptr ? "the launch of " : "the ") + name_of(operation);
+  std::string what = name_of(operation);
+  if (!what.starts_with("the "))
+    what.insert(0, operation.launch != nullptr ? "the launch of " : "the ");
   const Location call = operation.call_line();
   return call.line == 0 ? what : fmt::format("{} on line {}", what, call.line);
 }
@@ -65,6 +66,15 @@ void explain_streams(Finding& finding, const StreamOperation& first,
                          second.call_line());
     return;
   }
+  if (first.is_graph_node && second.is_graph_node) {
+    finding.notes.push_back(
+        fmt::format("Both are nodes of graphs, and no path leads from {} to {}.", before, after));
+    finding.fix = advice(
+        "make the second node depend on the first; in a capture or between two graphs, record an "
+        "event after the first, and call cudaStreamWaitEvent with it before the second",
+        second.call_line());
+    return;
+  }
   finding.notes.push_back(fmt::format(
       "They are on different streams, and nothing orders {} before {}.", before, after));
   if (second.kind == StreamOperation::Kind::kFree && second.returns_early) {
@@ -91,9 +101,46 @@ void explain_streams(Finding& finding, const StreamOperation& first,
              second.call_line());
 }
 
+void explain_parent(Finding& finding, const Conflict::Access& parent,
+                    const StreamOperation& child) {
+  finding.notes.push_back(fmt::format(
+      "{} follows only what happened before the call that started it, and {} can't wait for it.",
+      child.launch != nullptr ? name_of(child) : "The " + name_of(child),
+      name_of(parent.operation.value())));
+  finding.fix = advice(
+      "make this access before the launch, with a barrier between if another thread launches, or "
+      "move it to a kernel that is launched into cudaStreamTailLaunch",
+      parent.location);
+}
+
+void explain_children(Finding& finding, const StreamOperation& second) {
+  finding.notes.emplace_back(
+      "Kernels started the two in different streams, and each block has its own default stream.");
+  finding.fix = advice(
+      "start both from one block in one stream, order them with an event, or "
+      "launch the second into cudaStreamTailLaunch",
+      second.call_line());
+}
+
+void explain_system_scope(Finding& finding, const Conflict::Access& access) {
+  finding.cause = report::Cause::kNarrowScope;
+  finding.notes.emplace_back(
+      "The kernels run on different devices, and the scope of an atomic holds only its own.");
+  finding.fix =
+      advice("give both the scope of the system, as atomicAdd_system has", access.location);
+}
+
+// For a call that takes something away at once.
+void explain_no_wait(Finding& finding, const StreamOperation& first,
+                     const StreamOperation& second) {
+  finding.notes.push_back(fmt::format("{} doesn't wait for {}.", second.call, phrase_for(first)));
+  finding.fix = advice("synchronize with that work first", second.call_line());
+}
+
 // `first` was submitted before `second`.
 Finding between_operations(const Conflict::Access& first, const Conflict::Access& second,
-                           const machine::Subject& subject, const report::Sources& files) {
+                           const Conflict& conflict, const report::Sources& files) {
+  const machine::Subject& subject = conflict.subject;
   const StreamOperation &earlier = first.operation.value(), &later = second.operation.value();
   const MemoryName memory(subject, {later.launch, earlier.launch}, files);
   Finding finding = race_on(memory.element(), name_of(earlier), name_of(later));
@@ -101,6 +148,15 @@ Finding between_operations(const Conflict::Access& first, const Conflict::Access
   add_access(finding, first);
   if (later.starts_beside(earlier)) {
     explain_early_launch(finding, earlier, later, second.location);
+  } else if (conflict.with_parent) {
+    explain_parent(finding, first, later);
+  } else if (later.is_from_kernel) {
+    explain_children(finding, later);
+  } else if (conflict.lacks_system_scope) {
+    explain_system_scope(finding, second);
+  } else if (later.kind == StreamOperation::Kind::kFree &&
+             subject.allocation->kind != memory::Allocation::Kind::kDevice) {
+    explain_no_wait(finding, earlier, later);
   } else {
     explain_streams(finding, earlier, later);
   }
@@ -179,7 +235,7 @@ Finding describe_stream_race(const Conflict& conflict, const report::Sources& fi
                                          : with_host(conflict, files);
   // Work may run in another order than it was submitted in.
   const bool ran_in_order = first.operation.value().serial < second.operation.value().serial;
-  return between_operations(ran_in_order ? first : second, ran_in_order ? second : first, subject,
+  return between_operations(ran_in_order ? first : second, ran_in_order ? second : first, conflict,
                             files);
 }
 

@@ -42,10 +42,12 @@ std::string file_and_line(const Location& location) {
 std::string who(const check::Conflict::Thread& thread) {
   const machine::Grid& grid = *thread.grid;
   const Terms terms = terms_of(grid.launch->language);
-  return fmt::format("{} {}, {} {}", terms.block,
+  const u32 device = grid.launch->device;
+  return fmt::format("{} {}, {} {}{}", terms.block,
                      index_text(grid.block_index(thread.place.block), grid.launch->grid),
                      terms.thread,
-                     index_text(grid.thread_index(thread.place.thread), grid.launch->block));
+                     index_text(grid.thread_index(thread.place.thread), grid.launch->block),
+                     device != 0 ? fmt::format(" of device {}", device) : "");
 }
 
 std::string name_of(const check::StreamOperation& operation) {
@@ -89,7 +91,8 @@ Location describe_access(const Access& access) {
   }
   line.role = role_of(access.action);
   line.text = fmt::format("{} by {}", verb, operation ? name_of(*operation) : "the host");
-  if (operation && operation->stream == 0 && !operation->has_wait_list)
+  if (operation && operation->stream == 0 && !operation->has_wait_list &&
+      !operation->is_from_kernel && !operation->is_graph_node)
     line.text += ", on the default stream";
   return line;
 }

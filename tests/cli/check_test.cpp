@@ -52,8 +52,8 @@ TEST(Check, WhatWasNotCheckedIsNeverClean) {
   expect_exit(check({"true"}), 2, "no kernel ran under gridlock");
   expect_exit(check_steps({"fill", "vanish"}), 2, "work still queued was not checked");
   expect_exit(check_steps({"fill"}, {"--kernel", "fil1"}), 2, "no kernel that ran matches");
-  const Result unsupported = check_steps({"fill", "sample"});
-  expect_exit(unsupported, 2, "tex.1d");
+  const Result unsupported = check_steps({"fill", "count_on"});
+  expect_exit(unsupported, 2, "sured.b");
   EXPECT_THAT(unsupported.err, HasSubstr("steps.cu:18"));
 }
 

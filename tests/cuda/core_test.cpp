@@ -7,6 +7,7 @@
 
 #include "api/common/call.h"
 #include "api/cuda/attributes.h"
+#include "api/cuda/graph_launch.h"
 #include "api/cuda/images.h"
 #include "api/cuda/launches.h"
 #include "api/cuda/memory.h"
@@ -260,9 +261,9 @@ TEST_F(Core, ACapturedGraphRunsOnlyWhenLaunched) {
   add(stream, module, x, 3);
   // Another context's legacy stream has nothing to do with the capture.
   EXPECT_EQ(error_of([&] { enqueue(legacy(first), {}); }), CUDA_SUCCESS);
-  Graph& graph = driver.executable_graphs[instantiate(driver.graphs[end_capture(stream)], 0)];
-  launch_graph(graph, stream.stream);
-  launch_graph(graph, stream.stream);
+  CUgraphExec graph = instantiate(driver.graphs[end_capture(stream)], 0);
+  launch_graph(graph, stream);
+  launch_graph(graph, stream);
   EXPECT_EQ(read(second, x), 106);
 }
 

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "api/common/call.h"
+#include "api/cuda/graph_launch.h"
 #include "api/cuda/images.h"
 #include "api/cuda/launches.h"
 #include "api/cuda/memory.h"
@@ -130,7 +131,7 @@ class Execution {
       for (const unsigned node : access.after) after.push_back(graph.nodes[node]);
       add_node(graph, after, node_of(access));
     }
-    launch_graph(driver_.executable_graphs[instantiate(graph, 0)], streams_[step.stream]->stream);
+    launch_graph(instantiate(graph, 0), *streams_[step.stream]);
   }
 
   void perform(const StreamStep& step) {

@@ -169,6 +169,7 @@ TEST(Ptx, ErrorsGiveLineAndColumn) {
     EXPECT_EQ(refusal_for(text), "cannot read the PTX at line " + reason);
   EXPECT_THAT(refusal_of([] { ptx::Module(".version 8.7 .target sm_50 .address_size 32"); }),
               HasSubstr("only .address_size 64 is supported"));
+  EXPECT_EQ(ptx::Module(".version 1.4 .target sm_20").target(), 20U);
 }
 
 TEST(Ptx, NamesTheLimitThatIsPassed) {

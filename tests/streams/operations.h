@@ -77,7 +77,7 @@ class Operations : public testing::Test, public ConflictSink {
   static void synchronize(FakeOperation& operation, std::size_t touch, memory::Address flag,
                           u64 end) {
     memory::Footprint& all = operation.touches;
-    all.released_flags = all.flags_released_to_host = all.acquirable_flags = {flag};
+    all.released_flags = all.flags_released_to_system = all.acquirable_flags = {flag};
     all[touch].order = std::make_shared<FakeOrder>(all[touch].ranges[0], end);
   }
 

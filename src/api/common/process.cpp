@@ -37,6 +37,11 @@ report::Settings required_settings() {
   give_up("this stand-in library works only under `gridlock check`");
 }
 
+unsigned devices_asked_for() {
+  static const unsigned count = required_settings().devices;
+  return count;
+}
+
 struct Process final : host::GuardListener {
   Process();
 
@@ -58,9 +63,16 @@ struct Process final : host::GuardListener {
 // A forked child has a copy of the parent's work and records, but none of its threads.
 std::atomic<Process*> made = nullptr;
 std::atomic<bool> was_forked = false;
+std::atomic<bool> was_told_of_one_device = false;
+
+Process& process();
 
 // As a destructor it runs after the program's own, which may still launch kernels.
 [[gnu::destructor]] void finish() {
+  if (was_told_of_one_device && !was_forked) {
+    process().recorder.note(
+        "the program asked how many GPUs there are, and got one; --devices N gives it more");
+  }
   Process* const process = made;
   if (process == nullptr || was_forked || !process->platform.finish()) return;
   process->failed_calls.warn_of_dropped();
@@ -90,7 +102,12 @@ Process& process() {
 
 }  // namespace
 
-std::uint32_t device_count() { return 1; }
+std::uint32_t device_count() { return std::max(devices_asked_for(), 1U); }
+
+std::uint32_t tell_device_count() {
+  if (devices_asked_for() == 0) was_told_of_one_device = true;
+  return device_count();
+}
 
 device::Platform& platform() {
   if (was_forked) {

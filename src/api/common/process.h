@@ -14,13 +14,13 @@ namespace gridlock::api {
 
 // Made on first use, with the settings that `gridlock check` passed. Finished at exit.
 device::Platform& platform();
-// An older name for it.
-inline device::Platform& device() { return platform(); }
 
 // Null until platform() has been called, and in a forked child.
 device::Platform* platform_if_made();
 // Of the platform, without making it: a program may count the devices, and then fork.
 std::uint32_t device_count();
+// Likewise, for a program that asks.
+std::uint32_t tell_device_count();
 
 // Records a finding that an API made itself.
 void record(const report::Finding& finding);

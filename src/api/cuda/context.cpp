@@ -6,6 +6,7 @@
 #include "api/cuda/memory.h"
 #include "api/cuda/modules.h"
 #include "api/cuda/streams.h"
+#include "api/cuda/texture_objects.h"
 
 namespace gridlock::cuda {
 namespace {
@@ -74,6 +75,28 @@ Context& require_alive(Context& context) {
   return context;
 }
 
+void enable_peer_access(Context& context, const Context& peer, unsigned flags) {
+  require(flags == 0, "the flags must be 0");
+  if (&context.device == &peer.device)
+    fail(CUDA_ERROR_INVALID_DEVICE, "a device is not its own peer");
+  // Programs enable it wherever they need it, and expect this error.
+  if (!context.driver.peer_access.emplace(&context, &peer).second)
+    fail(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, {});
+}
+
+void disable_peer_access(Context& context, const Context& peer) {
+  if (context.driver.peer_access.erase({&context, &peer}) == 0)
+    fail(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, "access to that peer is not enabled");
+}
+
+std::uint32_t peers_of(const Driver& driver, std::uint32_t ordinal) {
+  std::uint32_t peers = 0;
+  for (const auto& [context, peer] : driver.peer_access) {
+    if (context->device.ordinal == ordinal) peers |= 1U << peer->device.ordinal;
+  }
+  return peers;
+}
+
 void synchronize(Context& context) {
   require_no_capture(context.driver);
   const std::uint32_t id = context.legacy_stream->stream.context;
@@ -85,7 +108,13 @@ void reset(Context& context) {
   Driver& driver = context.driver;
   synchronize(context);
   driver.executable_graphs.remove_owned_by(context);
+  destroy_texture_objects(context);
+  driver.arrays.remove_owned_by(context);
+  driver.mipmaps.remove_owned_by(context);
   free_buffers(context);
+  std::erase_if(driver.peer_access, [&](const auto& pair) {
+    return pair.first == &context || pair.second == &context;
+  });
   driver.streams.remove_owned_by(context);
   driver.events.remove_owned_by(context);
   unload_modules(context);

@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "api/cuda/handles.h"
@@ -19,7 +20,9 @@ namespace gridlock::cuda {
 
 inline constexpr int kDriverVersion = 13000;
 
+struct Array;
 struct Capture;
+struct Condition;
 struct Driver;
 struct Event;
 struct Function;
@@ -29,8 +32,11 @@ struct Kernel;
 struct Library;
 struct Link;
 struct Module;
+struct PhysicalMemory;
 struct Pool;
+struct Reservation;
 struct Stream;
+struct TextureObject;
 struct Vertex;
 
 // Owns the modules, functions, streams, events, pools, graphs and memory that were made in it.
@@ -80,6 +86,11 @@ struct Buffer {
   memory::HostLine given_up_at{};
 };
 
+struct MemoryUse {
+  std::uint64_t bytes = 0;
+  std::uint64_t peak = 0;
+};
+
 // A handle or pointer is valid whichever context is current, so the tables are the driver's, and
 // each entry names the context that owns it. A later table's objects may use an earlier table.
 struct Driver {
@@ -92,6 +103,14 @@ struct Driver {
   std::map<int, Context*> primary_contexts;  // by ordinal
   std::map<Address, Buffer> buffers;
   std::set<Address> freed_by_reset;  // the program's own free of these is not its second
+  std::set<std::pair<const Context*, const Context*>> peer_access;  // of the first, to the second
+  std::map<std::uint32_t, MemoryUse> graph_memory_use;              // by ordinal
+  std::map<Address, std::weak_ptr<Condition>> conditions;
+  std::map<Address, std::shared_ptr<TextureObject>> texture_objects;  // and those of surfaces
+  Handles<PhysicalMemory*, PhysicalMemory> physical_memory{"memory", CUDA_ERROR_INVALID_VALUE};
+  std::map<Address, std::shared_ptr<Reservation>> reservations;
+  Handles<CUarray, Array> arrays{"array"};
+  Handles<CUmipmappedArray, Array> mipmaps{"mipmapped array"};
   Handles<CUmemoryPool, Pool> pools{"memory pool", CUDA_ERROR_INVALID_VALUE};
   Handles<CUmodule, Module> modules{"module"};
   Handles<CUfunction, Function> functions{"function"};
@@ -118,6 +137,12 @@ Context& primary_context(Driver& driver, int ordinal);
 void release_primary_context(Context& context);
 // Fails the call if it has been destroyed.
 Context& require_alive(Context& context);
+
+// Lets the context's kernels use the peer's memory, but for that of pools and mapped ranges.
+void enable_peer_access(Context& context, const Context& peer, unsigned flags);
+void disable_peer_access(Context& context, const Context& peer);
+// A bit for each device to which this one has that access.
+std::uint32_t peers_of(const Driver& driver, std::uint32_t ordinal);
 
 // Waits for the work of this context alone.
 void synchronize(Context& context);

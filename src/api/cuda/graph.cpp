@@ -1,7 +1,6 @@
 #include "api/cuda/graph.h"
 
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 #include <utility>
 
@@ -13,24 +12,6 @@
 
 namespace gridlock::cuda {
 namespace {
-
-void submit_node(const Vertex& vertex, const device::Stream& stream,
-                 std::vector<device::Event> after, device::Event& ended) {
-  const Node& node = vertex.node;
-  Driver& driver = vertex.graph->context.driver;
-  if (node.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT) {
-    const device::Event& awaited = driver.events[std::get<CUevent>(node.parameters)].recorded;
-    if (awaited) after.push_back(awaited);
-  }
-  ended = submit(driver, stream, vertex.enabled ? node.command : device::Command{}, after);
-  if (node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) {
-    Event& event = driver.events[std::get<CUevent>(node.parameters)];
-    event = {event.context, event.flags, ended};
-  } else if (node.child) {
-    launch_graph(*node.child, stream);
-    ended = node.child->last_launch;
-  }
-}
 
 // Nodes are paired in the order in which they were added.
 CUgraphExecUpdateResultInfo compare(const Graph& current, const Graph& wanted) {
@@ -59,10 +40,15 @@ std::vector<CUgraphNode>& edges_into(const Graph& graph, CUgraphNode from, CUgra
   return graph.vertex(to).dependencies;
 }
 
+void forget_vertex(Driver& driver, CUgraphNode node) {
+  for (CUgraph child : driver.vertices[node].child_handles) driver.graphs.forget(child);
+  driver.vertices.remove(node);
+}
+
 }  // namespace
 
 Graph::~Graph() {
-  for (CUgraphNode node : nodes) context.driver.vertices.remove(node);
+  for (CUgraphNode node : nodes) forget_vertex(context.driver, node);
 }
 
 std::shared_ptr<Graph> Graph::clone() const {
@@ -72,7 +58,8 @@ std::shared_ptr<Graph> Graph::clone() const {
     const auto made = std::make_shared<Vertex>(vertex(node));
     made->original = node;
     made->graph = copy.get();
-    if (made->node.child) made->node.child = made->node.child->clone();
+    made->child_handles.clear();
+    for (std::shared_ptr<Graph>& child : made->node.children) child = child->clone();
     copy->nodes.push_back(twin[node] = made->handle = context.driver.vertices.add(made));
   }
   for (CUgraphNode node : copy->nodes) {
@@ -125,7 +112,8 @@ std::vector<const Vertex*> Graph::in_order() const {
 
 device::Event submit(Driver& driver, const device::Stream& stream, device::Command command,
                      std::span<const device::Event> after) {
-  if (const auto* const action = std::get_if<device::KernelLaunch>(&command.action)) {
+  if (auto* const action = std::get_if<device::KernelLaunch>(&command.action)) {
+    action->launch.peers = peers_of(driver, action->launch.device);
     api::work_succeeded(api::UndoneWork::Kind::kLaunch, action->launch.kernel->declaration->name);
   } else if (const auto* const claim = std::get_if<device::Claim>(&command.action)) {
     if (Buffer* const buffer = find_buffer(driver, claim->address)) {
@@ -168,6 +156,9 @@ void replace_node(Vertex& vertex, Node node) {
   if (auto* const copy = std::get_if<device::Copy>(&node.command.action)) {
     copy->stages_source = false;
   }
+  for (CUgraph child : std::exchange(vertex.child_handles, {}))
+    vertex.graph->context.driver.graphs.forget(child);
+  node.command.is_graph_node = true;
   vertex.node = std::move(node);
 }
 
@@ -184,33 +175,10 @@ CUgraphNode add_node(Graph& graph, std::span<const CUgraphNode> dependencies, No
   return vertex->handle;
 }
 
-void launch_graph(Graph& graph, const device::Stream& stream) {
-  device::Platform& platform = graph.context.platform();
-  const device::Event start =
-      platform.submit(stream, {}, {&graph.last_launch, graph.last_launch ? 1U : 0U});
-  std::unordered_map<CUgraphNode, device::Event> ended;
-  // A node carries on the stream of a dependency that is still the last on it.
-  std::map<CUgraphNode, device::Stream> last_on{{nullptr, stream}};
-  ended[nullptr] = start;
-  for (const Vertex* vertex : graph.in_order()) {
-    std::vector<CUgraphNode> before = vertex->dependencies;
-    if (before.empty()) before.push_back(nullptr);
-    std::vector<device::Event> after;
-    after.reserve(before.size());
-    for (CUgraphNode dependency : before) after.push_back(ended[dependency]);
-    const auto carried = std::find_if(before.begin(), before.end(),
-                                      [&](CUgraphNode node) { return last_on.contains(node); });
-    const device::Stream own =
-        carried == before.end()
-            ? platform.create_stream(device::Stream::Kind::kIndependent, stream.context)
-            : last_on.extract(*carried).mapped();
-    last_on[vertex->handle] = own;
-    submit_node(*vertex, own, std::move(after), ended[vertex->handle]);
-  }
-  std::vector<device::Event> ends;
-  ends.reserve(last_on.size());
-  for (const auto& [node, own] : last_on) ends.push_back(ended[node]);
-  graph.last_launch = platform.submit(stream, {}, ends);
+Vertex& add_node(Driver& driver, const Position& at, Node node) {
+  CUgraphNode& result = pointee(at.result);
+  result = add_node(driver.graphs[at.graph], nodes_at(at.dependencies, at.count), std::move(node));
+  return driver.vertices[result];
 }
 
 CUgraph create_graph(Context& context) { return add_graph(std::make_shared<Graph>(context)); }
@@ -243,17 +211,61 @@ void remove_node(Driver& driver, CUgraphNode node) {
   Graph& graph = *driver.vertices[node].graph;
   std::erase(graph.nodes, node);
   for (CUgraphNode other : graph.nodes) std::erase(graph.vertex(other).dependencies, node);
-  driver.vertices.remove(node);
+  forget_vertex(driver, node);
 }
 
-void add_edge(const Graph& graph, CUgraphNode from, CUgraphNode to) {
-  std::vector<CUgraphNode>& dependencies = edges_into(graph, from, to);
-  require(std::ranges::count(dependencies, from) == 0, "the edge exists already");
-  dependencies.push_back(from);
+std::vector<CUgraph>& children_of(Vertex& vertex) {
+  if (vertex.child_handles.empty()) {
+    for (const auto& child : vertex.node.children) vertex.child_handles.push_back(add_graph(child));
+  }
+  return vertex.child_handles;
 }
 
-void remove_edge(const Graph& graph, CUgraphNode from, CUgraphNode to) {
-  require(std::erase(edges_into(graph, from, to), from) != 0, "there is no such edge");
+CUgraph child_graph_of(Vertex& vertex) {
+  require(vertex.node.type == CU_GRAPH_NODE_TYPE_GRAPH, "the node is of another type");
+  return children_of(vertex).front();
+}
+
+void set_enabled(Vertex& vertex, bool enabled) {
+  require(vertex.node.type <= CU_GRAPH_NODE_TYPE_MEMSET,
+          "only a kernel, copy or memset can be turned off");
+  vertex.enabled = enabled;
+}
+
+void add_edges(const Graph& graph, const CUgraphNode* from, const CUgraphNode* to,
+               std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    auto& dependencies = edges_into(graph, nodes_at(from, count)[i], nodes_at(to, count)[i]);
+    require(std::ranges::count(dependencies, from[i]) == 0, "the edge exists already");
+    dependencies.push_back(from[i]);
+  }
+}
+
+void remove_edges(const Graph& graph, const CUgraphNode* from, const CUgraphNode* to,
+                  std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    auto& dependencies = edges_into(graph, nodes_at(from, count)[i], nodes_at(to, count)[i]);
+    require(std::erase(dependencies, from[i]) != 0, "there is no such edge");
+  }
+}
+
+void write_edges(const Graph& graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* edges,
+                 std::size_t* count) {
+  std::vector<CUgraphNode> sources, targets;
+  for (CUgraphNode node : graph.nodes) {
+    const auto& dependencies = graph.vertex(node).dependencies;
+    sources.insert(sources.end(), dependencies.begin(), dependencies.end());
+    targets.resize(sources.size(), node);
+  }
+  std::size_t room = pointee(count);
+  write_nodes(sources, from, &room);
+  write_ends(targets, to, edges, count);
+}
+
+void write_ends(const std::vector<CUgraphNode>& ends, CUgraphNode* array, CUgraphEdgeData* edges,
+                std::size_t* count) {
+  write_nodes(ends, array, count);
+  if (array != nullptr && edges != nullptr) std::fill_n(edges, *count, CUgraphEdgeData{});
 }
 
 std::vector<CUgraphNode> roots(const Graph& graph) {
@@ -287,7 +299,7 @@ Node host_node(const Driver& driver, const CUDA_HOST_NODE_PARAMS& parameters) {
 }
 
 Node child_node(const Graph& graph) {
-  return {.type = CU_GRAPH_NODE_TYPE_GRAPH, .child = graph.clone()};
+  return {.type = CU_GRAPH_NODE_TYPE_GRAPH, .children = {graph.clone()}};
 }
 
 }  // namespace gridlock::cuda

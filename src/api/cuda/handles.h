@@ -22,6 +22,11 @@ class Handles {
  public:
   explicit Handles(const char* noun, CUresult error = CUDA_ERROR_INVALID_HANDLE)
       : noun_(noun), error_(error) {}
+  Handles(const Handles&) = delete;
+  Handles& operator=(const Handles&) = delete;
+  ~Handles() {
+    while (!entries_.empty()) forget(entries_.begin()->first);
+  }
 
   Handle add(std::shared_ptr<Object> object = std::make_shared<Object>(),
              const Context* owner = nullptr) {
@@ -43,8 +48,13 @@ class Handles {
   Object& operator[](Handle handle) const { return *share(handle); }
 
   void remove(Handle handle) {
-    const std::shared_ptr<Object> object = share(handle);  // its destructor may use the table
-    entries_.erase(handle);
+    share(handle);
+    forget(handle);
+  }
+
+  // As remove(), for a handle that may be gone already.
+  void forget(Handle handle) {
+    const auto entry = entries_.extract(handle);  // its object's destructor may use the table
   }
 
   // The oldest first.
@@ -57,7 +67,7 @@ class Handles {
   }
 
   void remove_owned_by(const Context& owner) {
-    for (Handle handle : owned_by(owner)) remove(handle);
+    for (Handle handle : owned_by(owner)) forget(handle);
   }
 
  private:

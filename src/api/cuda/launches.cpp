@@ -8,6 +8,7 @@
 
 #include "api/common/call.h"
 #include "api/cuda/attributes.h"
+#include "api/cuda/occupancy.h"
 #include "api/cuda/streams.h"
 #include "base/unsupported.h"
 #include "isa/program.h"
@@ -133,6 +134,7 @@ Node checked_node(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& parameters,
       .kernel = &function.kernel(),
       .grid = {parameters.gridDimX, parameters.gridDimY, parameters.gridDimZ},
       .block = {parameters.blockDimX, parameters.blockDimY, parameters.blockDimZ},
+      .device = function.module.context.device.ordinal,
       .cooperative = options.cooperative,
       .dynamic_shared_bytes = parameters.sharedMemBytes};
   launch.stack_bytes = function.module.context.settings.limits[CU_LIMIT_STACK_SIZE];
@@ -165,6 +167,13 @@ void LaunchOptions::set(CUlaunchAttributeID id, const CUlaunchAttributeValue& va
   }
 }
 
+LaunchOptions options_in(const CUlaunchConfig& config) {
+  LaunchOptions options;
+  for (unsigned i = 0; i < config.numAttrs; ++i)
+    options.set((&pointee(config.attrs))[i].id, config.attrs[i].value);
+  return options;
+}
+
 LaunchOptions options_of(const device::KernelLaunch& action) {
   const machine::Launch& launch = action.launch;
   return {launch.explicit_cluster ? std::optional(launch.cluster) : std::nullopt,
@@ -181,6 +190,9 @@ void launch(Stream& stream, const CUDA_KERNEL_NODE_PARAMS& parameters,
             const LaunchOptions& options) {
   Driver& driver = stream.context.driver;
   const Module& module = driver.functions[parameters.func].module;
+  if (&module.context.device != &stream.context.device) {
+    fail(CUDA_ERROR_INVALID_HANDLE, "the stream is of another device than the kernel");
+  }
   if (&module.context != &stream.context && !module.is_permanent) {
     fail(CUDA_ERROR_INVALID_HANDLE, "the kernel and the stream are of different contexts");
   }
@@ -216,32 +228,15 @@ void set_kernel(Vertex& vertex, const CUDA_KERNEL_NODE_PARAMS& parameters,
   replace_node(vertex, std::move(node));
 }
 
-std::uint32_t blocks_per_sm(const Function& function, std::uint64_t threads,
-                            std::uint64_t dynamic_shared_bytes) {
-  const Context& context = function.module.context;
-  if (threads > context.target().max_threads_per_block ||
-      dynamic_shared_bytes > function.dynamic_shared_limit()) {
-    return 0;
-  }
-  return machine::resident_blocks_per_sm(
-      context.device.gpu, threads, function.kernel().static_shared_bytes + dynamic_shared_bytes);
+void set_kernel(Vertex& vertex, const CUDA_KERNEL_NODE_PARAMS& parameters) {
+  set_kernel(vertex, parameters, options_of(launch_of(vertex)));
 }
 
-std::uint32_t blocks_per_device(const Function& function, std::uint64_t threads,
-                                std::uint64_t dynamic_shared_bytes) {
-  return function.module.context.device.gpu.sms *
-         blocks_per_sm(function, threads, dynamic_shared_bytes);
-}
-
-std::uint32_t dynamic_shared_bytes_for(const Function& function, int blocks, int threads) {
-  require(
-      blocks > 0 && threads > 0 && blocks <= static_cast<int>(blocks_per_sm(function, threads, 0)),
-      "that many blocks don't fit on an SM");
-  const isa::Target& target = function.module.context.target();
-  const std::uint32_t share = target.shared_bytes_per_sm / blocks -
-                              target.shared_bytes_reserved_per_block -
-                              function.kernel().static_shared_bytes;
-  return std::min(share, function.dynamic_shared_limit());
+void set_kernel_option(Vertex& vertex, CUlaunchAttributeID id,
+                       const CUlaunchAttributeValue& value) {
+  LaunchOptions options = options_of(launch_of(vertex));
+  options.set(id, value);
+  set_kernel(vertex, kernel_parameters(vertex), options);
 }
 
 }  // namespace gridlock::cuda

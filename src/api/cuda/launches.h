@@ -18,6 +18,7 @@ struct LaunchOptions {
   void set(CUlaunchAttributeID id, const CUlaunchAttributeValue& value);
 };
 
+LaunchOptions options_in(const CUlaunchConfig& config);
 LaunchOptions options_of(const device::KernelLaunch& launch);
 
 // Runs the steps of a launch, or of making its node. If they fail, the kernel has not run.
@@ -45,13 +46,8 @@ device::KernelLaunch& launch_of(Vertex& vertex);
 CUDA_KERNEL_NODE_PARAMS kernel_parameters(Vertex& vertex);
 void set_kernel(Vertex& vertex, const CUDA_KERNEL_NODE_PARAMS& parameters,
                 const LaunchOptions& options);
-
-// As in CUDA, a kernel's launch bounds don't count.
-std::uint32_t blocks_per_sm(const Function& function, std::uint64_t threads,
-                            std::uint64_t dynamic_shared_bytes);
-std::uint32_t blocks_per_device(const Function& function, std::uint64_t threads,
-                                std::uint64_t dynamic_shared_bytes);
-// The most that each of these blocks can have while all are on one SM.
-std::uint32_t dynamic_shared_bytes_for(const Function& function, int blocks, int threads);
+void set_kernel(Vertex& vertex,
+                const CUDA_KERNEL_NODE_PARAMS& parameters);  // with the same options
+void set_kernel_option(Vertex& vertex, CUlaunchAttributeID id, const CUlaunchAttributeValue& value);
 
 }  // namespace gridlock::cuda

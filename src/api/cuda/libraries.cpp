@@ -38,6 +38,12 @@ CUkernel find_kernel(Driver& driver, CUlibrary handle, const std::string& name) 
   return kernel;
 }
 
+void write_kernels(Driver& driver, CUlibrary library, CUkernel* kernels, unsigned room) {
+  const std::vector<std::string>& names = driver.libraries[library].kernel_names;
+  for (std::size_t i = 0; i < std::min<std::size_t>(room, names.size()); ++i)
+    (&pointee(kernels))[i] = find_kernel(driver, library, names[i]);
+}
+
 CUmodule module_in(Context& context, CUlibrary handle) {
   Library& library = context.driver.libraries[handle];
   CUmodule& module = library.modules[&context];
@@ -48,6 +54,7 @@ CUmodule module_in(Context& context, CUlibrary handle) {
 
 CUfunction function_in(Context& context, CUkernel handle) {
   const Kernel& kernel = context.driver.kernels[handle];
+  if (kernel.registered) return kernel.registered(context);
   return find_function(context.driver, module_in(context, kernel.library), kernel.name);
 }
 

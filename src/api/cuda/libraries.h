@@ -1,6 +1,7 @@
 // Code that belongs to no context: libraries and their kernels, and links in progress.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ struct Library {
 struct Kernel {
   CUlibrary library;
   std::string name;
+  // For a kernel that the runtime registered, and so is in no library: finds its function.
+  std::function<CUfunction(Context&)> registered{};
 };
 
 struct Link {
@@ -32,6 +35,7 @@ void unload_library(Driver& driver, CUlibrary library);
 
 // Fails the call if the library has none of that name.
 CUkernel find_kernel(Driver& driver, CUlibrary library, const std::string& name);
+void write_kernels(Driver& driver, CUlibrary library, CUkernel* kernels, unsigned room);
 
 CUmodule module_in(Context& context, CUlibrary library);
 CUfunction function_in(Context& context, CUkernel kernel);

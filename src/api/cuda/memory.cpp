@@ -7,6 +7,8 @@
 
 #include "api/common/call.h"
 #include "api/cuda/streams.h"
+#include "api/cuda/transfers.h"
+#include "base/unsupported.h"
 
 namespace gridlock::cuda {
 namespace {
@@ -78,6 +80,42 @@ Buffer& device_buffer(Driver& driver, Address address) {
   return *buffer;
 }
 
+Context& context_on(Context& current, const CUmemLocation& location) {
+  const std::uint32_t ordinal = device_in(current.driver, location);
+  return ordinal == current.device.ordinal
+             ? current
+             : primary_context(current.driver, static_cast<int>(ordinal));
+}
+
+std::uint32_t with_rights(const Context& owner, std::uint32_t peers,
+                          std::span<const CUmemAccessDesc> rights) {
+  for (const CUmemAccessDesc& right : rights) {
+    const std::uint32_t ordinal = device_in(owner.driver, right.location);
+    if (right.flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE) {
+      peers |= 1U << ordinal;
+      continue;
+    }
+    require(right.flags == CU_MEM_ACCESS_FLAGS_PROT_NONE,
+            "a pool can't be opened for reading only");
+    if (ordinal == owner.device.ordinal)
+      fail(CUDA_ERROR_INVALID_DEVICE, "a pool can't be closed to its own device");
+    peers &= ~(1U << ordinal);
+  }
+  return peers;
+}
+
+void open_to(const Buffer& pooled, std::uint32_t peers) {
+  pooled.context->platform().change_memory([&] {
+    pooled.allocation->is_pooled = true;
+    pooled.allocation->peers = peers;
+  });
+}
+
+bool is_peak(int attribute) {
+  return attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ||
+         attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH;
+}
+
 bool is_flag(CUmemPool_attribute attribute) {
   return attribute <= CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES;
 }
@@ -85,15 +123,41 @@ bool is_flag(CUmemPool_attribute attribute) {
 }  // namespace
 
 struct GraphMemory {
-  GraphMemory(Driver& driver, Address address) : driver(driver), address(address) {}
+  GraphMemory(Driver& driver, const Allocation& allocation)
+      : driver(driver),
+        address(allocation.address),
+        bytes(allocation.size),
+        use(driver.graph_memory_use[allocation.device]) {
+    use.peak = std::max(use.peak, use.bytes += bytes);
+  }
+  GraphMemory(const GraphMemory&) = delete;
+  GraphMemory& operator=(const GraphMemory&) = delete;
   ~GraphMemory() {
+    use.bytes -= bytes;
     Buffer* const buffer = find_buffer(driver, address);
     if (buffer != nullptr && buffer->freed_by_program) release(*buffer);
   }
 
   Driver& driver;
   Address address;
+  std::uint64_t bytes;
+  MemoryUse& use;
 };
+
+namespace {
+
+Node allocation_node(Context& context, std::size_t bytes, std::uint32_t peers) {
+  require(bytes != 0, "the size is 0");
+  Buffer& buffer = new_buffer(context, bytes, Origin::kDevice);
+  open_to(buffer, peers);
+  const auto memory = std::make_shared<GraphMemory>(context.driver, *buffer.allocation);
+  buffer.graph_memory = memory;
+  return {.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
+          .command = api::command(device::Claim{memory->address}),
+          .memory = memory};
+}
+
+}  // namespace
 
 Address allocate(Context& context, std::size_t bytes, Origin origin, unsigned flags) {
   require_no_capture(context.driver);
@@ -198,8 +262,44 @@ void write_memory_info(const Context& context, std::size_t* free, std::size_t* t
   store_if_wanted(total, device::kMemoryBytes);
 }
 
+void require_managed(const Driver& driver, Address address, std::size_t bytes) {
+  require_allocated(driver, {address}, {bytes});
+  require(driver.platform.find(address)->kind == Allocation::Kind::kManaged,
+          "the memory is not managed");
+}
+
+std::uint32_t device_in(const Driver& driver, const CUmemLocation& location) {
+  require(location.type != CU_MEM_LOCATION_TYPE_INVALID, "the location has no type");
+  if (location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+    throw Unsupported("a pool or a mapping that is on the host, or open to it, is not supported");
+  return device_at(driver, location.id).ordinal;
+}
+
+std::span<const CUmemAccessDesc> rights_at(const CUmemAccessDesc* rights, std::size_t count) {
+  require(rights != nullptr || count == 0, "the list of rights is null");
+  return {rights, count};
+}
+
 CUmemoryPool create_pool(Context& context) {
   return context.driver.pools.add(std::make_shared<Pool>(Pool{&context}), &context);
+}
+
+CUmemoryPool create_pool(Context& current, const CUmemPoolProps& properties) {
+  return create_pool(context_on(current, properties.location));
+}
+
+void set_pool_access(Driver& driver, CUmemoryPool handle, std::span<const CUmemAccessDesc> rights) {
+  Pool& pool = driver.pools[handle];
+  pool.peers = with_rights(*pool.context, pool.peers, rights);
+  for (const auto& [address, buffer] : driver.buffers) {
+    if (buffer.pool.get() == &pool) open_to(buffer, pool.peers);
+  }
+}
+
+CUmemAccess_flags pool_access(const Pool& pool, const CUmemLocation& location) {
+  const std::uint32_t ordinal = device_in(pool.context->driver, location);
+  const bool is_open = ordinal == pool.context->device.ordinal || (pool.peers >> ordinal & 1) != 0;
+  return is_open ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE;
 }
 
 void destroy_pool(Driver& driver, CUmemoryPool pool) {
@@ -227,13 +327,18 @@ void get_pool_attribute(Pool& pool, CUmemPool_attribute attribute, void* value) 
 
 Address allocate_async(Stream& stream, std::size_t bytes, CUmemoryPool pool_handle) {
   const std::shared_ptr<Pool> pool = stream.context.driver.pools.share(pool_handle);
+  Context& owner =
+      &pool->context->device == &stream.context.device ? stream.context : *pool->context;
   Address address = 0;
   if (bytes == 0) return address;
   if (stream.capture) {
-    enqueue(stream, allocation_node(stream.context, bytes, address));
+    Node node = allocation_node(owner, bytes, pool->peers);
+    address = node.memory->address;
+    enqueue(stream, std::move(node));
     return address;
   }
-  Buffer& buffer = new_buffer(stream.context, bytes, Origin::kDevice);
+  Buffer& buffer = new_buffer(owner, bytes, Origin::kDevice);
+  open_to(buffer, pool->peers);
   address = buffer.allocation->address;
   buffer.pool = pool;
   pool->used += bytes;
@@ -259,15 +364,25 @@ void free_async(Stream& stream, Address address) {
                                                 : api::command(device::Claim{address, true}));
 }
 
-Node allocation_node(Context& context, std::size_t bytes, Address& address) {
-  require(bytes != 0, "the size is 0");
-  Buffer& buffer = new_buffer(context, bytes, Origin::kDevice);
-  address = buffer.allocation->address;
-  const auto memory = std::make_shared<GraphMemory>(context.driver, address);
-  buffer.graph_memory = memory;
-  return {.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
-          .command = api::command(device::Claim{address}),
-          .memory = memory};
+Node allocation_node(Context& current, const CUmemLocation& location,
+                     std::span<const CUmemAccessDesc> rights, std::size_t bytes, Address& address) {
+  Context& owner = context_on(current, location);
+  Node node = allocation_node(owner, bytes, with_rights(owner, 0, rights));
+  address = node.memory->address;
+  return node;
+}
+
+std::uint64_t graph_memory_attribute(Driver& driver, int ordinal, int attribute) {
+  require(attribute >= 0 && attribute <= CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH,
+          "there is no such attribute");
+  const MemoryUse& use = driver.graph_memory_use[device_at(driver, ordinal).ordinal];
+  return is_peak(attribute) ? use.peak : use.bytes;
+}
+
+void reset_graph_memory_peak(Driver& driver, int ordinal, int attribute, const void* zero) {
+  require(is_peak(attribute) && pointee(static_cast<const std::uint64_t*>(zero)) == 0,
+          "only a peak can be set, and only to 0");
+  driver.graph_memory_use[device_at(driver, ordinal).ordinal].peak = 0;
 }
 
 Node free_node(Driver& driver, Address address) {

@@ -1,9 +1,11 @@
 // Allocating and freeing, at once or in a stream's order.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <span>
 
 #include "api/cuda/graph.h"
 
@@ -13,6 +15,7 @@ namespace gridlock::cuda {
 struct Pool {
   Context* context = nullptr;
   std::uint64_t used = 0;
+  std::uint32_t peers = 0;  // a bit for each other device that it is open to
   std::map<CUmemPool_attribute, std::uint64_t> attributes{
       {CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES, 1},
       {CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC, 1},
@@ -39,7 +42,18 @@ const memory::Allocation& host_visible_at(const Driver& driver, Address address)
 unsigned host_flags(Driver& driver, Address address);
 void write_memory_info(const Context& context, std::size_t* free, std::size_t* total);
 
+// Managed memory lies in one place, so a prefetch or an advice only has its arguments checked.
+void require_managed(const Driver& driver, Address address, std::size_t bytes);
+
+// The ordinal. Throws Unsupported for a place on the host.
+std::uint32_t device_in(const Driver& driver, const CUmemLocation& location);
+// An array that the program passed.
+std::span<const CUmemAccessDesc> rights_at(const CUmemAccessDesc* rights, std::size_t count);
+
 CUmemoryPool create_pool(Context& context);
+CUmemoryPool create_pool(Context& current, const CUmemPoolProps& properties);
+void set_pool_access(Driver& driver, CUmemoryPool pool, std::span<const CUmemAccessDesc> rights);
+CUmemAccess_flags pool_access(const Pool& pool, const CUmemLocation& location);
 void destroy_pool(Driver& driver, CUmemoryPool pool);
 // The value is an int or 64 bits wide, by the attribute.
 void set_pool_attribute(Pool& pool, CUmemPool_attribute attribute, const void* value);
@@ -47,7 +61,22 @@ void get_pool_attribute(Pool& pool, CUmemPool_attribute attribute, void* value);
 
 Address allocate_async(Stream& stream, std::size_t bytes, CUmemoryPool pool);
 void free_async(Stream& stream, Address address);
-Node allocation_node(Context& context, std::size_t bytes, Address& address);
+Node allocation_node(Context& current, const CUmemLocation& location,
+                     std::span<const CUmemAccessDesc> rights, std::size_t bytes, Address& address);
+// For the parameters of either API, in each version. Sets their `dptr`.
+template <class Parameters>
+Node allocation_node(Context& current, Parameters& given) {
+  Address address = 0;
+  Node node = allocation_node(
+      current, std::bit_cast<CUmemLocation>(given.poolProps.location),
+      rights_at(reinterpret_cast<const CUmemAccessDesc*>(given.accessDescs), given.accessDescCount),
+      given.bytesize, address);
+  given.dptr = std::bit_cast<decltype(given.dptr)>(address);
+  return node;
+}
 Node free_node(Driver& driver, Address address);
+// Graphs reserve no more than they use.
+std::uint64_t graph_memory_attribute(Driver& driver, int ordinal, int attribute);
+void reset_graph_memory_peak(Driver& driver, int ordinal, int attribute, const void* zero);
 
 }  // namespace gridlock::cuda

@@ -93,12 +93,13 @@ Dim3 Function::required_cluster() const {
   return kernel().declaration->required_cluster.value_or(settings.required_cluster);
 }
 
-CUmodule load_module(Context& context, std::vector<std::string> ptx) {
+CUmodule load_module(Context& context, std::vector<std::string> ptx, const Module* twin) {
   const auto module = std::make_shared<Module>(Module{context});
   for (std::string& text : ptx) {
     module->parts.push_back(std::make_shared<const ptx::Module>(std::move(text)));
   }
-  module->loaded = context.platform().load(module->parts, context.device.ordinal);
+  module->loaded = context.platform().load(module->parts, context.device.ordinal,
+                                           twin != nullptr ? twin->loaded.code.get() : nullptr);
   return context.driver.modules.add(module, &context);
 }
 

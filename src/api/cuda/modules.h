@@ -18,7 +18,8 @@ struct Module {
   std::vector<std::shared_ptr<const ptx::Module>> parts{};
   device::LoadedModule loaded{};
   std::map<std::string, CUfunction, std::less<>> functions{};  // those asked for so far
-  // The program keeps the addresses of its variables, so it outlasts its context, and serves all.
+  // The program keeps the addresses of its variables, so it outlasts its context, and serves all
+  // those of its device.
   bool is_permanent = false;
 };
 
@@ -46,7 +47,8 @@ struct Function {
 };
 
 // Links the texts by name. See images.h for how to get them.
-CUmodule load_module(Context& context, std::vector<std::string> ptx);
+// A twin is the same module on another device, and shares its managed variables.
+CUmodule load_module(Context& context, std::vector<std::string> ptx, const Module* twin = nullptr);
 // Work that was submitted still runs, and its variables are freed after that.
 void unload_module(Driver& driver, CUmodule module);
 void unload_modules(Context& context);

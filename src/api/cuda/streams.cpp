@@ -240,7 +240,9 @@ float elapsed_milliseconds(const Driver& driver, CUevent start, CUevent end) {
   return static_cast<float>(nanoseconds) / 1e6F;
 }
 
-void begin_capture(Stream& stream, CUgraph graph, CUstreamCaptureMode mode) {
+void begin_capture(Stream& stream, CUgraph graph, CUstreamCaptureMode mode,
+                   std::span<const CUgraphNode> frontier) {
+  if (graph != nullptr) stream.context.driver.graphs.share(graph);
   if (stream.stream.kind == Kind::kLegacy) {
     fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the default stream can't be captured");
   }
@@ -249,7 +251,27 @@ void begin_capture(Stream& stream, CUgraph graph, CUstreamCaptureMode mode) {
       Capture{.graph = graph != nullptr ? graph : create_graph(stream.context),
               .mode = mode,
               .streams = {stream.shared_from_this()}});
+  stream.frontier.assign(frontier.begin(), frontier.end());
   stream.context.driver.captures.push_back(stream.capture);
+}
+
+void write_capture_info(Stream& stream, std::uint64_t* id, CUgraph* graph,
+                        const CUgraphNode** nodes, const CUgraphEdgeData** edges,
+                        std::size_t* count) {
+  if (!stream.capture) return;
+  store_if_wanted(id, address_of(stream.capture->graph));
+  store_if_wanted(graph, stream.capture->graph);
+  store_if_wanted<const CUgraphNode*>(nodes, stream.frontier.data());
+  stream.frontier_edges.resize(stream.frontier.size());
+  store_if_wanted<const CUgraphEdgeData*>(edges, stream.frontier_edges.data());
+  store_if_wanted(count, stream.frontier.size());
+}
+
+void update_frontier(Stream& stream, std::span<const CUgraphNode> nodes, bool replaces) {
+  if (!stream.capture) fail(CUDA_ERROR_ILLEGAL_STATE, "the stream is not being captured");
+  std::set<CUgraphNode> frontier(nodes.begin(), nodes.end());
+  if (!replaces) frontier.insert(stream.frontier.begin(), stream.frontier.end());
+  stream.frontier.assign(frontier.begin(), frontier.end());
 }
 
 CUgraph end_capture(Stream& stream) {

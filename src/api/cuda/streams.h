@@ -80,7 +80,13 @@ void require_ended(const Event& event);  // as require_idle()
 float elapsed_milliseconds(const Driver& driver, CUevent start, CUevent end);
 
 // With no graph, it makes one.
-void begin_capture(Stream& stream, CUgraph graph, CUstreamCaptureMode mode);
+void begin_capture(Stream& stream, CUgraph graph, CUstreamCaptureMode mode,
+                   std::span<const CUgraphNode> frontier = {});
+// Every result may be null. None is written if the stream is not being captured.
+void write_capture_info(Stream& stream, std::uint64_t* id, CUgraph* graph,
+                        const CUgraphNode** nodes, const CUgraphEdgeData** edges,
+                        std::size_t* count);
+void update_frontier(Stream& stream, std::span<const CUgraphNode> nodes, bool replaces);
 CUgraph end_capture(Stream& stream);
 
 }  // namespace gridlock::cuda

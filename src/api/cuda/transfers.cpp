@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "api/common/call.h"
+#include "api/cuda/arrays.h"
 #include "api/cuda/memory.h"
 #include "api/cuda/streams.h"
 
@@ -33,6 +34,15 @@ bool fits(const Place& place, const Extent& extent, std::uint64_t room) {
   return slices <= room && rows <= room && slices + rows + extent.width <= room;
 }
 
+bool is_open(const Allocation& reserved, memory::Range bytes) {
+  while (bytes.begin < bytes.end) {
+    const Allocation::Grant* const grant = reserved.grant_at(bytes.begin);
+    if (grant == nullptr || grant->readers == 0) return false;
+    bytes.begin = grant->bytes.end;
+  }
+  return true;
+}
+
 bool is_empty(const Extent& extent) {
   return extent.width == 0 || extent.height == 0 || extent.depth == 0;
 }
@@ -42,10 +52,12 @@ bool fits_pitch(const Extent& extent, std::size_t pitch) {
 }
 
 // `start` is the position of the box in the array: in bytes, rows and slices.
-Place place_of(const CopyEnd& end, std::size_t rows, const Extent& start, const Extent& extent) {
+Place place_of(const Driver& driver, const CopyEnd& end, std::size_t rows, const Extent& start,
+               const Extent& extent) {
+  if (end.type == CU_MEMORYTYPE_ARRAY) return place_in(driver.arrays[end.array], start, extent);
   require(end.type == CU_MEMORYTYPE_HOST || end.type == CU_MEMORYTYPE_DEVICE ||
               end.type == CU_MEMORYTYPE_UNIFIED,
-          "there is no such array, or no such type of memory");
+          "there is no such type of memory");
   if (!fits_pitch(extent, end.pitch)) {
     fail(CUDA_ERROR_INVALID_VALUE, "a row is wider than the pitch", Failure::Detail::kPitch);
   }
@@ -114,7 +126,11 @@ void require_allocated(const Driver& driver, const Place& place, const Extent& e
                                        : "a pointer is not to memory that the device can reach");
   }
   const std::uint64_t offset = place.address - allocation->address;
-  if (fits(place, extent, allocation->size - offset)) return;
+  if (fits(place, extent, allocation->size - offset)) {
+    if (allocation->kind != Allocation::Kind::kReserved) return;
+    return require(is_open(*allocation, {offset, offset + place.span(extent)}),
+                   "a part of the range has no memory, or was not opened by cuMemSetAccess");
+  }
   fail(CUDA_ERROR_INVALID_VALUE,
        fmt::format("{} bytes from offset {} reach past the end of an allocation of {} bytes",
                    place.span(extent), offset, allocation->size));
@@ -122,13 +138,16 @@ void require_allocated(const Driver& driver, const Place& place, const Extent& e
 
 CUDA_MEMCPY3D copy_of(const CopyEnd& to, const CopyEnd& from, std::size_t width,
                       std::size_t height) {
-  CUDA_MEMCPY3D copy{};
+  CUDA_MEMCPY3D copy;
+  std::memset(&copy, 0, sizeof copy);
   copy.dstMemoryType = to.type;
   copy.dstHost = pointer_to(copy.dstDevice = to.address);
   copy.dstPitch = to.pitch;
+  copy.dstArray = to.array;
   copy.srcMemoryType = from.type;
   copy.srcHost = pointer_to(copy.srcDevice = from.address);
   copy.srcPitch = from.pitch;
+  copy.srcArray = from.array;
   copy.WidthInBytes = width;
   copy.Height = copy.dstHeight = copy.srcHeight = height;
   copy.Depth = 1;
@@ -137,20 +156,20 @@ CUDA_MEMCPY3D copy_of(const CopyEnd& to, const CopyEnd& from, std::size_t width,
 
 CopyEnd target_of(const CUDA_MEMCPY3D& copy) {
   return {copy.dstMemoryType == CU_MEMORYTYPE_HOST ? address_of(copy.dstHost) : copy.dstDevice,
-          copy.dstMemoryType, copy.dstPitch};
+          copy.dstMemoryType, copy.dstPitch, copy.dstArray};
 }
 
 CopyEnd source_of(const CUDA_MEMCPY3D& copy) {
   return {copy.srcMemoryType == CU_MEMORYTYPE_HOST ? address_of(copy.srcHost) : copy.srcDevice,
-          copy.srcMemoryType, copy.srcPitch};
+          copy.srcMemoryType, copy.srcPitch, copy.srcArray};
 }
 
 Node copy_node(const Driver& driver, const CUDA_MEMCPY3D& copy) {
   const Extent extent{copy.WidthInBytes, copy.Height, copy.Depth};
-  const Place to =
-      place_of(target_of(copy), copy.dstHeight, {copy.dstXInBytes, copy.dstY, copy.dstZ}, extent);
-  const Place from =
-      place_of(source_of(copy), copy.srcHeight, {copy.srcXInBytes, copy.srcY, copy.srcZ}, extent);
+  const Place to = place_of(driver, target_of(copy), copy.dstHeight,
+                            {copy.dstXInBytes, copy.dstY, copy.dstZ}, extent);
+  const Place from = place_of(driver, source_of(copy), copy.srcHeight,
+                              {copy.srcXInBytes, copy.srcY, copy.srcZ}, extent);
   if (!is_empty(extent)) {
     check_end(driver, to, extent, copy.dstMemoryType);
     check_end(driver, from, extent, copy.srcMemoryType);
@@ -194,10 +213,8 @@ void transfer(Stream& stream, Node node) {
   }
 }
 
-void transfer_between_devices(Stream& stream, Node node, int to, int from) {
-  Driver& driver = stream.context.driver;
-  for (const Context* const context :
-       {&stream.context, &primary_context(driver, to), &primary_context(driver, from)}) {
+void transfer_between(Stream& stream, Node node, const Context& to, const Context& from) {
+  for (const Context* const context : {&std::as_const(stream.context), &to, &from}) {
     node.command.serialized_contexts.push_back(context->legacy_stream->stream.context);
   }
   transfer(stream, std::move(node));

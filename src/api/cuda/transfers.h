@@ -17,6 +17,7 @@ struct CopyEnd {
   Address address = 0;
   CUmemorytype type = CU_MEMORYTYPE_UNIFIED;
   std::size_t pitch = 0;
+  CUarray array = nullptr;
 };
 
 CUDA_MEMCPY3D copy_of(const CopyEnd& to, const CopyEnd& from, std::size_t width,
@@ -30,8 +31,8 @@ Node memset_node(const Driver& driver, const CUDA_MEMSET_NODE_PARAMS& parameters
 
 // For a call that takes no stream, and so uses a default one.
 void transfer(Stream& stream, Node node);
-// Likewise, but it is in order with all work of the current context and of two devices.
-void transfer_between_devices(Stream& stream, Node node, int to, int from);
+// Likewise, but it is in order with all work of the current context and of two others.
+void transfer_between(Stream& stream, Node node, const Context& to, const Context& from);
 // For a call that takes one.
 void transfer_async(Stream& stream, Node node);
 

@@ -1,37 +1,27 @@
 // Adding a node to a graph.
 #include <cuda_runtime_api.h>
 
+#include "api/cuda/memory.h"
 #include "api/cudart/nodes.h"
 
 namespace gridlock::cudart {
-namespace {
-
-struct Position {
-  cudaGraphNode_t* result;
-  cudaGraph_t graph;
-  const cudaGraphNode_t* dependencies;
-  std::size_t count;
-};
-
-void add(const Position& at, Node node) {
-  cudaGraphNode_t& result = pointee(at.result);
-  result = add_node(core().graphs[at.graph], nodes_at(at.dependencies, at.count), std::move(node));
-}
-
-}  // namespace
 
 extern "C" {
 
 cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                    const cudaGraphNode_t* after, std::size_t count,
                                    const cudaMemcpy3DParms* parameters) {
-  return call(__func__, [&] { add({node, graph, after, count}, copy_node(pointee(parameters))); });
+  return call(__func__, [&] {
+    add_node(core(), {node, graph, after, count}, copy_node(pointee(parameters)));
+  });
 }
 
 cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph,
                                      const cudaGraphNode_t* after, std::size_t count, void* to,
                                      const void* from, std::size_t bytes, cudaMemcpyKind kind) {
-  return call(__func__, [&] { add({node, graph, after, count}, copy_1d(to, from, bytes, kind)); });
+  return call(__func__, [&] {
+    add_node(core(), {node, graph, after, count}, copy_1d(to, from, bytes, kind));
+  });
 }
 
 cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node, cudaGraph_t graph,
@@ -39,7 +29,8 @@ cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node, cudaGraph_t gr
                                            const void* symbol, const void* from, std::size_t bytes,
                                            std::size_t offset, cudaMemcpyKind kind) {
   return call(__func__, [&] {
-    add({node, graph, after, count}, copy_to_symbol(symbol, from, bytes, offset, kind));
+    add_node(core(), {node, graph, after, count},
+             copy_to_symbol(symbol, from, bytes, offset, kind));
   });
 }
 
@@ -48,7 +39,8 @@ cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t* node, cudaGraph_t 
                                              void* to, const void* symbol, std::size_t bytes,
                                              std::size_t offset, cudaMemcpyKind kind) {
   return call(__func__, [&] {
-    add({node, graph, after, count}, copy_from_symbol(to, symbol, bytes, offset, kind));
+    add_node(core(), {node, graph, after, count},
+             copy_from_symbol(to, symbol, bytes, offset, kind));
   });
 }
 
@@ -56,21 +48,23 @@ cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                    const cudaGraphNode_t* after, std::size_t count,
                                    const cudaMemsetParams* parameters) {
   return call(__func__, [&] {
-    add({node, graph, after, count}, memset_node(pointee(parameters)));
+    add_node(core(), {node, graph, after, count}, memset_node(pointee(parameters)));
   });
 }
 
 cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                  const cudaGraphNode_t* after, std::size_t count,
                                  const cudaHostNodeParams* parameters) {
-  return call(__func__, [&] { add({node, graph, after, count}, host_node(pointee(parameters))); });
+  return call(__func__, [&] {
+    add_node(core(), {node, graph, after, count}, host_node(pointee(parameters)));
+  });
 }
 
 cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                         const cudaGraphNode_t* after, std::size_t count,
                                         cudaEvent_t event) {
   return call(__func__, [&] {
-    add({node, graph, after, count}, event_node(cudaGraphNodeTypeEventRecord, event));
+    add_node(core(), {node, graph, after, count}, event_node(cudaGraphNodeTypeEventRecord, event));
   });
 }
 
@@ -78,7 +72,7 @@ cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                       const cudaGraphNode_t* after, std::size_t count,
                                       cudaEvent_t event) {
   return call(__func__, [&] {
-    add({node, graph, after, count}, event_node(cudaGraphNodeTypeWaitEvent, event));
+    add_node(core(), {node, graph, after, count}, event_node(cudaGraphNodeTypeWaitEvent, event));
   });
 }
 
@@ -86,7 +80,7 @@ cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                        const cudaGraphNode_t* after, std::size_t count,
                                        cudaGraph_t child) {
   return call(__func__, [&] {
-    add({node, graph, after, count}, child_node(core().graphs[child]));
+    add_node(core(), {node, graph, after, count}, child_node(core().graphs[child]));
   });
 }
 
@@ -94,28 +88,27 @@ cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                    const cudaGraphNode_t* after, std::size_t count,
                                    const cudaKernelNodeParams* parameters) {
   return call(__func__, [&] {
-    add({node, graph, after, count}, kernel_node(pointee(parameters)));
+    add_node(core(), {node, graph, after, count}, kernel_node(pointee(parameters)));
   });
 }
 
 cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                   const cudaGraphNode_t* after, std::size_t count) {
-  return call(__func__, [&] { add({node, graph, after, count}, {}); });
+  return call(__func__, [&] { add_node(core(), {node, graph, after, count}, {}); });
 }
 
 cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                      const cudaGraphNode_t* after, std::size_t count,
                                      cudaMemAllocNodeParams* parameters) {
   return call(__func__, [&] {
-    add({node, graph, after, count},
-        allocation_node(pointee(parameters).bytesize, pointee(parameters).dptr));
+    add_node(core(), {node, graph, after, count}, allocation_node(context(), pointee(parameters)));
   });
 }
 
 cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                     const cudaGraphNode_t* after, std::size_t count,
                                     void* pointer) {
-  return call(__func__, [&] { add({node, graph, after, count}, free_node(pointer)); });
+  return call(__func__, [&] { add_node(core(), {node, graph, after, count}, free_node(pointer)); });
 }
 
 }  // extern "C"

@@ -12,6 +12,13 @@ Node peer_node(void* to, int to_device, const void* from, int from_device, std::
   return copy_1d(to, from, bytes, cudaMemcpyDeviceToDevice);
 }
 
+Node peer_node(const cudaMemcpy3DPeerParms& box) {
+  require_device(box.dstDevice);
+  require_device(box.srcDevice);
+  return copy_node({box.srcArray, box.srcPos, box.srcPtr, box.dstArray, box.dstPos, box.dstPtr,
+                    box.extent, cudaMemcpyDeviceToDevice});
+}
+
 }  // namespace
 
 extern "C" {
@@ -80,8 +87,8 @@ cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, std::size_t 
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device,
                            std::size_t bytes) {
   return call(__func__, [&] {
-    transfer_between_devices(stream_of(nullptr), peer_node(to, to_device, from, from_device, bytes),
-                             to_device, from_device);
+    transfer_between(stream_of(nullptr), peer_node(to, to_device, from, from_device, bytes),
+                     primary_context(core(), to_device), primary_context(core(), from_device));
   });
 }
 
@@ -90,6 +97,18 @@ cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int f
   return call(__func__, [&] {
     transfer_async(stream_of(stream), peer_node(to, to_device, from, from_device, bytes));
   });
+}
+
+cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* given) {
+  return call(__func__, [&] {
+    const cudaMemcpy3DPeerParms& box = pointee(given);
+    transfer_between(stream_of(nullptr), peer_node(box), primary_context(core(), box.dstDevice),
+                     primary_context(core(), box.srcDevice));
+  });
+}
+
+cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* box, cudaStream_t stream) {
+  return call(__func__, [&] { transfer_async(stream_of(stream), peer_node(pointee(box))); });
 }
 
 cudaError_t cudaMemset(void* to, int value, std::size_t bytes) {

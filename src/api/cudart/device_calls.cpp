@@ -29,7 +29,7 @@ cudaError_t cudaDriverGetVersion(int* version) {
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return query(__func__, [&] { pointee(count) = static_cast<int>(api::device_count()); });
+  return query(__func__, [&] { pointee(count) = static_cast<int>(api::tell_device_count()); });
 }
 
 cudaError_t cudaGetDevice(int* ordinal) {
@@ -72,8 +72,29 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int ordinal, int peer) {
   return query(__func__, [&] {
     require_device(ordinal);
     require_device(peer);
-    pointee(can) = 0;
+    pointee(can) = ordinal != peer ? 1 : 0;
   });
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
+  return call(__func__,
+              [&] { enable_peer_access(context(), primary_context(core(), peer), flags); });
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+  return call(__func__, [&] { disable_peer_access(context(), primary_context(core(), peer)); });
+}
+
+cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attribute, int ordinal,
+                                      int peer) {
+  return query(__func__, [&] {
+    pointee(value) = peer_attribute(device_at(core(), ordinal), device_at(core(), peer), attribute);
+  });
+}
+
+cudaError_t cudaDeviceGetByPCIBusId(int* ordinal, const char* bus_id) {
+  return query(__func__,
+               [&] { pointee(ordinal) = ordinal_with_bus_id(bus_id, api::device_count()); });
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {

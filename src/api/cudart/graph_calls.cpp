@@ -1,7 +1,9 @@
 // Whole graphs: making, copying, updating and launching them.
 #include <cuda_runtime_api.h>
 
-#include "api/common/process.h"
+#include "api/cuda/conditions.h"
+#include "api/cuda/graph_launch.h"
+#include "api/cuda/memory.h"
 #include "api/cuda/streams.h"
 #include "api/cudart/call.h"
 
@@ -106,15 +108,26 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t graph, cudaStream_t stream) {
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
+  return call(__func__, [&] { as_graph_launch([&] { launch_graph(graph, stream_of(stream)); }); });
+}
+
+cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* result, cudaGraph_t graph,
+                                             unsigned initial, unsigned flags) {
+  return call(__func__,
+              [&] { pointee(result) = create_condition(core().graphs[graph], initial, flags); });
+}
+
+cudaError_t cudaDeviceGetGraphMemAttribute(int ordinal, cudaGraphMemAttributeType attribute,
+                                           void* value) {
   return call(__func__, [&] {
-    try {
-      launch_graph(core().executable_graphs[graph], uncaptured(stream_of(stream)));
-    } catch (Failure& failure) {
-      failure.harm.undone = {{api::UndoneWork::Kind::kGraph}};
-      throw;
-    }
-    api::work_succeeded(api::UndoneWork::Kind::kGraph);
+    pointee(static_cast<std::uint64_t*>(value)) =
+        graph_memory_attribute(core(), ordinal, attribute);
   });
+}
+
+cudaError_t cudaDeviceSetGraphMemAttribute(int ordinal, cudaGraphMemAttributeType attribute,
+                                           void* value) {
+  return call(__func__, [&] { reset_graph_memory_peak(core(), ordinal, attribute, value); });
 }
 
 // Graphs keep no memory that was freed.

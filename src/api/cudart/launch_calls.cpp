@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/cuda/occupancy.h"
 #include "api/cudart/nodes.h"
 #include "api/cudart/registry.h"
 #include "host/stack.h"
@@ -61,9 +62,8 @@ cudaError_t launch_plainly(const void* function, const cudaLaunchConfig_t& confi
   return line ? statement("the launch", line, body) : call("cudaLaunchKernel", body);
 }
 
-std::uint32_t blocks_that_fit(const Function& function, const cudaLaunchConfig_t& config) {
-  const dim3 block = config.blockDim;
-  return blocks_per_device(function, volume({block.x, block.y, block.z}), config.dynamicSmemBytes);
+Dim3 block_in(const cudaLaunchConfig_t& config) {
+  return {config.blockDim.x, config.blockDim.y, config.blockDim.z};
 }
 
 }  // namespace
@@ -99,7 +99,8 @@ void __cudaRegisterManagedVar(void** handle, void** pointer, char*, const char* 
 
 // Called before the host first uses a __managed__ variable.
 char __cudaInitModule(void** handle) {
-  return static_cast<char>(query(__func__, [&] { module_of(binary_of(handle)); }) == cudaSuccess);
+  return static_cast<char>(query(__func__, [&] { module_of(any_context(), binary_of(handle)); }) ==
+                           cudaSuccess);
 }
 
 // This is called from the user's own line, and the launch from a stub of nvcc's.
@@ -126,17 +127,18 @@ cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, std::size_t* sha
   return cudaSuccess;
 }
 
-// A kernel's handle is the address of its host function.
+// This handle goes only to __cudaLaunchKernel, which takes a host function too.
 cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* function) {
   *kernel = static_cast<cudaKernel_t>(const_cast<void*>(function));
   return cudaSuccess;
 }
 
 cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* function) {
-  return query(__func__, [&] {
-    require_kernel(function);
-    __cudaGetKernel(&pointee(kernel), function);
-  });
+  return query(__func__, [&] { pointee(kernel) = kernel_handle(function); });
+}
+
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t* result, const void* function) {
+  return call(__func__, [&] { pointee(result) = function_handle(function); });
 }
 
 cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
@@ -192,11 +194,11 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
 }
 
 cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache) {
-  return call(__func__, [&] { require_kernel(function); });
+  return call(__func__, [&] { function_handle(function); });
 }
 
 cudaError_t cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig) {
-  return call(__func__, [&] { require_kernel(function); });
+  return call(__func__, [&] { function_handle(function); });
 }
 
 cudaError_t cudaFuncGetName(const char** name, const void* function) {
@@ -230,22 +232,21 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(std::size_t* bytes, const 
 }
 
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, const void* function,
-                                                 const cudaLaunchConfig_t* config) {
+                                                 const cudaLaunchConfig_t* given) {
   return call(__func__, [&] {
-    const Function& kernel = function_at(function);
+    const cudaLaunchConfig_t& config = pointee(given);
     pointee(size) = static_cast<int>(
-        std::min(blocks_that_fit(kernel, pointee(config)), kernel.max_cluster_blocks()));
+        largest_cluster(function_at(function), block_in(config), config.dynamicSmemBytes));
   });
 }
 
 cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* function,
-                                           const cudaLaunchConfig_t* config) {
+                                           const cudaLaunchConfig_t* given) {
   return call(__func__, [&] {
-    const Function& kernel = function_at(function);
-    std::uint64_t blocks = volume(kernel.required_cluster());
-    if (blocks == 0) blocks = volume(options_in(pointee(config)).cluster.value_or(Dim3{}));
-    if (blocks == 0) fail(cudaErrorInvalidClusterSize, "the launch has no cluster size");
-    pointee(clusters) = static_cast<int>(blocks_that_fit(kernel, pointee(config)) / blocks);
+    const cudaLaunchConfig_t& config = pointee(given);
+    pointee(clusters) =
+        static_cast<int>(clusters_per_device(function_at(function), block_in(config),
+                                             config.dynamicSmemBytes, options_in(config).cluster));
   });
 }
 

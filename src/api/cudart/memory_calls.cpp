@@ -2,9 +2,9 @@
 #include <cuda_runtime_api.h>
 
 #include "api/cuda/memory.h"
+#include "api/cuda/pointers.h"
 #include "api/cuda/streams.h"
 #include "api/cudart/registry.h"
-#include "base/unsupported.h"
 
 namespace gridlock::cudart {
 namespace {
@@ -92,9 +92,10 @@ cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* result, const void* pointer) {
   return call(__func__, [&] {
     cudaPointerAttributes& attributes = pointee(result);
-    const Allocation* const allocation = core().platform.find(address_of(pointer));
+    const std::optional<PointerInfo> found = describe_pointer(core(), address_of(pointer));
+    const Allocation* const allocation = found ? found->allocation : nullptr;
     const bool is_known = allocation != nullptr;
-    attributes.device = is_known ? static_cast<int>(allocation->device) : cudaInvalidDeviceId;
+    attributes.device = found ? static_cast<int>(found->device) : cudaInvalidDeviceId;
     attributes.devicePointer = is_known ? const_cast<void*>(pointer) : nullptr;
     attributes.hostPointer =
         !is_known || allocation->host_visible() ? const_cast<void*>(pointer) : nullptr;
@@ -140,10 +141,7 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
   return call(__func__, [&] {
-    if (pointee(properties).location.type != cudaMemLocationTypeDevice) {
-      throw Unsupported("a memory pool that is not on the device is not supported");
-    }
-    pointee(pool) = create_pool(primary_context(core(), properties->location.id));
+    pointee(pool) = create_pool(context(), std::bit_cast<CUmemPoolProps>(pointee(properties)));
   });
 }
 
@@ -152,17 +150,17 @@ cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
 }
 
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int ordinal) {
-  return call(__func__, [&] { pointee(pool) = primary_context(core(), ordinal).default_pool; });
+  return call(__func__, [&] { pointee(pool) = context_used_on(ordinal).default_pool; });
 }
 
 cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int ordinal) {
-  return call(__func__, [&] { pointee(pool) = primary_context(core(), ordinal).current_pool; });
+  return call(__func__, [&] { pointee(pool) = context_used_on(ordinal).current_pool; });
 }
 
 cudaError_t cudaDeviceSetMemPool(int ordinal, cudaMemPool_t pool) {
   return call(__func__, [&] {
     core().pools.share(pool);
-    primary_context(core(), ordinal).current_pool = pool;
+    context_used_on(ordinal).current_pool = pool;
   });
 }
 
@@ -178,7 +176,7 @@ cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t handle, cudaMemPoolAttr attrib
   });
 }
 
-// A pool keeps nothing that was freed, and every device can always reach it.
+// A pool keeps nothing that was freed.
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, std::size_t) {
   return call(__func__, [&] { core().pools.share(pool); });
 }
@@ -186,8 +184,16 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, std::size_t) {
 cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc* rights,
                                  std::size_t count) {
   return call(__func__, [&] {
-    core().pools.share(pool);
-    for (std::size_t i = 0; i < count; ++i) require_device((&pointee(rights))[i].location.id);
+    set_pool_access(core(), pool,
+                    rights_at(reinterpret_cast<const CUmemAccessDesc*>(rights), count));
+  });
+}
+
+cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t pool,
+                                 cudaMemLocation* location) {
+  return call(__func__, [&] {
+    pointee(flags) = static_cast<cudaMemAccessFlags>(
+        pool_access(core().pools[pool], std::bit_cast<CUmemLocation>(pointee(location))));
   });
 }
 

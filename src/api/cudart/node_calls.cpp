@@ -1,23 +1,11 @@
 // Reading and changing the parameters of a node, in a graph or in an executable graph.
 #include <cuda_runtime_api.h>
 
+#include <bit>
+
 #include "api/cudart/nodes.h"
 
 namespace gridlock::cudart {
-namespace {
-
-Vertex& executable(cudaGraphExec_t graph, cudaGraphNode_t node) {
-  return core().executable_graphs[graph].clone_of(node);
-}
-
-template <class Parameters>
-const Parameters& parameters_of(cudaGraphNode_t node) {
-  const auto* const parameters = std::get_if<Parameters>(&core().vertices[node].node.parameters);
-  require(parameters != nullptr, "the node is of another type");
-  return *parameters;
-}
-
-}  // namespace
 
 extern "C" {
 
@@ -26,29 +14,20 @@ cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodePar
               [&] { pointee(parameters) = to_runtime(kernel_parameters(core().vertices[node])); });
 }
 
-cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
-                                         const cudaKernelNodeParams* parameters) {
-  return call(__func__, [&] {
-    Vertex& vertex = core().vertices[node];
-    set_kernel(vertex, to_driver(pointee(parameters)), options_of(launch_of(vertex)));
-  });
+cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams* kernel) {
+  return call(__func__, [&] { set_kernel(core().vertices[node], to_driver(pointee(kernel))); });
 }
 
 cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,
-                                             const cudaKernelNodeParams* parameters) {
-  return call(__func__, [&] {
-    Vertex& vertex = executable(graph, node);
-    set_kernel(vertex, to_driver(pointee(parameters)), options_of(launch_of(vertex)));
-  });
+                                             const cudaKernelNodeParams* kernel) {
+  return call(__func__, [&] { set_kernel(executable(graph, node), to_driver(pointee(kernel))); });
 }
 
 cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t node, cudaLaunchAttributeID id,
                                             const cudaLaunchAttributeValue* value) {
   return call(__func__, [&] {
-    Vertex& vertex = core().vertices[node];
-    LaunchOptions options = options_of(launch_of(vertex));
-    set_option(options, id, pointee(value));
-    set_kernel(vertex, kernel_parameters(vertex), options);
+    set_kernel_option(core().vertices[node], static_cast<CUlaunchAttributeID>(id),
+                      std::bit_cast<CUlaunchAttributeValue>(pointee(value)));
   });
 }
 
@@ -64,12 +43,7 @@ cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t no
 }
 
 cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t graph, cudaGraphNode_t node, unsigned enabled) {
-  return call(__func__, [&] {
-    Vertex& vertex = executable(graph, node);
-    require(vertex.node.type <= CU_GRAPH_NODE_TYPE_MEMSET,
-            "only a kernel, copy or memset can be turned off");
-    vertex.enabled = enabled != 0;
-  });
+  return call(__func__, [&] { set_enabled(executable(graph, node), enabled != 0); });
 }
 
 cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t graph, cudaGraphNode_t node,
@@ -78,33 +52,35 @@ cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t graph, cudaGraphNode_t node,
 }
 
 cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t* graph) {
-  return call(__func__, [&] {
-    const std::shared_ptr<Graph>& child = core().vertices[node].node.child;
-    require(child != nullptr, "the node is of another type");
-    pointee(graph) = add_graph(child);
-  });
+  return call(__func__, [&] { pointee(graph) = child_graph_of(core().vertices[node]); });
 }
 
 cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms* result) {
-  return call(__func__, [&] { pointee(result) = to_runtime(parameters_of<CUDA_MEMCPY3D>(node)); });
+  return call(__func__, [&] {
+    pointee(result) = to_runtime(parameters_of<CUDA_MEMCPY3D>(core().vertices[node]));
+  });
 }
 
 cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams* result) {
-  return call(__func__,
-              [&] { pointee(result) = to_runtime(parameters_of<CUDA_MEMSET_NODE_PARAMS>(node)); });
+  return call(__func__, [&] {
+    pointee(result) = to_runtime(parameters_of<CUDA_MEMSET_NODE_PARAMS>(core().vertices[node]));
+  });
 }
 
 cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams* result) {
-  return call(__func__,
-              [&] { pointee(result) = to_runtime(parameters_of<CUDA_HOST_NODE_PARAMS>(node)); });
+  return call(__func__, [&] {
+    pointee(result) = to_runtime(parameters_of<CUDA_HOST_NODE_PARAMS>(core().vertices[node]));
+  });
 }
 
 cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* result) {
-  return call(__func__, [&] { pointee(result) = parameters_of<cudaEvent_t>(node); });
+  return call(__func__,
+              [&] { pointee(result) = parameters_of<cudaEvent_t>(core().vertices[node]); });
 }
 
 cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t* result) {
-  return call(__func__, [&] { pointee(result) = parameters_of<cudaEvent_t>(node); });
+  return call(__func__,
+              [&] { pointee(result) = parameters_of<cudaEvent_t>(core().vertices[node]); });
 }
 
 cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node,

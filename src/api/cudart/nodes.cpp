@@ -7,7 +7,9 @@
 #include <bit>
 #include <utility>
 
+#include "api/cuda/conditions.h"
 #include "api/cuda/memory.h"
+#include "api/cudart/arrays.h"
 #include "api/cudart/registry.h"
 #include "base/unsupported.h"
 
@@ -23,24 +25,42 @@ constexpr std::array<std::pair<CUmemorytype, CUmemorytype>, 5> kDirections{{
     {CU_MEMORYTYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED},
 }};
 
-void require_direction(bool is_possible) {
-  if (!is_possible) fail(cudaErrorInvalidMemcpyDirection, "the kind of the copy is wrong");
+// What one step along x is at each end, and across the box.
+struct Units {
+  std::size_t to = 1;
+  std::size_t from = 1;
+  std::size_t box() const { return std::max(to, from); }
+};
+
+Units units_of(CUarray to, CUarray from) {
+  const auto unit = [](CUarray array) {
+    return array ? core().arrays[array].image.format.bytes() : 1;
+  };
+  require(to == nullptr || from == nullptr || unit(to) == unit(from),
+          "the two arrays have texels of different sizes");
+  return {unit(to), unit(from)};
 }
 
-CUDA_MEMCPY3D to_driver(const cudaMemcpy3DParms& given) {
-  require(given.srcArray == nullptr && given.dstArray == nullptr, "there is no such array");
-  require_direction(static_cast<unsigned>(given.kind) < kDirections.size());
+CopyEnd end_of(cudaArray_t array, const cudaPitchedPtr& rows, CUmemorytype type) {
+  if (array == nullptr) return {address_of(rows.ptr), type, rows.pitch};
+  require(rows.ptr == nullptr, "one end of the copy has both an array and a pointer");
+  return {.type = CU_MEMORYTYPE_ARRAY, .array = cudart::to_driver(array)};
+}
+
+CUDA_MEMCPY3D copy_to_driver(const cudaMemcpy3DParms& given) {
+  require_direction(given.kind, given.dstArray != nullptr, given.srcArray != nullptr);
   const auto [from, to] = kDirections[given.kind];
-  CUDA_MEMCPY3D copy = copy_of({address_of(given.dstPtr.ptr), to, given.dstPtr.pitch},
-                               {address_of(given.srcPtr.ptr), from, given.srcPtr.pitch},
-                               given.extent.width, given.extent.height);
+  CUDA_MEMCPY3D copy = copy_of(end_of(given.dstArray, given.dstPtr, to),
+                               end_of(given.srcArray, given.srcPtr, from), 0, given.extent.height);
+  const Units units = units_of(copy.dstArray, copy.srcArray);
+  copy.WidthInBytes = given.extent.width * units.box();
   copy.Depth = given.extent.depth;
   copy.dstHeight = given.dstPtr.ysize;
-  copy.dstXInBytes = given.dstPos.x;
+  copy.dstXInBytes = given.dstPos.x * units.to;
   copy.dstY = given.dstPos.y;
   copy.dstZ = given.dstPos.z;
   copy.srcHeight = given.srcPtr.ysize;
-  copy.srcXInBytes = given.srcPos.x;
+  copy.srcXInBytes = given.srcPos.x * units.from;
   copy.srcY = given.srcPos.y;
   copy.srcZ = given.srcPos.z;
   return copy;
@@ -57,6 +77,14 @@ void* symbol_bytes(const void* symbol, std::size_t bytes, std::size_t offset) {
 }
 
 }  // namespace
+
+void require_direction(cudaMemcpyKind kind, bool is_to_device, bool is_from_device) {
+  if (static_cast<unsigned>(kind) >= kDirections.size() ||
+      (is_from_device && kDirections[kind].first == CU_MEMORYTYPE_HOST) ||
+      (is_to_device && kDirections[kind].second == CU_MEMORYTYPE_HOST)) {
+    fail(cudaErrorInvalidMemcpyDirection, "the kind of the copy is wrong");
+  }
+}
 
 CUDA_KERNEL_NODE_PARAMS to_driver(const cudaKernelNodeParams& kernel) {
   const dim3 grid = kernel.gridDim, block = kernel.blockDim;
@@ -91,11 +119,14 @@ cudaMemcpy3DParms to_runtime(const CUDA_MEMCPY3D& copy) {
   const CopyEnd from = source_of(copy), to = target_of(copy);
   const auto* const direction = std::ranges::find(kDirections, std::pair(from.type, to.type));
   cudaMemcpy3DParms given{};
-  given.srcPos = {copy.srcXInBytes, copy.srcY, copy.srcZ};
+  if (from.type == CU_MEMORYTYPE_ARRAY) given.srcArray = to_runtime(from.array);
+  if (to.type == CU_MEMORYTYPE_ARRAY) given.dstArray = to_runtime(to.array);
+  const Units units = units_of(to_driver(given.dstArray), to_driver(given.srcArray));
+  given.srcPos = {copy.srcXInBytes / units.from, copy.srcY, copy.srcZ};
   given.srcPtr = {pointer_to(from.address), from.pitch, copy.WidthInBytes, copy.srcHeight};
-  given.dstPos = {copy.dstXInBytes, copy.dstY, copy.dstZ};
+  given.dstPos = {copy.dstXInBytes / units.to, copy.dstY, copy.dstZ};
   given.dstPtr = {pointer_to(to.address), to.pitch, copy.WidthInBytes, copy.dstHeight};
-  given.extent = {copy.WidthInBytes, copy.Height, copy.Depth};
+  given.extent = {copy.WidthInBytes / units.box(), copy.Height, copy.Depth};
   given.kind = direction == kDirections.end()
                    ? cudaMemcpyDefault
                    : static_cast<cudaMemcpyKind>(direction - kDirections.begin());
@@ -117,7 +148,7 @@ void set_option(LaunchOptions& options, cudaLaunchAttributeID id,
 }
 
 Node copy_node(const cudaMemcpy3DParms& parameters) {
-  return copy_node(core(), to_driver(parameters));
+  return copy_node(core(), copy_to_driver(parameters));
 }
 
 Node copy_2d(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
@@ -137,14 +168,14 @@ Node copy_1d(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind)
 Node copy_to_symbol(const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
                     cudaMemcpyKind kind) {
   void* const to = symbol_bytes(symbol, bytes, offset);
-  require_direction(kind != cudaMemcpyHostToHost && kind != cudaMemcpyDeviceToHost);
+  require_direction(kind, true, false);
   return copy_1d(to, from, bytes, kind);
 }
 
 Node copy_from_symbol(void* to, const void* symbol, std::size_t bytes, std::size_t offset,
                       cudaMemcpyKind kind) {
   const void* const from = symbol_bytes(symbol, bytes, offset);
-  require_direction(kind != cudaMemcpyHostToHost && kind != cudaMemcpyHostToDevice);
+  require_direction(kind, false, true);
   return copy_1d(to, from, bytes, kind);
 }
 
@@ -172,13 +203,6 @@ Node event_node(cudaGraphNodeType type, cudaEvent_t event) {
   return event_node(core(), static_cast<CUgraphNodeType>(type), event);
 }
 
-Node allocation_node(std::size_t bytes, void*& pointer) {
-  Address address = 0;
-  Node node = allocation_node(context(), bytes, address);
-  pointer = pointer_to(address);
-  return node;
-}
-
 Node free_node(const void* pointer) { return free_node(core(), address_of(pointer)); }
 
 Node any_node(cudaGraphNodeParams& any) {
@@ -202,11 +226,15 @@ Node any_node(cudaGraphNodeParams& any) {
     case cudaGraphNodeTypeEventRecord:
       return event_node(any.type, any.eventRecord.event);
     case cudaGraphNodeTypeMemAlloc:
-      return allocation_node(any.alloc.bytesize, any.alloc.dptr);
+      return allocation_node(context(), any.alloc);
     case cudaGraphNodeTypeMemFree:
       return free_node(any.free.dptr);
+    case cudaGraphNodeTypeConditional:
+      return conditional_node(context(), any.conditional.handle,
+                              static_cast<CUgraphConditionalNodeType>(any.conditional.type),
+                              any.conditional.size);
     default:
-      throw Unsupported("conditional and semaphore nodes of a graph are not supported");
+      throw Unsupported("a graph's nodes for semaphores are not supported");
   }
 }
 

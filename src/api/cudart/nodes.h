@@ -18,6 +18,8 @@ cudaHostNodeParams to_runtime(const CUDA_HOST_NODE_PARAMS& host);
 void set_option(LaunchOptions& options, cudaLaunchAttributeID id,
                 const cudaLaunchAttributeValue& value);
 
+// Fails the call if there is no such kind, or it puts on the host an end that can't be there.
+void require_direction(cudaMemcpyKind kind, bool is_to_device, bool is_from_device);
 Node copy_node(const cudaMemcpy3DParms& parameters);
 Node copy_2d(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
              std::size_t width, std::size_t height, cudaMemcpyKind kind);
@@ -32,7 +34,6 @@ Node memset_node(const cudaPitchedPtr& to, int value, const cudaExtent& extent);
 Node kernel_node(const cudaKernelNodeParams& parameters);
 Node host_node(const cudaHostNodeParams& parameters);
 Node event_node(cudaGraphNodeType type, cudaEvent_t event);
-Node allocation_node(std::size_t bytes, void*& pointer);
 Node free_node(const void* pointer);
 Node any_node(cudaGraphNodeParams& any);
 

@@ -7,6 +7,7 @@
 
 #include "api/common/process.h"
 #include "api/cuda/images.h"
+#include "api/cuda/libraries.h"
 
 namespace gridlock::cudart {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 struct Symbol {
   FatBinary* binary;
   std::string name;
+  CUkernel kernel = nullptr;  // once it is asked for
 };
 
 struct Registry {
@@ -34,13 +36,21 @@ Registry& registry() {
                   name, context().target().number()));
 }
 
-const Symbol& kernel_symbol(const void* host_function) {
+Symbol& kernel_symbol(const void* host_function) {
   const auto found = registry().functions.find(host_function);
   if (found == registry().functions.end()) {
     fail(host_function == nullptr ? cudaErrorInvalidDeviceFunction : cudaErrorInvalidResourceHandle,
          "the function is no kernel");
   }
   return found->second;
+}
+
+CUfunction registered_function(Context& context, const void* host_function) {
+  const Symbol& symbol = kernel_symbol(host_function);
+  CUfunction function = find_function(core(), module_of(context, *symbol.binary), symbol.name);
+  if (function == nullptr) missing_from_ptx("the kernel " + symbol.name);
+  core().functions[function].host_function = host_function;
+  return function;
 }
 
 }  // namespace
@@ -73,15 +83,27 @@ void register_variable(FatBinary& binary, const void* host_variable, const char*
   registry().variables.try_emplace(host_variable, Symbol{&binary, name});
 }
 
-void require_kernel(const void* host_function) { kernel_symbol(host_function); }
+CUkernel kernel_handle(const void* host_function) {
+  Symbol& symbol = kernel_symbol(host_function);
+  if (symbol.kernel != nullptr) return symbol.kernel;
+  const auto function = [=](Context& context) {
+    return registered_function(context, host_function);
+  };
+  return symbol.kernel =
+             core().kernels.add(std::make_shared<Kernel>(Kernel{nullptr, symbol.name, function}));
+}
 
-CUmodule module_of(FatBinary& binary) {
-  // The host has one pointer to each managed variable, so there can be only one such module.
+CUmodule module_of(Context& current, FatBinary& binary) {
+  // The host has one pointer to each managed variable, so all such modules share those.
   const bool is_permanent = !binary.managed_pointers.empty();
-  Context& current = any_context();
-  CUmodule& handle = binary.modules[is_permanent ? nullptr : &current];
+  const auto ordinal = static_cast<int>(current.device.ordinal);
+  CUmodule& handle = binary.modules[is_permanent ? &primary_context(core(), ordinal) : &current];
   if (core().modules.contains(handle)) return handle;
-  handle = load_module(current, ptx_in_image(binary.wrapper));
+  const Module* twin = nullptr;
+  for (const auto& [owner, other] : binary.modules) {
+    if (is_permanent && core().modules.contains(other)) twin = &core().modules[other];
+  }
+  handle = load_module(current, ptx_in_image(binary.wrapper), twin);
   Module& module = core().modules[handle];
   module.is_permanent = is_permanent;
   for (const auto& [pointer, name] : binary.managed_pointers) {
@@ -93,11 +115,11 @@ CUmodule module_of(FatBinary& binary) {
 }
 
 CUfunction function_handle(const void* host_function) {
-  const Symbol& symbol = kernel_symbol(host_function);
-  CUfunction function = find_function(core(), module_of(*symbol.binary), symbol.name);
-  if (function == nullptr) missing_from_ptx("the kernel " + symbol.name);
-  core().functions[function].host_function = host_function;
-  return function;
+  if (!registry().functions.contains(host_function)) {
+    CUfunction given = function_of(static_cast<CUfunction>(const_cast<void*>(host_function)));
+    if (core().functions.contains(given)) return given;
+  }
+  return registered_function(any_context(), host_function);
 }
 
 Function& function_at(const void* host_function) {
@@ -107,9 +129,9 @@ Function& function_at(const void* host_function) {
 const memory::Allocation& variable_at(const void* host_variable) {
   const auto found = registry().variables.find(host_variable);
   if (found != registry().variables.end()) {
-    const auto& [binary, name] = found->second;
+    const std::string& name = found->second.name;
     const memory::Allocation* const variable =
-        core().modules[module_of(*binary)].loaded.code->variable(name);
+        core().modules[module_of(any_context(), *found->second.binary)].loaded.code->variable(name);
     if (variable == nullptr) missing_from_ptx("the variable " + name);
     return *variable;
   }

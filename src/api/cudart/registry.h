@@ -21,10 +21,12 @@ FatBinary& register_fat_binary(const void* wrapper);
 void unregister_fat_binary(const FatBinary& binary);
 void register_function(FatBinary& binary, const void* host_function, const char* name);
 void register_variable(FatBinary& binary, const void* host_variable, const char* name);
-void require_kernel(const void* host_function);
+CUkernel kernel_handle(const void* host_function);
+
+CUmodule module_of(Context& current, FatBinary& binary);
 
 // These are the current context's, and load the module if they must.
-CUmodule module_of(FatBinary& binary);
+// In the place of a host function, a program may give the handle of a kernel or of a function.
 CUfunction function_handle(const void* host_function);
 Function& function_at(const void* host_function);
 const memory::Allocation& variable_at(const void* host_variable);

@@ -157,10 +157,9 @@ cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph
                                           const cudaGraphEdgeData*, std::size_t count,
                                           cudaStreamCaptureMode mode) {
   return call(__func__, [&] {
-    core().graphs.share(graph);
-    const auto frontier = nodes_at(dependencies, count);
-    begin_capture(stream_of(stream), graph, static_cast<CUstreamCaptureMode>(mode));
-    stream_of(stream).frontier.assign(frontier.begin(), frontier.end());
+    require(graph != nullptr, "the graph is null");
+    begin_capture(stream_of(stream), graph, static_cast<CUstreamCaptureMode>(mode),
+                  nodes_at(dependencies, count));
   });
 }
 

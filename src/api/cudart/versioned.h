@@ -14,7 +14,6 @@ cudaError_t device_properties(void* properties, int ordinal);
 cudaError_t prefetch(const void* pointer, std::size_t bytes, cudaStream_t stream);
 cudaError_t advise(const void* pointer, std::size_t bytes);
 
-// Every edge orders its two nodes fully, so edge data is ignored, and read back as zeros.
 cudaError_t capture_info(cudaStream_t stream, cudaStreamCaptureStatus* status,
                          unsigned long long* id, cudaGraph_t* graph, const cudaGraphNode_t** nodes,
                          const cudaGraphEdgeData** edges, std::size_t* count);

@@ -3,14 +3,6 @@
 #include "api/driver/call.h"
 
 namespace gridlock::driver {
-namespace {
-
-// Null stands for the current one.
-Context& context_of(CUcontext handle) {
-  return handle == nullptr ? context() : require_alive(core().contexts[handle]);
-}
-
-}  // namespace
 
 extern "C" {
 
@@ -133,6 +125,34 @@ CUresult cuCtxSetCacheConfig(CUfunc_cache cache) {
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache* cache) {
   return call(__func__, [&] { pointee(cache) = context().settings.cache; });
+}
+
+CUresult cuCtxSetFlags(unsigned flags) {
+  return query(__func__, [&] { set_flags(context(), flags); });
+}
+
+CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
+  return query(__func__, [&] { pointee(id) = address_of(context_of(handle).handle); });
+}
+
+// The version of the interface that made it, which has been the same since CUDA 3.2.
+CUresult cuCtxGetApiVersion(CUcontext handle, unsigned* version) {
+  return query(__func__, [&] {
+    context_of(handle);
+    pointee(version) = 3020;
+  });
+}
+
+CUresult cuCtxResetPersistingL2Cache() {
+  return call(__func__, [&] { context(); });
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  return call(__func__, [&] { enable_peer_access(context(), context_of(peer), flags); });
+}
+
+CUresult cuCtxDisablePeerAccess(CUcontext peer) {
+  return call(__func__, [&] { disable_peer_access(context(), context_of(peer)); });
 }
 
 }  // extern "C"

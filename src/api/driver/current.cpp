@@ -41,6 +41,17 @@ cuda::Context& context() {
   return cuda::require_alive(*context_stack().back());
 }
 
+cuda::Context& context_of(CUcontext handle) {
+  return handle == nullptr ? context() : cuda::require_alive(core().contexts[handle]);
+}
+
+cuda::Context& context_used_on(int ordinal) {
+  const std::vector<cuda::Context*>& stack = context_stack();
+  const bool is_current =
+      !stack.empty() && static_cast<int>(stack.back()->device.ordinal) == ordinal;
+  return is_current ? context() : cuda::primary_context(core(), ordinal);
+}
+
 cuda::Context& use_primary_context(int ordinal) {
   cuda::Context& primary = cuda::primary_context(core(), ordinal);
   primary.is_used_by_runtime = true;
@@ -66,6 +77,10 @@ cuda::Stream& stream_of(CUstream handle) {
 CUfunction function_of(CUfunction handle) {
   auto* const kernel = reinterpret_cast<CUkernel>(handle);
   return core().kernels.contains(kernel) ? cuda::function_in(context(), kernel) : handle;
+}
+
+cuda::Vertex& executable(CUgraphExec graph, CUgraphNode node) {
+  return core().executable_graphs[graph].clone_of(node);
 }
 
 cuda::Failure attempt(std::string_view name, Needs needs, Body body, const memory::HostLine* line) {

@@ -16,6 +16,10 @@ void require_device(int ordinal);  // which makes neither
 std::vector<cuda::Context*>& context_stack();
 // Fails the call if there is none.
 cuda::Context& context();
+// Null stands for the current one.
+cuda::Context& context_of(CUcontext handle);
+// The current one if it is on this device, or else the device's primary one.
+cuda::Context& context_used_on(int ordinal);
 // Replaces the current context with the device's primary one, as the runtime does.
 cuda::Context& use_primary_context(int ordinal);
 // The current context, or else the first device's primary one, which becomes current.
@@ -27,6 +31,9 @@ cuda::Stream& stream_of(CUstream handle);
 // Calls that launch a function also take a library's kernel, which stands for its function in the
 // current context.
 CUfunction function_of(CUfunction handle);
+
+// What stands for the node in an executable graph.
+cuda::Vertex& executable(CUgraphExec graph, CUgraphNode node);
 
 // Refers to a lambda for the length of a call, without a copy.
 class Body {

@@ -51,7 +51,7 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
 }
 
 CUresult cuDeviceGetCount(int* count) {
-  return query(__func__, [&] { pointee(count) = static_cast<int>(api::device_count()); });
+  return query(__func__, [&] { pointee(count) = static_cast<int>(api::tell_device_count()); });
 }
 
 CUresult cuDeviceGet(CUdevice* result, int ordinal) {
@@ -96,6 +96,26 @@ CUresult cuDeviceTotalMem_v2(std::size_t* bytes, CUdevice ordinal) {
   return query(__func__, [&] {
     require_device(ordinal);
     pointee(bytes) = device::kMemoryBytes;
+  });
+}
+
+CUresult cuDeviceGetByPCIBusId(CUdevice* ordinal, const char* bus_id) {
+  return query(__func__,
+               [&] { pointee(ordinal) = ordinal_with_bus_id(bus_id, api::device_count()); });
+}
+
+CUresult cuDeviceCanAccessPeer(int* can, CUdevice ordinal, CUdevice peer) {
+  return query(__func__, [&] {
+    require_device(ordinal);
+    require_device(peer);
+    pointee(can) = ordinal != peer ? 1 : 0;
+  });
+}
+
+CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attribute, CUdevice ordinal,
+                                 CUdevice peer) {
+  return query(__func__, [&] {
+    pointee(value) = peer_attribute(device_at(core(), ordinal), device_at(core(), peer), attribute);
   });
 }
 

@@ -42,15 +42,11 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* given, CUfunction function, void
                           void** extra) {
   return launch_call(__func__, function, [&] {
     const CUlaunchConfig& config = pointee(given);
-    LaunchOptions options;
-    for (unsigned i = 0; i < config.numAttrs; ++i) {
-      options.set((&pointee(config.attrs))[i].id, config.attrs[i].value);
-    }
     launch(stream_of(config.hStream),
            {function, config.gridDimX, config.gridDimY, config.gridDimZ, config.blockDimX,
             config.blockDimY, config.blockDimZ, config.sharedMemBytes, arguments, extra, nullptr,
             nullptr},
-           options);
+           options_in(config));
   });
 }
 

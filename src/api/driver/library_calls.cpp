@@ -1,6 +1,4 @@
 // Libraries and their kernels, which serve every context.
-#include <algorithm>
-
 #include "api/cuda/images.h"
 #include "api/cuda/libraries.h"
 #include "api/driver/call.h"
@@ -10,12 +8,7 @@ namespace {
 
 // A kernel's attributes are those of its function in the context that is used on the device.
 Function& function_on(CUkernel kernel, CUdevice ordinal) {
-  require_device(ordinal);
-  const std::vector<Context*>& stack = context_stack();
-  const bool is_current =
-      !stack.empty() && static_cast<int>(stack.back()->device.ordinal) == ordinal;
-  return core()
-      .functions[function_in(is_current ? context() : primary_context(core(), ordinal), kernel)];
+  return core().functions[function_in(context_used_on(ordinal), kernel)];
 }
 
 }  // namespace
@@ -55,11 +48,7 @@ CUresult cuLibraryGetKernelCount(unsigned* count, CUlibrary library) {
 }
 
 CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned room, CUlibrary library) {
-  return call(__func__, [&] {
-    const std::vector<std::string>& names = core().libraries[library].kernel_names;
-    for (std::size_t i = 0; i < std::min<std::size_t>(room, names.size()); ++i)
-      (&pointee(kernels))[i] = find_kernel(core(), library, names[i]);
-  });
+  return call(__func__, [&] { write_kernels(core(), library, kernels, room); });
 }
 
 CUresult cuLibraryGetModule(CUmodule* result, CUlibrary library) {
@@ -71,6 +60,11 @@ CUresult cuLibraryGetGlobal(CUdeviceptr* address, std::size_t* bytes, CUlibrary 
   return call(__func__, [&] {
     write_variable(core().modules[module_in(context(), library)], &pointee(name), address, bytes);
   });
+}
+
+CUresult cuLibraryGetManaged(CUdeviceptr* address, std::size_t* bytes, CUlibrary library,
+                             const char* name) {
+  return cuLibraryGetGlobal(address, bytes, library, name);
 }
 
 CUresult cuKernelGetFunction(CUfunction* result, CUkernel kernel) {

@@ -1,50 +1,16 @@
 // Allocating and freeing, and what can be asked about a pointer.
 #include "api/cuda/memory.h"
+#include "api/cuda/pointers.h"
 #include "api/cuda/streams.h"
 #include "api/driver/call.h"
-#include "base/unsupported.h"
 
 namespace gridlock::driver {
 namespace {
-
-using memory::Allocation;
 
 // Unlike the runtime, the driver has no allocation of no bytes.
 std::size_t nonzero(std::size_t bytes) {
   require(bytes != 0, "the size is 0");
   return bytes;
-}
-
-template <class T>
-void write_value(void* result, T value) {
-  pointee(static_cast<T*>(result)) = value;
-}
-
-void write_attribute(void* result, CUpointer_attribute attribute, Address address) {
-  const Allocation* const allocation = core().platform.find(address);
-  // Programs ask this to tell the host's pointers from the device's, so it is no warning.
-  if (allocation == nullptr) fail(CUDA_ERROR_INVALID_VALUE, {});
-  switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      return write_value(result, allocation->kind == Allocation::Kind::kPinned
-                                     ? CU_MEMORYTYPE_HOST
-                                     : CU_MEMORYTYPE_DEVICE);
-    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
-      if (!allocation->host_visible()) fail(CUDA_ERROR_INVALID_VALUE, {});
-      [[fallthrough]];
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-      return write_value(result, address);
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-      return write_value<unsigned>(result, allocation->kind == Allocation::Kind::kManaged ? 1 : 0);
-    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-      return write_value(result, allocation->device);
-    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-      return write_value(result, allocation->address);
-    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-      return write_value(result, allocation->size);
-    default:
-      throw Unsupported("the pointer attribute " + std::to_string(attribute) + " is not supported");
-  }
 }
 
 }  // namespace
@@ -111,18 +77,6 @@ CUresult cuMemHostUnregister(void* pointer) {
   return call(__func__, [&] { unregister_host_memory(core(), address_of(pointer)); });
 }
 
-CUresult cuMemAllocAsync(CUdeviceptr* result, std::size_t bytes, CUstream handle) {
-  return call(__func__, [&] {
-    pointee(result) = 0;
-    Stream& stream = stream_of(handle);
-    *result = allocate_async(stream, bytes, stream.context.current_pool);
-  });
-}
-
-CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  return call(__func__, [&] { free_async(stream_of(stream), address); });
-}
-
 CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr* result, void* pointer, unsigned) {
   return call(__func__, [&] {
     host_visible_at(core(), address_of(pointer));
@@ -136,15 +90,59 @@ CUresult cuMemHostGetFlags(unsigned* flags, void* pointer) {
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr* start, std::size_t* bytes, CUdeviceptr address) {
   return call(__func__, [&] {
-    const Allocation* const allocation = core().platform.find(address);
-    if (allocation == nullptr) fail(CUDA_ERROR_NOT_FOUND, "the pointer is in no allocation");
-    store_if_wanted<CUdeviceptr>(start, allocation->address);
-    store_if_wanted(bytes, allocation->size);
+    const std::optional<PointerInfo> found = describe_pointer(core(), address);
+    if (!found) fail(CUDA_ERROR_NOT_FOUND, "the pointer is in no allocation");
+    store_if_wanted<CUdeviceptr>(start, found->start);
+    store_if_wanted(bytes, found->bytes);
   });
 }
 
 CUresult cuPointerGetAttribute(void* result, CUpointer_attribute attribute, CUdeviceptr address) {
-  return call(__func__, [&] { write_attribute(result, attribute, address); });
+  return call(__func__, [&] {
+    std::uint64_t unused = 0;
+    // Programs ask this to tell the host's pointers from the device's, so it is no warning.
+    if (!write_pointer_attribute(core(), address, attribute, &unused))
+      fail(CUDA_ERROR_INVALID_VALUE, {});
+    write_pointer_attribute(core(), address, attribute, result);
+  });
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** results,
+                                CUdeviceptr address) {
+  return call(__func__, [&] {
+    for (unsigned i = 0; i < count; ++i)
+      write_pointer_attribute(core(), address, (&pointee(attributes))[i], (&pointee(results))[i]);
+  });
+}
+
+CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, std::size_t bytes, CUmemLocation, unsigned,
+                               CUstream stream) {
+  return call(__func__, [&] {
+    require_managed(core(), address, bytes);
+    stream_of(stream);
+  });
+}
+
+CUresult cuMemAdvise_v2(CUdeviceptr address, std::size_t bytes, CUmem_advise, CUmemLocation) {
+  return call(__func__, [&] { require_managed(core(), address, bytes); });
+}
+
+#undef cuMemPrefetchAsync
+CUresult cuMemPrefetchAsync(CUdeviceptr address, std::size_t bytes, CUdevice, CUstream stream) {
+  return cuMemPrefetchAsync_v2(address, bytes, {}, 0, stream);
+}
+
+#undef cuMemAdvise
+CUresult cuMemAdvise(CUdeviceptr address, std::size_t bytes, CUmem_advise advice, CUdevice) {
+  return cuMemAdvise_v2(address, bytes, advice, {});
+}
+
+// Managed memory is always within reach of both sides, so attaching it changes nothing.
+CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, std::size_t, unsigned) {
+  return call(__func__, [&] {
+    host_visible_at(core(), address);
+    uncaptured(stream_of(stream));
+  });
 }
 
 }  // extern "C"

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "api/cuda/images.h"
-#include "api/cuda/launches.h"
+#include "api/cuda/modules.h"
 #include "api/driver/call.h"
 
 namespace gridlock::driver {
@@ -89,21 +89,18 @@ CUresult cuFuncGetParamInfo(CUfunction function, std::size_t index, std::size_t*
               [&] { write_parameter_info(core().functions[function], index, offset, size); });
 }
 
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
-                                                     std::size_t shared_bytes) {
-  return call(__func__, [&] {
-    require(threads > 0, "a block needs a thread");
-    pointee(blocks) = static_cast<int>(
-        blocks_per_sm(core().functions[function_of(function)], threads, shared_bytes));
-  });
+// A kernel is decoded when it is first used.
+CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
+  return query(__func__, [&] { pointee(mode) = CU_MODULE_LAZY_LOADING; });
 }
 
-CUresult cuOccupancyAvailableDynamicSMemPerBlock(std::size_t* bytes, CUfunction function,
-                                                 int blocks, int threads) {
-  return call(__func__, [&] {
-    pointee(bytes) =
-        dynamic_shared_bytes_for(core().functions[function_of(function)], blocks, threads);
-  });
+CUresult cuFuncLoad(CUfunction function) {
+  return call(__func__, [&] { core().functions[function].kernel(); });
+}
+
+// Banks have been four bytes wide since Maxwell, whatever is asked for.
+CUresult cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig) {
+  return call(__func__, [&] { core().functions.share(function); });
 }
 
 }  // extern "C"

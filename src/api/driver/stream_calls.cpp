@@ -47,8 +47,30 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext* result) {
   return call(__func__, [&] { pointee(result) = stream_of(stream).context.handle; });
 }
 
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  return call(__func__, [&] { pointee(status) = stream_of(stream).capture_status(); });
+// No stream is of a green context.
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext* result, CUgreenCtx* green) {
+  return call(__func__, [&] {
+    store_if_wanted(result, stream_of(stream).context.handle);
+    store_if_wanted<CUgreenCtx>(green, nullptr);
+  });
+}
+
+CUresult cuStreamGetDevice(CUstream stream, CUdevice* ordinal) {
+  return call(__func__, [&] {
+    pointee(ordinal) = static_cast<int>(stream_of(stream).context.device.ordinal);
+  });
+}
+
+CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID id, const CUstreamAttrValue* value) {
+  return call(__func__, [&] { stream_of(stream).attributes[id] = pointee(value); });
+}
+
+CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID id, CUstreamAttrValue* value) {
+  return call(__func__, [&] { pointee(value) = stream_of(stream).attributes[id]; });
+}
+
+CUresult cuStreamCopyAttributes(CUstream to, CUstream from) {
+  return call(__func__, [&] { stream_of(to).attributes = stream_of(from).attributes; });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {

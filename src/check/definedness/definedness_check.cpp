@@ -43,6 +43,7 @@ class DefinednessCheck final : public Check, public ValueTracker {
   void after_joint_operation(Execution& x, const Op& op) override { define_destinations(x, op); }
   void on_argument_passed(const Warp& warp, u32 to_word, u32 from_word, LaneMask lanes) override;
   void on_load(Execution& x, const Op& op, const Access& access) override;
+  void on_texel_load(Execution& x, const Op& op, const Access& access) override;
   void on_builtin_read(Execution& x, const Access& access) override;
   bool on_store(Execution& x, const Op& op, const Access& access) override;
   void on_update(Execution& x, const Op& op, const Access& access) override;
@@ -257,6 +258,16 @@ void DefinednessCheck::on_load(Execution& x, const Op& op, const Access& access)
       const u32 to = plane_in_warp(x, slot) + plane;
       registers.set(to, lane, {registers.get(to, lane).bits | byte.bits << shift, byte.origin});
     }
+  }
+}
+
+// A texel counts as defined once any of its channels is.
+void DefinednessCheck::on_texel_load(Execution& x, const Op& op, const Access& access) {
+  for (const u32 lane : lanes_of(access.lanes)) {
+    if (access.allocation->defined.any(access.offset(lane), access.size)) continue;
+    const Taint taint{~0U, byte_in_memory(x, access, lane, 0).origin};
+    for_each_plane(x, op, 0, op.destinations,
+                   [&](u32 plane) { shadow_of(x).registers.set(plane, lane, taint); });
   }
 }
 

@@ -61,7 +61,7 @@ bool HangProof::is_endless(const Warp& warp, const SpinLoop& spin) const {
 Hang HangProof::describe(std::span<const Block* const> resident) const {
   Hang hang{.blocks_resident = resident.size()};
   for (const Block* const block : resident) {
-    hang.warps_exited += block->warps.size() - block->live_warps;
+    hang.warps_exited += block->started_warps - block->live_warps;
     for (const Warp& warp : block->warps) {
       for (const Group& group : warp.groups) {
         const Hang::Waiters own = waiters_of(warp, group, cycles_.loop_of(warp, group.lanes));

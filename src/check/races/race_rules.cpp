@@ -97,7 +97,9 @@ bool RaceRules::morally_strong(Record a, Record b) const {
 bool RaceRules::in_each_others_scope(Record a, Record b) const {
   const Scope scope = std::min(site_of(a).scope, site_of(b).scope);
   const u32 first = layout_.block(a), second = layout_.block(b);
-  return scope >= Scope::kGpu || first == second ||
+  if (scope >= run_->scope_of_all() || first == second) return true;
+  const auto device_of = [&](u32 block) { return run_->grid_of_block(block).launch->device; };
+  return (scope == Scope::kGpu && device_of(first) == device_of(second)) ||
          (scope == Scope::kCluster &&
           run_->first_of_cluster(first) == run_->first_of_cluster(second));
 }

@@ -30,6 +30,7 @@ struct Path {
   const std::vector<Address>* flags;
   bool needs_release;
   bool needs_acquire;
+  bool crosses_devices;
 };
 
 std::optional<Range> search_samples(const Touch& first, const Touch& second,
@@ -39,7 +40,8 @@ std::optional<Range> search_samples(const Touch& first, const Touch& second,
   const auto is_ordered = [&](const Sample* a, const Sample* b) {
     return std::ranges::any_of(paths, [&](const Path& path) {
       return search.any_of(*path.flags, [&](Address flag) {
-        return (!path.needs_release || a == nullptr || first.order->is_released(*a, flag, false)) &&
+        return (!path.needs_release || a == nullptr ||
+                first.order->is_released(*a, flag, path.crosses_devices)) &&
                (!path.needs_acquire || b == nullptr || second.order->has_acquired(*b, flag));
       });
     });
@@ -70,6 +72,9 @@ std::optional<Range> search_samples(const Touch& first, const Touch& second,
 void FlagSync::consider(const OrderedOperation& writer,
                         const std::shared_ptr<OrderedOperation>& reader) {
   Edge edge{reader, writer.serial};
+  edge.crosses_devices = on_different_devices(writer, *reader);
+  const Flags& released = edge.crosses_devices ? writer.footprint().flags_released_to_system
+                                               : writer.footprint().released_flags;
   bool is_linked = false;
   const auto add = [](Flags& to, const Flags& from, Range addresses) {
     std::ranges::copy(flags_within(from, addresses), std::back_inserter(to));
@@ -87,7 +92,7 @@ void FlagSync::consider(const OrderedOperation& writer,
         is_linked = true;
         edge.polled |= read.polls || reader->was_postponed;
         const Range addresses{base + bytes.begin, base + bytes.end};
-        add(edge.released, writer.footprint().released_flags, addresses);
+        add(edge.released, released, addresses);
         add(edge.acquirable, reader->footprint().acquirable_flags, addresses);
       });
     }
@@ -138,7 +143,8 @@ std::optional<Range> FlagSync::unordered_bytes(const OrderedOperation& earlier, 
     const Flags& flags = !needs_acquire  ? edge->released
                          : needs_release ? edge->both
                                          : edge->acquirable;
-    if (!flags.empty()) paths.push_back({&flags, needs_release, needs_acquire});
+    if (!flags.empty())
+      paths.push_back({&flags, needs_release, needs_acquire, edge->crosses_devices});
   }
   return paths.empty() ? shared : search_samples(first, second, paths);
 }

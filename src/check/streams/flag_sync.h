@@ -4,7 +4,7 @@
 // start releases all that precedes the launch, and its end acquires for all that follows it.
 //
 // What it can miss. Where order passes through a third launch, all of the first counts as released
-// if anything was. A flag's values are not told apart.
+// if anything was. A flag's values are not told apart, nor are the scopes of acquires.
 #pragma once
 
 #include <memory>
@@ -36,9 +36,10 @@ class FlagSync {
   // Of synchronizes-with.
   struct Edge {
     std::shared_ptr<const OrderedOperation> reader;
-    u64 writer = 0;       // its serial
-    bool polled = false;  // the reader waited for one of the flags
-    StreamClock whole{};  // what precedes the writes of the flags
+    u64 writer = 0;                // its serial
+    bool polled = false;           // the reader waited for one of the flags
+    bool crosses_devices = false;  // so a release needs the system's scope
+    StreamClock whole{};           // what precedes the writes of the flags
     StreamClock heard{};  // what a part of does: at least the strong writes that were observed
     Flags released{};     // of the flags between the two, those that the writer released through
     Flags acquirable{};   // and those that the reader may have acquired

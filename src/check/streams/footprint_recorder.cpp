@@ -1,4 +1,5 @@
 #include "check/streams/footprint_recorder.h"
+#include "check/streams/overlap.h"
 
 #include <algorithm>
 #include <map>
@@ -43,20 +44,6 @@ void append_ranges(std::vector<memory::Range>& ranges, const u64* words, u64 fir
   }
 }
 
-void sort_and_merge(std::vector<memory::Range>& ranges, u64 size) {
-  std::ranges::sort(ranges, {}, &memory::Range::begin);
-  std::size_t count = 0;
-  for (memory::Range range : ranges) {
-    range.end = std::min(range.end, size);
-    if (count > 0 && range.begin <= ranges[count - 1].end) {
-      ranges[count - 1].end = std::max(ranges[count - 1].end, range.end);
-    } else {
-      ranges[count++] = range;
-    }
-  }
-  ranges.resize(count);
-}
-
 }  // namespace
 
 // Most launches are never asked, so the samples are put in order only for the first question.
@@ -77,9 +64,9 @@ class FootprintRecorder::SampledOrder final : public memory::FlagOrder {
     std::ranges::stable_sort(samples_, {}, [](const Sample& one) { return one.bytes.begin; });
     return samples_;
   }
-  bool is_released(const Sample& sample, memory::Address flag, bool to_host) override {
+  bool is_released(const Sample& sample, memory::Address flag, bool to_system) override {
     const auto [clocks, moment] = moments_[sample.id];
-    return clocks->is_released(*moment, flag, to_host);
+    return clocks->is_released(*moment, flag, to_system);
   }
   bool has_acquired(const Sample& sample, memory::Address flag) override {
     const auto [clocks, moment] = moments_[sample.id];
@@ -233,7 +220,7 @@ void FootprintRecorder::sample(const Access& access, LaneMask lanes, u32 source)
 void FootprintRecorder::add_flags(memory::Footprint& footprint) const {
   for (const auto& [address, flag] : clocks_->flags()) {
     if (flag.released != 0) footprint.released_flags.push_back(address);
-    if (flag.released_to_host != 0) footprint.flags_released_to_host.push_back(address);
+    if (flag.released_to_system != 0) footprint.flags_released_to_system.push_back(address);
     if (flag.from_outside != 0) footprint.acquirable_flags.push_back(address);
   }
 }
@@ -245,7 +232,7 @@ std::vector<memory::Footprint> FootprintRecorder::collect(
     if (recorder->clocks_) recorder->add_flags(flags);
   }
   sort_unique(flags.released_flags);
-  sort_unique(flags.flags_released_to_host);
+  sort_unique(flags.flags_released_to_system);
   sort_unique(flags.acquirable_flags);
   const bool has_flags = !flags.released_flags.empty() || !flags.acquirable_flags.empty();
 

@@ -67,7 +67,7 @@ bool HostRaces::is_flag(const OrderedOperation& operation, const Touch& touch,
          (touch.strong &&
           (polls || touch.polls ||
            (!access.writes && between_queries_.contains(access.instruction)) ||
-           !flags_within(footprint.flags_released_to_host, addresses_of(access)).empty()));
+           !flags_within(footprint.flags_released_to_system, addresses_of(access)).empty()));
 }
 
 // Whether the access read a flag that the operation wrote.
@@ -79,7 +79,7 @@ bool HostRaces::read_flags(const OrderedOperation& operation, const Access& acce
   Flags& flags = flags_[operation.serial];
   if (!flags.first_read.emplace(access.address, time).second) return true;
   for (const Address flag :
-       flags_within(operation.footprint().flags_released_to_host, addresses_of(access))) {
+       flags_within(operation.footprint().flags_released_to_system, addresses_of(access))) {
     flags.acquired.push_back(flag);
     flags.acquired_at.push_back(time);
   }
@@ -182,7 +182,7 @@ bool HostRaces::has_acquired_all(const OrderedOperation& ended) {
   const Flags& flags = flags_[ended.serial];
   // A host that polls a flag for each tile is asked only now and then.
   const std::size_t seen = flags.acquired.size();
-  if (seen != ended.footprint().flags_released_to_host.size() && !std::has_single_bit(seen)) {
+  if (seen != ended.footprint().flags_released_to_system.size() && !std::has_single_bit(seen)) {
     return false;
   }
   FlagSearch search;

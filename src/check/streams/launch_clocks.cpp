@@ -46,6 +46,7 @@ LaunchClocks::LaunchClocks(const machine::Run& run)
       holds_next_back_(run.grids().size()) {
   order_.begin(run, !uses_flags_, ~u32{0});
   clocks().common.has_release_and_acquire = true;  // the other half may be outside
+  clocks().common.spans_devices = false;           // the system's scope is followed here
   for (const machine::Grid& grid : run.grids()) {
     for (const isa::Op& op : grid.program->ops) {
       if (is_dependency_control(op) && op.immediate != 0)
@@ -151,16 +152,15 @@ void LaunchClocks::write_flag(const Access& access, u32 lane, u64 address) {
   const bool is_later = released_here && thread.write_release.lanes_before > fenced.lanes_before;
   add(&Flag::released, is_later ? thread.write_release : fenced,
       warp.sc_received.fence_release[kGpuLevel]);
-  if (!access.allocation->host_visible()) return;
 
   const BlockState& state = state_of(access);
-  ReleaseClock to_host;
+  ReleaseClock to_system;
   if (access.site->releases() && access.site->scope == isa::Scope::kSystem) {
-    to_host = thread.write_release;
+    to_system = thread.write_release;
   } else if (!state.system_fences.empty()) {
-    to_host = state.system_fences[access.warp->index * isa::kWarpSize + lane];
+    to_system = state.system_fences[access.warp->index * isa::kWarpSize + lane];
   }
-  add(&Flag::released_to_host, to_host, state.sc_fences_met);
+  add(&Flag::released_to_system, to_system, state.sc_fences_met);
 }
 
 void LaunchClocks::control_dependency(const Actor& actor) {
@@ -201,10 +201,11 @@ LaunchClocks::Moment LaunchClocks::moment(const Actor& actor, u32 lane) {
           block.acquired};
 }
 
-bool LaunchClocks::is_released(const Moment& moment, u64 flag, bool to_host) {
+bool LaunchClocks::is_released(const Moment& moment, u64 flag, bool to_system) {
   const Flag* const found = flags_.find(flag);
-  return found != nullptr && clocks().common.graph.covers(
-                                 to_host ? found->released_to_host : found->released, moment.epoch);
+  return found != nullptr &&
+         clocks().common.graph.covers(to_system ? found->released_to_system : found->released,
+                                      moment.epoch);
 }
 
 bool LaunchClocks::has_acquired(const Moment& moment, u64 flag) {

@@ -27,7 +27,7 @@ class LaunchClocks {
   };
   struct Flag {
     VectorClock released = 0;
-    VectorClock released_to_host = 0;
+    VectorClock released_to_system = 0;
     VectorClock from_outside = 0;  // what a read of it takes; 0 until there is one
     u32 outside_block = 0;
   };
@@ -53,7 +53,7 @@ class LaunchClocks {
   Moment moment(const Actor& actor, u32 lane);
 
   // These still answer when the run is over.
-  bool is_released(const Moment& moment, u64 flag, bool to_host);
+  bool is_released(const Moment& moment, u64 flag, bool to_system);
   bool has_acquired(const Moment& moment, u64 flag);
   const FlatMap<Flag>& flags() const { return flags_; }
   // Whether a block of the run's nth launch let the next one start only after its wait.

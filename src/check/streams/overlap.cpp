@@ -31,4 +31,18 @@ std::span<const memory::Address> flags_within(std::span<const memory::Address> f
           std::ranges::lower_bound(flags, addresses.end)};
 }
 
+void sort_and_merge(std::vector<memory::Range>& ranges, u64 size) {
+  std::ranges::sort(ranges, {}, &memory::Range::begin);
+  std::size_t count = 0;
+  for (memory::Range range : ranges) {
+    range.end = std::min(range.end, size);
+    if (count > 0 && range.begin <= ranges[count - 1].end) {
+      ranges[count - 1].end = std::max(ranges[count - 1].end, range.end);
+    } else {
+      ranges[count++] = range;
+    }
+  }
+  ranges.resize(count);
+}
+
 }  // namespace gridlock::check

@@ -8,6 +8,9 @@
 
 namespace gridlock::check {
 
+// Makes a rising list of any ranges, cut off at `size`.
+void sort_and_merge(std::vector<memory::Range>& ranges, u64 size);
+
 // The first range of bytes that two rising lists share.
 std::optional<memory::Range> first_overlap(std::span<const memory::Range> a,
                                            std::span<const memory::Range> b);

@@ -99,20 +99,27 @@ void StreamRaces::compare(const Past& past, const OrderedOperation& later,
     for (std::size_t i = 0; i < others.size(); ++i) {
       const Touch& other = others[i];
       std::optional<Range> bytes = conflicting_bytes(other, touch);
-      if (!bytes || (other.strong && touch.strong)) continue;
+      if (!bytes) continue;
+      const bool both_strong = other.strong && touch.strong;
+      const bool lacks_system_scope = both_strong && !(other.system_wide && touch.system_wide) &&
+                                      on_different_devices(earlier, later);
+      if (both_strong && !lacks_system_scope) continue;
       if (touch.writes && !touch.strong && stores_values(later) &&
           holds_same_values(other, past.written[i], touch)) {
         continue;
       }
-      if (touch.strong && later.was_postponed) continue;  // the flag that it waited for
-      bytes = flags_.unordered_bytes(earlier, other, later, touch, *bytes);
+      // The flag that it waited for.
+      if (touch.strong && later.was_postponed && !lacks_system_scope) continue;
+      if (!lacks_system_scope || !touch.observes)
+        bytes = flags_.unordered_bytes(earlier, other, later, touch, *bytes);
       if (!bytes) continue;
 
       if (Reported& so_far = reported[touch.allocation]; !so_far.error) {
         const Conflict conflict{
-            access_by(earlier, other.location, other.writes),
-            access_by(later, touch.location, touch.writes),
-            machine::Subject::in(*touch.allocation, static_cast<s64>(bytes->begin), 0)};
+            .first = access_by(earlier, other.location, other.writes),
+            .second = access_by(later, touch.location, touch.writes),
+            .subject = machine::Subject::in(*touch.allocation, static_cast<s64>(bytes->begin), 0),
+            .lacks_system_scope = lacks_system_scope};
         so_far.error = !sink_.is_suppressed(conflict);
         if (so_far.error || !std::exchange(so_far.suppressed, true)) sink_.report(conflict);
         if (!so_far.error) continue;

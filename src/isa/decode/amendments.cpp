@@ -10,11 +10,12 @@ namespace {
 using Change = Amendments::Change;
 using Kind = Change::Kind;
 
-std::optional<ptx::Instruction> instruction_for(Kind kind, bool for_block) {
+std::optional<ptx::Instruction> instruction_for(Kind kind, const Amendments& amendments) {
+  const char* const wide = amendments.scope_of_all == Scope::kSystem ? "sys" : "gl";
   switch (kind) {
     case Kind::kFenceBefore:
     case Kind::kFenceAfter:
-      return {{.opcode = "membar", .modifiers = {for_block ? "cta" : "gl"}}};
+      return {{.opcode = "membar", .modifiers = {amendments.fences_for_block ? "cta" : wide}}};
     case Kind::kBarrierBefore:
       return {{.opcode = "bar", .modifiers = {"sync"}, .operands = {integer_operand(0)}}};
     case Kind::kWarpSyncBefore:
@@ -28,13 +29,13 @@ std::optional<ptx::Instruction> instruction_for(Kind kind, bool for_block) {
   }
 }
 
-void make_atomic(Step& step, Site& site) {
+void make_atomic(Step& step, Site& site, Scope scope) {
   if (site.kind != Site::Kind::kStore || site.strong() || site.async != Async::kNone ||
       site.space == ptx::Space::kLocal) {
     return;
   }
   site.order = Order::kRelaxed;
-  site.scope = Scope::kGpu;
+  site.scope = scope;
   step.op.control = Control::kStrong;
 }
 
@@ -50,7 +51,7 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
   const auto insert_at = [&](const ptx::Instruction& statement, bool after) {
     for (const Change& change : amendments.changes) {
       if (change.at != &statement || after != (change.kind == Kind::kFenceAfter)) continue;
-      const auto instruction = instruction_for(change.kind, amendments.fences_for_block);
+      const auto instruction = instruction_for(change.kind, amendments);
       if (!instruction) continue;
       for (const Step& step : lowering.lower_apart(*instruction, statement)) {
         Site& site = sites[steps.emplace_back(step).op.site];
@@ -70,7 +71,7 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
         std::ranges::count(amendments.changes, Change{Kind::kAtomicStore, &statement}) != 0;
     for (u32 pc = starts[index]; pc < starts[index + 1]; ++pc) {
       Step& step = steps.emplace_back(code.steps[pc]);
-      if (atomic && step.has_site) make_atomic(step, sites[step.op.site]);
+      if (atomic && step.has_site) make_atomic(step, sites[step.op.site], amendments.scope_of_all);
     }
     insert_at(statement, true);
   }
@@ -86,7 +87,7 @@ void strengthen(Site& site, const Amendments& amendments) {
   if (!site.strong()) return;
   const Change widen{Kind::kWiderScope, site.instruction};
   if (amendments.wider_scopes || std::ranges::count(amendments.changes, widen) != 0) {
-    site.scope = std::max(site.scope, Scope::kGpu);
+    site.scope = std::max(site.scope, amendments.scope_of_all);
   }
   // Volatile data would order itself, and so hide its own race.
   const bool acquire = site.acquires() || (amendments.reads_acquire && site.reads_strongly() &&

@@ -28,7 +28,8 @@ struct Amendments {
   bool reads_acquire = false;
   bool writes_release = false;
   std::vector<Change> changes{};
-  bool fences_for_block = false;  // the scope of those that `changes` adds
+  bool fences_for_block = false;     // the scope of those that `changes` adds
+  Scope scope_of_all = Scope::kGpu;  // of the other fences, and what a scope is widened to
 
   bool operator==(const Amendments&) const = default;
   bool none() const {

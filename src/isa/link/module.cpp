@@ -11,6 +11,8 @@
 namespace gridlock::isa {
 namespace {
 
+constexpr u32 kFunctionStride = 16;
+
 // Null if an earlier part has defined the name already, as happens with templates.
 Symbol* define(Module::Linked& linked, const ptx::Module& part, std::string_view name,
                ptx::Linkage linkage) {
@@ -51,7 +53,7 @@ const Symbol* Module::Linked::find(const ptx::Module* part, std::string_view nam
 }
 
 Module::Module(std::vector<std::shared_ptr<const ptx::Module>> parts,
-               const InstructionSet& instruction_set, const Allocate& allocate)
+               const InstructionSet& instruction_set, const Allocate& allocate, const Module* twin)
     : linked_(std::make_unique<Linked>()) {
   linked_->instruction_set = &instruction_set;
   linked_->parts = std::move(parts);
@@ -65,7 +67,8 @@ Module::Module(std::vector<std::shared_ptr<const ptx::Module>> parts,
       if (symbol == nullptr) continue;
       symbol->variable = &variable;
       if (shared) continue;
-      symbol->allocation = &allocate(variable);
+      const bool is_lent = twin != nullptr && variable.managed;
+      symbol->allocation = is_lent ? twin->variable(variable.name) : &allocate(variable);
       symbol->allocation->name = report::short_name(variable.name);
       symbol->address = symbol->allocation->address;
     }
@@ -74,11 +77,12 @@ Module::Module(std::vector<std::shared_ptr<const ptx::Module>> parts,
       Symbol* const symbol = define(*linked_, *part, function.name, function.linkage);
       if (symbol == nullptr) continue;
       symbol->function = &function;
-      symbol->address = in_window(kFunctionWindow, 16 * linked_->symbols.size());
+      symbol->address = in_window(kFunctionWindow, kFunctionStride * linked_->symbols.size());
     }
   }
   for (const Symbol& symbol : linked_->symbols) {
-    if (symbol.allocation != nullptr) initialise(*linked_, symbol);
+    if (symbol.allocation != nullptr && (twin == nullptr || !symbol.variable->managed))
+      initialise(*linked_, symbol);
   }
 }
 
@@ -87,6 +91,14 @@ Module::~Module() = default;
 memory::Allocation* Module::variable(std::string_view name) const {
   const Symbol* const symbol = linked_->find(nullptr, name);
   return symbol != nullptr ? symbol->allocation : nullptr;
+}
+
+const Kernel* Module::kernel_at(u64 address) {
+  const u64 index = static_cast<u32>(address) / kFunctionStride - u64{1};
+  if (index >= linked_->symbols.size()) return nullptr;
+  const Symbol& symbol = linked_->symbols[index];
+  return symbol.function != nullptr && symbol.address == address ? kernel(symbol.function->name)
+                                                                 : nullptr;
 }
 
 const Kernel* Module::kernel(std::string_view name) {

@@ -39,13 +39,16 @@ class Module {
   // Gives memory to a .global or .const variable.
   using Allocate = std::function<memory::Allocation&(const ptx::Variable&)>;
 
+  // A `twin` is the same code on another device, and lends its managed variables.
   Module(std::vector<std::shared_ptr<const ptx::Module>> parts,
-         const InstructionSet& instruction_set, const Allocate& allocate);
+         const InstructionSet& instruction_set, const Allocate& allocate,
+         const Module* twin = nullptr);
   ~Module();
 
   // Both take the name in the PTX, and give null if there is none.
   memory::Allocation* variable(std::string_view name) const;
   const Kernel* kernel(std::string_view name);  // decodes it on first use
+  const Kernel* kernel_at(std::uint64_t address);
 
   struct Linked;
   const Linked& linked() const { return *linked_; }

@@ -33,6 +33,8 @@ Forms async_copy_forms();
 Forms warp_forms();
 Forms control_forms();
 Forms opencl_forms();
+Forms texture_forms();
+Forms surface_forms();
 
 Intrinsics intrinsics();
 

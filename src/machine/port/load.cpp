@@ -105,6 +105,8 @@ void fill_tlb(Execution& x, const Op& op, const Access& access) {
                                 : access.owner == x.block && memory.id < Tlb::kSharedArrays;
   if (!is_cacheable) return;
   memory::Range range{access.base, std::min(memory.size, access.base + kWindowBytes)};
+  if (const memory::Allocation::Grant* const grant = memory.grant_at(access.base))
+    range.end = std::min(range.end, grant->bytes.end);
   for (Observer* const observer : x.listeners.of_loads) {
     if (!observer->allows_tlb_entry(access, range)) return;
   }
@@ -185,9 +187,41 @@ u8 load_byte(Execution& x, u32 site, u32 lane, u64 address) {
   return byte;
 }
 
+void load_texels(Execution& x, const Op& op, const Result<u64>& addresses, LaneMask lanes, u32 size,
+                 std::span<Word, kWarpSize> texels) {
+  for (const u32 lane : lanes_of(lanes)) texels[lane] = {};
+  const auto deliver = [&](const Access& seen) {
+    for (const u32 lane : lanes_of(seen.lanes))
+      std::memcpy(static_cast<void*>(&texels[lane]), seen.data + seen.offsets[lane], size);
+  };
+  for_each_access(x, {addresses.planes, 0, op.site, size, lanes}, [&](const Access& access) {
+    if (read(x, access, deliver)) x.listeners.values->on_texel_load(x, op, access);
+  });
+}
+
+const std::byte* load_descriptor(Execution& x, u32 site, u32 lane, u64 handle, u64 size) {
+  const memory::Allocation* const object = x.context->memory.nearest(handle);
+  if (object == nullptr || object->address != handle || object->size != size ||
+      object->kind != memory::Allocation::Kind::kDescriptor) {
+    x.halt(Ending::kIllegalAddress, {.kind = Fault::Kind::kBadHandle,
+                                     .at = x.place(site, lane),
+                                     .subject = {.offset = static_cast<s64>(handle)}});
+    return nullptr;
+  }
+  // A descriptor never changes, so its first byte stands for all.
+  load_byte(x, site, lane, handle);
+  return object->data;
+}
+
 void read_unwritten_register(Execution& x, const Op& op, u32 operand, LaneMask lanes) {
   if (x.listeners.values != nullptr)
     x.listeners.values->on_unwritten_register(x, op, operand, lanes);
+}
+
+bool begin_call(Execution& x) {
+  if (!x.may_see_other_blocks()) return false;
+  note_effect(*x.warp, x.active);
+  return true;
 }
 
 u64 read_clock(Execution& x) {

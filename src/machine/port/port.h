@@ -39,6 +39,12 @@ using Update = bool (*)(const Site& site, Word& word, const Operands& operands);
 // A read, a change and a write that nothing comes between. The old word goes to the destination.
 void update(Execution& x, const Op& op, Update change);
 
+// Reads `size` bytes for each of the lanes. The destinations are as undefined as these texels.
+void load_texels(Execution& x, const Op& op, const Result<u64>& addresses, LaneMask lanes, u32 size,
+                 std::span<Word, kWarpSize> texels);
+// The object of this size behind a handle, or null after a fault. `site` is as for load_byte().
+const std::byte* load_descriptor(Execution& x, u32 site, u32 lane, u64 handle, u64 size);
+
 // One lane's copy from memory to memory, in pieces of the sites' size.
 struct Endpoint {
   u32 site;
@@ -63,6 +69,11 @@ void write_barrier_word(Execution& x, const Access& access, u32 lane, u64 word);
 // The lanes are about to read an operand that nothing has written.
 void read_unwritten_register(Execution& x, const Op& op, u32 operand, LaneMask lanes);
 
+// The lanes are about to change what all blocks share outside memory, and so are not spinning.
+// False if the run has stopped, because its blocks were run apart.
+bool begin_call(Execution& x);
+// With its zero, into the machine's own memory, which no kernel has yet been told of.
+void write_text(memory::Allocation& workspace, u64 address, std::string_view text);
 // The virtual clock, which like memory can end a spin.
 u64 read_clock(Execution& x);
 

@@ -129,4 +129,10 @@ void copy(Execution& x, const Op& op, u32 lane, Endpoint to, Endpoint from, u32 
   }
 }
 
+void write_text(memory::Allocation& workspace, u64 address, std::string_view text) {
+  char* const to = reinterpret_cast<char*>(workspace.data + (address - workspace.address));
+  to[text.copy(to, text.size())] = '\0';
+  workspace.defined.define(address - workspace.address, text.size() + 1);
+}
+
 }  // namespace gridlock::machine::port

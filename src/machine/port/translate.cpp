@@ -39,6 +39,34 @@ bool allows(const Allocation& allocation, const Site& site) {
           (restriction == kReadOnly || restriction == kMappedForReading));
 }
 
+bool reaches(const Launch& launch, const Allocation& allocation) {
+  const bool is_one_devices = allocation.kind == Allocation::Kind::kDevice ||
+                              allocation.kind == Allocation::Kind::kVariable;
+  return allocation.device == launch.device || !is_one_devices ||
+         (allocation.peers >> launch.device & 1) != 0 ||
+         (!allocation.is_pooled && (launch.peers >> allocation.device & 1) != 0);
+}
+
+// Null unless it lets the launch's device make this access.
+const Allocation::Grant* grant_for(const Execution& x, const Site& site, const Allocation& reserved,
+                                   u64 offset) {
+  const Allocation::Grant* const grant = reserved.grant_at(offset);
+  if (grant == nullptr) return nullptr;
+  const u32 devices = site.kind == Site::Kind::kLoad ? grant->readers : grant->writers;
+  return (devices >> x.grid->launch->device & 1) != 0 ? grant : nullptr;
+}
+
+[[gnu::noinline]] Region granted_region(const Execution& x, u64 address, Access& access) {
+  const Allocation& reserved = *access.allocation;
+  const u64 offset = address - reserved.address;
+  const Allocation::Grant* const grant = grant_for(x, *access.site, reserved, offset);
+  if (grant == nullptr) return {};
+  access.base = std::max(grant->bytes.begin, offset / kWindowBytes * kWindowBytes);
+  access.data = reserved.data + access.base;
+  return {Space::kGlobal, reserved.address + access.base,
+          std::min(grant->bytes.end - access.base, kWindowBytes)};
+}
+
 // A GPU gives such a read its value, and so do we: a program whose finding is suppressed works.
 [[gnu::cold]] void report_forbidden_read(Execution& x, const Addresses& addresses,
                                          const Allocation& allocation, u64 offset) {
@@ -83,12 +111,14 @@ inline Region global_region(Execution& x, const Addresses& addresses, u64 addres
       if (view.freed || address < view.address) return {};
       return view_region(x, addresses, view, address, access);
     }
+    if (recent != nullptr && !reaches(*x.grid->launch, *recent)) recent = nullptr;
     if (recent == nullptr || recent->freed || address < recent->address) return {};
   }
   access.allocation = recent;
   if (recent->restriction != Allocation::Restriction::kNone &&
       !gets_through(x, addresses, *recent, address)) [[unlikely]] {
-    return {};
+    const bool has_grants = recent->restriction == Allocation::Restriction::kGranted;
+    return has_grants ? granted_region(x, address, access) : Region{};
   }
   access.base = std::min(address - recent->address, recent->size) / kWindowBytes * kWindowBytes;
   access.data = recent->data + access.base;
@@ -138,7 +168,15 @@ Region private_region(Execution& x, Space space, u64 address, Access& access) {
     is_wild = nearest == nullptr;
     if (!is_wild) {
       fault.subject = Subject::in(*nearest, address - nearest->address, addresses.size);
-      if (!allows(*nearest, *access.site)) fault.kind = Fault::Kind::kRestricted;
+      const u64 within = address - nearest->address;
+      const bool has_grants = nearest->restriction == Allocation::Restriction::kGranted;
+      const bool is_open = has_grants ? grant_for(x, *access.site, *nearest, within) != nullptr
+                                      : reaches(*x.grid->launch, *nearest);
+      if (!is_open && !nearest->freed && within < nearest->size) {
+        fault.kind = Fault::Kind::kUnreachable;
+        return x.halt(Ending::kIllegalAddress, fault);
+      }
+      if (!has_grants && !allows(*nearest, *access.site)) fault.kind = Fault::Kind::kRestricted;
       if (nearest->freed || nearest->restriction == Allocation::Restriction::kFreedByGraph) {
         fault.kind = Fault::Kind::kFreed;
       }

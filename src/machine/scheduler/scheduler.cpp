@@ -341,8 +341,7 @@ void Scheduler::start_cluster(const Grid& grid, u32 index) {
   const RunContext& context = *x_.context;
   Cluster& cluster = take_spare(spare_clusters_, clusters_);
   cluster.blocks.clear();
-  cluster.live_threads = grid.cluster_blocks * grid.threads;
-  cluster.arrived_threads = 0;
+  cluster.live_threads = cluster.arrived_threads = 0;
   ++resident_;
   for (u32 rank = 0; rank < grid.cluster_blocks; ++rank) {
     const u32 id = grid.first_block + index * grid.cluster_blocks + rank;
@@ -362,6 +361,8 @@ void Scheduler::start_cluster(const Grid& grid, u32 index) {
     block.cluster = &cluster;
     cluster.blocks.push_back(&block);
     for (Warp& warp : block.warps) {
+      if (warp.live == 0) continue;
+      cluster.live_threads += std::popcount(warp.live);
       renew_slice(x_, warp);
       warp.priority = x_.random.next();
       x_.queue.runnable.add(warp);

@@ -21,6 +21,7 @@ void for_each_setting(AnySettings& settings, Visit visit) {
   visit("gpu", settings.gpu);
   visit("seed", settings.seed);
   visit("schedules", settings.schedules);
+  visit("devices", settings.devices);
   visit("jobs", settings.jobs);
   visit("kernel", settings.kernel);
   visit("repeats", settings.repeats);

@@ -37,6 +37,7 @@ struct Tally {
   using Count = std::atomic<std::uint64_t>;
   Count checked_launches;
   Count unchecked_launches;
+  Count library_operations;
   Count blocks_done;
   Count blocks;
   SharedText kernel;  // that is running, if one is

@@ -33,6 +33,7 @@ RecordReader::Progress RecordReader::progress() const {
   for (const Process& process : running_) {
     sum.checked_launches += process.tally->checked_launches;
     sum.unchecked_launches += process.tally->unchecked_launches;
+    sum.library_operations += process.tally->library_operations;
     sum.blocks_done += process.tally->blocks_done;
     sum.blocks += process.tally->blocks;
     if (!sum.kernel.empty()) continue;
@@ -104,6 +105,7 @@ void RecordReader::retire(Process& process) {
   }
   retired_.checked_launches += process.tally->checked_launches;
   retired_.unchecked_launches += process.tally->unchecked_launches;
+  retired_.library_operations += process.tally->library_operations;
   if (!process.ended || process.damaged || !process.partial_line.empty()) {
     unfinished_.push_back(process.program);
   }

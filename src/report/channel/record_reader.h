@@ -21,6 +21,7 @@ class RecordReader {
   struct Progress {
     std::uint64_t checked_launches = 0;
     std::uint64_t unchecked_launches = 0;
+    std::uint64_t library_operations = 0;
     std::uint64_t blocks_done = 0;  // of the launches now running
     std::uint64_t blocks = 0;
     std::string kernel{};  // of one of them

@@ -145,6 +145,8 @@ bool matches_but_for_cause(const Suppression& rule, const Finding& finding) {
                                [&](const Frame& frame) { return fits_frame(rule, frame); });
   };
   const auto is_the_users = [&](const Location& location) {
+    // A library may hand its own undefined value to the user's functor.
+    if (finding.kind == Kind::kUninitializedRead && location.role != "read") return false;
     return location.inner.empty() && !fits_location(location);
   };
   return std::ranges::any_of(finding.locations, fits_location) &&

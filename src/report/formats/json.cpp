@@ -177,7 +177,9 @@ std::string to_json_text(const Report& report) {
                {"seed", report.seed},
                {"program", {{"exit_code", or_null(report.exit_code)}}},
                {"launches",
-                {{"checked", report.checked_launches}, {"unchecked", report.unchecked_launches}}},
+                {{"checked", report.checked_launches},
+                 {"unchecked", report.unchecked_launches},
+                 {"library", report.library_operations}}},
                {"findings", report.findings},
                {"suppressed", report.suppressed},
                {"unused_suppressions", report.unused_suppressions},
@@ -213,6 +215,7 @@ Report report_from_json(std::string_view text) try {
   const Json launches = json.value("launches", Json::object());
   get(launches, "checked", report.checked_launches);
   get(launches, "unchecked", report.unchecked_launches);
+  get(launches, "library", report.library_operations);
   get(json, "findings", report.findings);
   get(json, "suppressed", report.suppressed);
   get(json, "unused_suppressions", report.unused_suppressions);

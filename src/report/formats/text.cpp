@@ -107,6 +107,8 @@ std::string conclusion(const Report& report) {
   if (warnings > 0) text += ", " + counted(warnings, "warning", "warnings");
   if (!report.suppressed.empty()) text += fmt::format(", {} suppressed", report.suppressed.size());
   text += " in " + counted(report.checked_launches, "launch", "launches");
+  if (report.library_operations > 0)
+    text += " and " + counted(report.library_operations, "library operation", "library operations");
   const bool many = report.gpu == "all" || report.gpu == "several";
   text += fmt::format(" on {}{}, seed {}", report.gpu, many ? " GPUs" : "", report.seed);
 

@@ -14,8 +14,8 @@ __global__ void excused(int* out) {
   out[1] = blockIdx.x;  // gridlock: ignore data-race: any block's number will do
 }
 
-__global__ void sample(cudaTextureObject_t texture, int* out) {
-  out[0] = tex1Dfetch<int>(texture, 0);
+__global__ void count_on(cudaSurfaceObject_t surface) {
+  asm volatile("sured.b.add.1d.u32.trap [%0, {0}], 1;" ::"l"(surface));
 }
 
 // Out of bounds only if the last block is the first to draw a ticket.
@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
     if (step == "fill") fill<<<1, 32>>>(out);
     if (step == "collide") collide<<<2, 1>>>(out);
     if (step == "excused") excused<<<2, 1>>>(out);
-    if (step == "sample") sample<<<1, 1>>>(0, out);
+    if (step == "count_on") count_on<<<1, 1>>>(0);
     if (step == "lottery") lottery<<<4, 1>>>(out);
     if (step == "vast") fill<<<dim3(1 << 16, 1 << 15), 1>>>(out);
     if (step == "oversize") fill<<<1, 2048>>>(out);

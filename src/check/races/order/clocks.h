@@ -17,15 +17,12 @@ using isa::Async;
 using machine::Access;
 using machine::Actor;
 
-// A scope, as an index. The system's counts as the GPU's, since a run has only one.
+// A scope, as an index. The system's counts as the GPU's, unless the run spans devices. Then the
+// widest level is the system's, and the middle one is a device's, which a cluster's counts as.
 enum Level : u32 { kBlockLevel, kClusterLevel, kGpuLevel, kLevels };
 static_assert(kBlockLevel == static_cast<u32>(isa::Scope::kBlock) &&
               kClusterLevel == static_cast<u32>(isa::Scope::kCluster) &&
               kGpuLevel == static_cast<u32>(isa::Scope::kGpu));
-
-constexpr Level level_of(isa::Scope scope) {
-  return static_cast<Level>(std::min(scope, isa::Scope::kGpu));
-}
 
 template <class T>
 using ByLevel = std::array<T, kLevels>;
@@ -151,6 +148,7 @@ struct RunClocks {
   // The largest clock that a Record can hold.
   u32 last_clock = 0;
   // What the kernels contain. State that no instruction could ask for is not kept.
+  bool spans_devices = false;
   bool has_release_and_acquire = false;
   bool has_narrow_acquire = false;
   bool has_sc_fence_and_barrier = false;
@@ -192,6 +190,15 @@ struct Clocks {
   WarpClocks& warp_of(const Actor& actor) const { return block_of(actor).warps[actor.warp->index]; }
   BarrierClocks& of(const machine::BarrierId& barrier) const {
     return of(*barrier.owner).barriers[barrier.address];
+  }
+
+  Level level_of(isa::Scope scope) const {
+    if (scope == isa::Scope::kGpu && common.spans_devices) return kClusterLevel;
+    return static_cast<Level>(std::min(scope, isa::Scope::kGpu));
+  }
+  // Whether the middle level holds more than the actor's block.
+  bool has_middle_level(const Actor& actor) const {
+    return common.spans_devices || actor.warp->block->grid->cluster_blocks > 1;
   }
 
   VectorClock join(VectorClock a, VectorClock b) { return common.graph.join(a, b); }

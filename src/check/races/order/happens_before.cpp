@@ -14,7 +14,8 @@ void HappensBefore::begin(const machine::Run& run, bool isolated, u32 last_clock
   common.run = &run;
   common.last_clock = last_clock;
   common.has_release_and_acquire = any(&Program::releases) && any(&Program::acquires);
-  common.has_narrow_acquire = any(&Program::acquires_narrowly);
+  common.spans_devices = run.scope_of_all() == isa::Scope::kSystem;
+  common.has_narrow_acquire = common.spans_devices || any(&Program::acquires_narrowly);
   common.has_sc_fence_and_barrier = any(&Program::fences_sequentially) && any(&Program::meets);
   common.graph.clear();
   common.sync_vars.clear();

@@ -31,10 +31,12 @@ auto& sync_vars_for(MaybeConstClocks& clocks, const Access& access) {
   return access.owner != nullptr ? clocks.of(*access.owner).sync_vars : clocks.common.sync_vars;
 }
 
-// Of the actor's block or cluster.
+// Of the actor's block or cluster. A device has its ordinal instead.
 u32 first_block_at(Level level, const Clocks& clocks, const Actor& actor) {
   const u32 block = actor.warp->block->id;
-  return level == kBlockLevel ? block : clocks.common.run->first_of_cluster(block);
+  if (level == kBlockLevel) return block;
+  return clocks.common.spans_devices ? actor.warp->block->grid->launch->device
+                                     : clocks.common.run->first_of_cluster(block);
 }
 
 // What the access reads from the location, by the scope that it takes to acquire that.
@@ -60,7 +62,7 @@ ByLevel<ReleaseClock> released_by(Clocks& clocks, const Access& access, u32 lane
     warp.releasers |= lane_bit(lane);
     clocks.tick(clocks.block_of(access));
     thread.write_release = clocks.release_clock(access, lane_bit(lane));
-    thread.write_level = level_of(site.scope);
+    thread.write_level = clocks.level_of(site.scope);
     thread.write_address = address_of(access, lane);
   }
   ByLevel<ReleaseClock> released = thread.fence_release;
@@ -76,7 +78,7 @@ ByLevel<ReleaseClock> released_by(Clocks& clocks, const Access& access, u32 lane
 // Leaves only the narrow releases that could tell some acquire more than the wide one does.
 void drop_needless(ByLevel<ReleaseClock>& released, const Clocks& clocks, const Access& access) {
   if (is_private_to_block(access)) released = {ReleaseClock{}, {}, released[kBlockLevel]};
-  if (access.warp->block->grid->cluster_blocks == 1) released[kClusterLevel] = {};
+  if (!clocks.has_middle_level(access)) released[kClusterLevel] = {};
   if (clocks.common.has_narrow_acquire) return;
   for (const Level level : {kBlockLevel, kClusterLevel}) {
     if (released[level] == released[kGpuLevel]) released[level] = {};
@@ -92,7 +94,7 @@ ByLevel<VectorClock> sc_fences_released_by(Clocks& clocks, const Access& access)
   fences[kClusterLevel] = clocks.join(fences[kClusterLevel], wide);
   fences[kBlockLevel] = clocks.join(fences[kBlockLevel], fences[kClusterLevel]);
   if (is_private) return {0, 0, fences[kBlockLevel]};
-  if (access.warp->block->grid->cluster_blocks == 1) fences[kClusterLevel] = 0;
+  if (!clocks.has_middle_level(access)) fences[kClusterLevel] = 0;
   return fences;
 }
 
@@ -103,7 +105,8 @@ void forget_ended_blocks(SyncVar& var, const Clocks& clocks) {
   for (const auto& block : clocks.blocks) resident.push_back(block->id);
   std::ranges::sort(resident);
   std::erase_if(var.narrow, [&](const SyncVar::Narrow& narrow) {
-    return !std::ranges::binary_search(resident, narrow.first_block);
+    const bool is_of_device = clocks.common.spans_devices && narrow.level == kClusterLevel;
+    return !is_of_device && !std::ranges::binary_search(resident, narrow.first_block);
   });
 }
 
@@ -136,7 +139,7 @@ void apply_fence(Clocks& clocks, const Actor& actor) {
     clocks.tick(block);
     warp.releasers |= actor.lanes;
   }
-  const Level widest = level_of(site.scope);
+  const Level widest = clocks.level_of(site.scope);
   const bool is_sc = clocks.common.has_sc_fence_and_barrier && site.sequential;
   for (const u32 lane : isa::lanes_of(actor.lanes)) {
     ThreadClocks& thread = warp.thread(lane);
@@ -177,7 +180,7 @@ void apply_strong_read(Clocks& clocks, const Access& access, u32 lane) {
     if (std::exchange(thread.read_address, address) != address) thread.read_acquire = {};
     for (u32 level = 0; level < kLevels; ++level) {
       VectorClock& seen = thread.read_acquire[level];
-      if (site.acquires() && level <= level_of(site.scope)) {
+      if (site.acquires() && level <= clocks.level_of(site.scope)) {
         clocks.acquire(warp, lane, clocks.join(std::exchange(seen, 0), sequences[level]));
       } else if (sequences[level] != seen) {
         seen = clocks.join(seen, sequences[level]);

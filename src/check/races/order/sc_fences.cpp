@@ -9,7 +9,7 @@ namespace gridlock::check {
 void keep_sc_fence(Clocks& clocks, const Actor& actor) {
   const ReleaseClock before = clocks.release_clock(actor, actor.lanes);
   for (ScClocks* const kept : {&clocks.warp_of(actor).sc_own, &clocks.block_of(actor).sc}) {
-    VectorClock& sequence = kept->fence_release[level_of(actor.site->scope)];
+    VectorClock& sequence = kept->fence_release[clocks.level_of(actor.site->scope)];
     sequence = clocks.release(sequence, actor, actor.lanes, before);
   }
 }

@@ -6,6 +6,7 @@
 #include "isa/decode/program_builder.h"
 #include "machine/execution.h"
 #include "machine/instructions/control/builtins.h"
+#include "machine/instructions/control/device_runtime.h"
 #include "machine/instructions/instruction_set.h"
 #include "machine/instructions/memory/modifiers.h"
 #include "report/frames.h"
@@ -74,11 +75,14 @@ void decode_call(Decoder& decoder) {
   const ptx::Operand& target = decoder.operand(next++);
   const bool direct = target.kind == Kind::kSymbol;
   // An indirect call ends with a list of its possible targets.
+  std::span<const ptx::Operand> arguments;
   if (next + (direct ? 0 : 1) < decoder.operand_count()) {
+    arguments = decoder.operand(next).elements;
     call.arguments = ranges_of(decoder, decoder.operand(next));
   }
   std::vector<Call>& calls = decoder.builder().program().calls;
   calls.push_back(call);
+  if (direct && decode_runtime_call(decoder, target.name, arguments)) return;
   const Symbol* const callee = decoder.symbol(target);
   if (direct && (callee == nullptr || callee->function == nullptr)) {
     const Handler builtin = find_builtin(target.name, call.arguments.size());
@@ -124,7 +128,8 @@ Forms control_forms() {
       {Opcode::kBra, decode_branch, "all"},
       {Opcode::kBrx, decode_branch_table, "without a guard"},
       {Opcode::kCall, decode_call,
-       "direct, indirect and recursive; printf, assert, malloc and free"},
+       "direct, indirect and recursive; printf, assert, malloc and free; the "
+       "[runtime in a kernel](runtime.md#launches-from-kernels)"},
       {Opcode::kRet, decode_leave, "all"},
       {Opcode::kExit, decode_leave, "all"},
       {Opcode::kTrap, decode_trap, "all"},

@@ -1,0 +1,16 @@
+# Libraries that a program may link with, and ask for their version, but not use.
+function(gridlock_refused_library name header)
+  find_file(found ${header} PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE)
+  find_library(GRIDLOCK_REAL_${name} ${name} PATHS ${toolkit_libraries} NO_DEFAULT_PATH)
+  if(found AND GRIDLOCK_REAL_${name})
+    set(queries SOURCES ${name}_calls.cpp USES gridlock_cuda_headers)
+  endif()
+  gridlock_stand_in(${name} ${ARGN} ${queries})
+endfunction()
+
+gridlock_refused_library(cufft cufft.h VERSIONS 12 11)
+gridlock_refused_library(curand curand.h VERSIONS 10)
+gridlock_refused_library(cusolver cusolver_common.h VERSIONS 12 11)
+gridlock_refused_library(cusparse cusparse.h VERSIONS 12)
+gridlock_refused_library(cudnn cudnn.h VERSIONS 9)
+gridlock_refused_library(nccl nccl.h VERSIONS 2 UNVERSIONED)
