@@ -1,5 +1,6 @@
 add_library(gridlock_gemm STATIC gemm.cpp product.cpp status.cpp)
 target_link_libraries(gridlock_gemm PUBLIC gridlock_driver)
 
-gridlock_stand_in(cublas VERSIONS 13 12 SOURCES cublas_calls.cpp USES gridlock_gemm)
+gridlock_stand_in(cublas VERSIONS 13 12 SOURCES context.cpp cublas_calls.cpp lu_calls.cpp xt_calls.cpp
+  USES gridlock_gemm)
 gridlock_stand_in(cublasLt VERSIONS 13 12 SOURCES cublas_lt_calls.cpp USES gridlock_gemm)

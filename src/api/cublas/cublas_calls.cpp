@@ -1,9 +1,8 @@
 // cuBLAS: handles, matrix products, and the helpers that copy matrices.
-#include <string>
 #include <utility>
 #include <vector>
 
-#include "api/common/call.h"
+#include "api/cublas/context.h"
 #include "api/cublas/gemm.h"
 #include "api/cuda/streams.h"
 #include "api/cuda/transfers.h"
@@ -15,19 +14,6 @@ using cuda::pointee;
 using cuda::require;
 
 constexpr int kVersion = 130100;
-
-// The math mode is only kept: every product is computed in full precision.
-struct Context {
-  cudaStream_t stream = nullptr;
-  cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
-  cublasMath_t math_mode = CUBLAS_DEFAULT_MATH;
-};
-
-cuda::Handles<cublasHandle_t, Context>& contexts() {
-  static auto& contexts =
-      *new cuda::Handles<cublasHandle_t, Context>("handle", CUDA_ERROR_NOT_INITIALIZED);
-  return contexts;
-}
 
 struct Shape {
   cublasOperation_t a_operation, b_operation;
@@ -78,19 +64,6 @@ cublasStatus_t gemm(std::string_view name, cublasHandle_t handle, const Shape& s
   return call(name, [&] { run(handle, shape, a, b, c, scales); });
 }
 
-// The pointers are on the device, so the stream's earlier work must run before they are known.
-std::vector<const void*> pointers_in(const Argument& array, int count, cudaStream_t stream) {
-  std::vector<const void*> pointers(count);
-  const device::Copy copy{
-      {cuda::address_of(pointers.data())}, {cuda::address_of(array.data)}, {count * sizeof(void*)}};
-  cuda::require_allocated(driver::core(), copy.from, copy.extent);
-  const device::Event read =
-      api::platform().submit(cuda::uncaptured(driver::stream_of(stream)), api::command(copy));
-  const api::Unlocked unlocked;
-  api::platform().run_through(read);
-  return pointers;
-}
-
 cublasStatus_t gemm_of_arrays(std::string_view name, cublasHandle_t handle, Shape shape,
                               const Argument& a, const Argument& b, const Argument& c,
                               const Scales& scales) {
@@ -99,11 +72,8 @@ cublasStatus_t gemm_of_arrays(std::string_view name, cublasHandle_t handle, Shap
     require(count >= 0, "the batch count is negative");
     if (count == 0) return;
     cudaStream_t stream = contexts()[handle].stream;
-    if (driver::stream_of(stream).capture) {
-      throw Unsupported("capturing " + std::string(name) + " in a graph is not supported");
-    }
-    const auto as = pointers_in(a, count, stream), bs = pointers_in(b, count, stream),
-               cs = pointers_in(c, count, stream);
+    const auto as = pointers_in(a.data, count, stream), bs = pointers_in(b.data, count, stream),
+               cs = pointers_in(c.data, count, stream);
     for (int i = 0; i < count; ++i) {
       run(handle, shape, {as[i], a.type, a.leading}, {bs[i], b.type, b.leading},
           {cs[i], c.type, c.leading}, scales);

@@ -76,22 +76,6 @@ void check_shape(const Gemm& gemm) {
           "the sizes of the matrices don't match");
 }
 
-// cuBLAS checks no bounds, so its kernel would reach outside the allocation.
-void check_bounds(const Use& use, const device::Command& command) {
-  try {
-    cuda::require_allocated(driver::core(), use.operand.place, use.operand.extent);
-  } catch (const cuda::Failure& failure) {
-    Location location = command.called_at();
-    location.role = use.operand.writes ? "write" : "read";
-    location.text = failure.reason;
-    api::record(
-        {.kind = report::Kind::kOutOfBounds,
-         .message = std::string(use.name) + " is out of bounds in " + std::string(command.call),
-         .locations = {location}});
-    cuda::fail(CUDA_ERROR_ILLEGAL_ADDRESS, {});
-  }
-}
-
 double host_value(const Scalar& scalar) {
   size_of(scalar.type);
   require(scalar.data != nullptr, "alpha or beta is null");
@@ -99,6 +83,21 @@ double host_value(const Scalar& scalar) {
 }
 
 }  // namespace
+
+void check_bounds(const char* name, const Operand& operand) {
+  try {
+    cuda::require_allocated(driver::core(), operand.place, operand.extent);
+  } catch (const cuda::Failure& failure) {
+    Location location = api::Call::line()();
+    location.role = operand.writes ? "write" : "read";
+    location.text = failure.reason;
+    api::record(
+        {.kind = report::Kind::kOutOfBounds,
+         .message = std::string(name) + " is out of bounds in " + std::string(api::Call::name()),
+         .locations = {location}});
+    cuda::fail(CUDA_ERROR_ILLEGAL_ADDRESS, {});
+  }
+}
 
 void enqueue(const Gemm& given, cudaStream_t stream) {
   check_shape(given);
@@ -111,7 +110,7 @@ void enqueue(const Gemm& given, cudaStream_t stream) {
   device::Command command = api::command(device::Marker{});
   device::Routine routine;
   for (Use& use : uses_of(gemm)) {
-    check_bounds(use, command);
+    check_bounds(use.name, use.operand);
     // A factor of zero leaves its matrices unread, and one on the device is not known yet.
     const bool is_scaled_away = use.pointer == &gemm.c.data ? gemm.beta.on_device : alpha == 0;
     if (!use.operand.writes && !is_scaled_away) use.operand.input = use.name;

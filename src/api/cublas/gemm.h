@@ -46,6 +46,9 @@ struct Gemm {
 };
 
 void enqueue(const Gemm& gemm, cudaStream_t stream);
+// cuBLAS checks no bounds, so its kernel would reach outside the allocation. That is a finding, and
+// fails the call.
+void check_bounds(const char* name, const device::Routine::Operand& operand);
 
 // The type of alpha and beta.
 cudaDataType scale_type(cublasComputeType_t type);
