@@ -2,7 +2,8 @@ gridlock_test(opencl_compiler TIER e2e SOURCES compiler_test.cpp USES gridlock_o
 
 # Two ordinary hosts, which the tests below run under gridlock.
 find_package(OpenCL REQUIRED)
-add_executable(opencl_c_host commands_test.cpp error_codes_test.cpp faulty_test.cpp kernels_test.cpp)
+add_executable(opencl_c_host commands_test.cpp error_codes_test.cpp faulty_test.cpp images_test.cpp
+  kernels_test.cpp)
 target_include_directories(opencl_c_host PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(opencl_c_host PRIVATE CL_TARGET_OPENCL_VERSION=300)
 target_link_libraries(opencl_c_host PRIVATE GTest::gmock_main)

@@ -80,12 +80,14 @@ TEST(Compiler, DescribesKernels) {
   EXPECT_EQ(first.attributes, "reqd_work_group_size(8,4,1)");
   EXPECT_EQ(first.required_size, (Dim3{8, 4, 1}));
   using Space = Parameter::Space;
+  using testing::_;
   using testing::FieldsAre;
-  EXPECT_THAT(first.parameters,
-              ElementsAre(FieldsAre("points", "Point*", Space::kGlobal, 16, true, true, false),
-                          FieldsAre("tile", "uint*", Space::kLocal, 4, false, false, true),
-                          FieldsAre("pairs", "Pair*", Space::kConstant, 0, true, false, false),
-                          FieldsAre("pair", "Pair", Space::kPrivate, 0, false, false, false)));
+  EXPECT_THAT(
+      first.parameters,
+      ElementsAre(FieldsAre("points", "Point*", _, "none", Space::kGlobal, 16, true, true, false),
+                  FieldsAre("tile", "uint*", "uint*", "none", Space::kLocal, 4, false, false, true),
+                  FieldsAre("pairs", "Pair*", _, "none", Space::kConstant, 0, true, false, false),
+                  FieldsAre("pair", "Pair", _, "none", Space::kPrivate, 0, false, false, false)));
   EXPECT_THAT(linked.kernels[1].parameters, IsEmpty());
 }
 

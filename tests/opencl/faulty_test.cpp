@@ -227,9 +227,29 @@ TEST_F(Faulty, IgnoresAFailedCall) {
   ASSERT_OK(clFinish(queue));
 }
 
-TEST_F(Faulty, MakesASampler) {
-  EXPECT_EQ(clCreateSamplerWithProperties(context, nullptr, &code), nullptr);
+constexpr const char* kAddToTexel = R"(
+kernel void k(read_only image2d_t picture, global int* out) {
+  out[get_global_id(0)] = read_imagef(picture, (int2)(get_global_id(0), 0)).x + 1;
+})";
+
+TEST_F(Faulty, ReadsOutsideAnImage) {
+  run(kAddToTexel,
+      {make_image(image_shape(CL_MEM_OBJECT_IMAGE2D, 60, 2), std::vector<float>(120)), zeros()});
 }
+
+TEST_F(Faulty, ReadsANewImage) {
+  run(kAddToTexel, {make_image(image_shape(CL_MEM_OBJECT_IMAGE2D, 64, 1)), zeros()});
+}
+
+TEST_F(Faulty, WritesOneTexelFromTwoGroups) {
+  run(R"(
+kernel void k(write_only image1d_t line) {
+  write_imagef(line, get_local_id(0), (float4)get_global_id(0));
+})",
+      {make_image(image_shape(CL_MEM_OBJECT_IMAGE1D, 64))});
+}
+
+TEST_F(Faulty, MakesAPipe) { EXPECT_EQ(clCreatePipe(context, 0, 4, 4, nullptr, &code), nullptr); }
 
 }  // namespace
 }  // namespace gridlock::opencl

@@ -66,13 +66,16 @@ INSTANTIATE_TEST_SUITE_P(
         Fault{"GoesOnAfterAFailedBuild", "api-error", {"no later build succeeded"}},
         Fault{"LocksAcrossGroupsWithMemFence", "data-race narrow-scope", {"memory_scope_device"}},
         Fault{"PublishesWithoutRelease", "data-race missing-release", {"data[0]"}},
+        Fault{"ReadsOutsideAnImage", "out-of-bounds", {"image at x = 60", "3 |   out["}},
+        Fault{"ReadsANewImage", "uninitialized-read", {"picture["}},
+        Fault{"WritesOneTexelFromTwoGroups", "data-race no-sync", {"line["}},
         Fault{"IgnoresAFailedCall", "api-error", {"CL_INVALID_WORK_GROUP_SIZE"}}),
     [](const testing::TestParamInfo<Fault>& fault) { return fault.param.host; });
 
 TEST(Refusals, NameTheCall) {
-  const Result result = check_host("MakesASampler");
+  const Result result = check_host("MakesAPipe");
   EXPECT_EQ(result.exit_code, 2);
-  EXPECT_THAT(result.err, HasSubstr("clCreateSamplerWithProperties is not supported"));
+  EXPECT_THAT(result.err, HasSubstr("clCreatePipe is not supported"));
 }
 
 }  // namespace

@@ -34,6 +34,11 @@ inline std::vector<int> count_up(size_t count) {
   return values;
 }
 
+inline cl_image_desc image_shape(cl_mem_object_type type, size_t width, size_t height = 0,
+                                 size_t depth = 0) {
+  return {type, width, height, depth, depth, 0, 0, 0, 0, {}};
+}
+
 // Objects are left to the end of the process, unless a test is about releasing them.
 class Host : public testing::Test {
  protected:
@@ -55,6 +60,15 @@ class Host : public testing::Test {
   cl_mem make_buffer(std::vector<int> values, cl_mem_flags flags = 0) {
     cl_mem made = clCreateBuffer(context, flags | CL_MEM_COPY_HOST_PTR, values.size() * sizeof(int),
                                  values.data(), &code);
+    EXPECT_OK(code);
+    return made;
+  }
+
+  // Of floats, with one channel. With no values, nothing has written it.
+  cl_mem make_image(const cl_image_desc& shape, std::vector<float> values = {}) {
+    const cl_image_format format{CL_R, CL_FLOAT};
+    cl_mem made = clCreateImage(context, values.empty() ? 0 : CL_MEM_COPY_HOST_PTR, &format, &shape,
+                                values.empty() ? nullptr : values.data(), &code);
     EXPECT_OK(code);
     return made;
   }

@@ -252,5 +252,25 @@ TEST_F(Kernels, TakeALockInsideItsLoop) {
   EXPECT_THAT(read(state), ElementsAre(0, 64));
 }
 
+TEST_F(Kernels, RunInUnevenGroups) {
+  const size_t global[] = {45, 7}, local[] = {40, 4};
+  cl_mem out = make_buffer(std::vector<int>(global[0] * global[1]));
+  const char* const source = R"(
+kernel void k(global int* out) {
+  const int size = get_local_size(0) * get_local_size(1);
+  const bool counts = work_group_reduce_add(1) == size &&
+                      work_group_scan_exclusive_add(1) == get_local_linear_id();
+  out[get_global_linear_id()] = counts && get_global_size(1) == 7 ? size : -1;
+})";
+  cl_kernel even = make_kernel(source, {out}, "-cl-std=CL3.0 -cl-uniform-work-group-size");
+  EXPECT_EQ(clEnqueueNDRangeKernel(queue, even, 2, nullptr, global, local, 0, nullptr, nullptr),
+            CL_INVALID_WORK_GROUP_SIZE);
+  ASSERT_OK(clEnqueueNDRangeKernel(queue, make_kernel(source, {out}, "-cl-std=CL3.0"), 2, nullptr,
+                                   global, local, 0, nullptr, nullptr));
+  const std::vector<int> sizes = read(out);
+  for (size_t i = 0; i < sizes.size(); ++i)
+    ASSERT_EQ(sizes[i], (i % global[0] < 40 ? 40 : 5) * (i / global[0] < 4 ? 4 : 3)) << i;
+}
+
 }  // namespace
 }  // namespace gridlock::opencl

@@ -60,14 +60,7 @@ cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties
   const auto buffer = std::make_shared<Buffer>();
   buffer->context = get<Context>(context);
   require(properties == nullptr || *properties == 0, CL_INVALID_PROPERTY, "a property is unknown");
-  require_flags(flags, kKernelAccess | kHostAccess | kPlacement);
-  require(size > 0 && size <= kMaxBufferBytes, CL_INVALID_BUFFER_SIZE,
-          "the size is zero, or above CL_DEVICE_MAX_MEM_ALLOC_SIZE");
-  require((host != nullptr) == ((flags & kFromHost) != 0), CL_INVALID_HOST_PTR,
-          "the host pointer and the flags disagree");
-  buffer->storage = make_storage(flags, size, host);
-  buffer->region = {0, size};
-  buffer->flags = flags == 0 ? CL_MEM_READ_WRITE : flags;
+  buffer->allocate(flags, size, host);
   buffer->properties = copy_properties(properties);
   return buffer->hand_out();
 }
@@ -92,8 +85,8 @@ cl_mem_flags inherit_flags(cl_mem_flags flags, const Buffer& parent) {
 cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type,
                          const void* description) {
   const auto parent = get<Buffer>(handle);
-  require(parent->parent == nullptr, CL_INVALID_MEM_OBJECT, "that is a sub-buffer itself");
-  flags = inherit_flags(flags, *parent);
+  require(parent->parent == nullptr && parent->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT,
+          "that is an image, or a sub-buffer itself");
   require(type == CL_BUFFER_CREATE_TYPE_REGION && description != nullptr, CL_INVALID_VALUE,
           "a sub-buffer needs a region");
   const auto [origin, size] = *static_cast<const cl_buffer_region*>(description);
@@ -104,10 +97,7 @@ cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_typ
 
   const auto buffer = std::make_shared<Buffer>();
   buffer->context = parent->context;
-  buffer->parent = parent;
-  buffer->storage = parent->storage;
-  buffer->region = {origin, size};
-  buffer->flags = flags;
+  buffer->share(parent, flags, {origin, size});
   return buffer->hand_out();
 }
 
@@ -125,13 +115,13 @@ void get_buffer_info(cl_mem handle, cl_mem_info what, size_t room, void* place, 
   const Answer answer{room, place, size};
   switch (what) {
     case CL_MEM_TYPE:
-      return answer.value<cl_mem_object_type>(CL_MEM_OBJECT_BUFFER);
+      return answer.value<cl_mem_object_type>(buffer->type);
     case CL_MEM_FLAGS:
       return answer.value<cl_mem_flags>(buffer->flags);
     case CL_MEM_SIZE:
       return answer.value<size_t>(buffer->region.size);
     case CL_MEM_OFFSET:
-      return answer.value<size_t>(buffer->region.offset);
+      return answer.value<size_t>(buffer->type == CL_MEM_OBJECT_BUFFER ? buffer->region.offset : 0);
     case CL_MEM_HOST_PTR:
       return answer.value<void*>(
           buffer->has(CL_MEM_USE_HOST_PTR) ? storage.host_copy + buffer->region.offset : nullptr);
@@ -160,6 +150,19 @@ void set_destructor_callback(cl_mem handle, void (*notify)(cl_mem, void*), void*
 
 }  // namespace
 
+bool Mapping::holds_some_of(const Region& bytes) const {
+  if (!mapped.overlaps(bytes)) return false;
+  // In each slice, only the first row that ends after the bytes begin can be the one.
+  for (size_t z = 0; z < extent.depth; ++z) {
+    const size_t first = mapped.offset + z * rows.slice_pitch, end = first + extent.width;
+    const size_t y =
+        bytes.offset < end ? 0 : (bytes.offset - end) / std::max<size_t>(rows.row_pitch, 1) + 1;
+    if (y < extent.height && bytes.overlaps({first + y * rows.row_pitch, extent.width}))
+      return true;
+  }
+  return false;
+}
+
 Storage::~Storage() {
   if (allocation != nullptr) api::platform().release(*allocation, host::capture_line());
 }
@@ -178,6 +181,24 @@ Buffer::~Buffer() {
     call_after(uses_, {[farewells = farewells, kept = storage->mirror] { call_all(farewells); },
                        {.may_signal = runs_program, .may_wait = runs_program}});
   }
+}
+
+void Buffer::allocate(cl_mem_flags wanted, size_t size, void* host) {
+  require_flags(wanted, kKernelAccess | kHostAccess | kPlacement);
+  require(size > 0 && size <= kMaxBufferBytes, CL_INVALID_BUFFER_SIZE,
+          "the size is zero, or above CL_DEVICE_MAX_MEM_ALLOC_SIZE");
+  require((host != nullptr) == ((wanted & kFromHost) != 0), CL_INVALID_HOST_PTR,
+          "the host pointer and the flags disagree");
+  storage = make_storage(wanted, size, host);
+  region = {0, size};
+  flags = wanted == 0 ? CL_MEM_READ_WRITE : wanted;
+}
+
+void Buffer::share(const std::shared_ptr<Buffer>& whole, cl_mem_flags wanted, const Region& part) {
+  flags = inherit_flags(wanted, *whole);
+  parent = whole;
+  storage = whole->storage;
+  region = {whole->region.offset + part.offset, part.size};
 }
 
 memory::Address Buffer::address_in_kernels() {
@@ -205,7 +226,7 @@ bool Buffer::check_unmapped(const Region& bytes, bool writes) const {
   if (context->open_user_events > 0 || bytes.size == 0) return true;
   for (const Mapping& mapping : storage->mappings) {
     if (!(writes || mapping.writes) ||
-        !mapping.mapped.overlaps({region.offset + bytes.offset, bytes.size}))
+        !mapping.holds_some_of({region.offset + bytes.offset, bytes.size}))
       continue;
     api::call_did_harm(
         api::Call::name(), "",
@@ -230,11 +251,17 @@ void Buffer::forget_ended_uses() {
                 [](const device::Event& use) { return api::platform().status(use).has_ended; });
 }
 
-std::shared_ptr<Buffer> get_buffer(cl_mem handle, const Submission& submission) {
+std::shared_ptr<Buffer> get_memory(cl_mem handle, const Submission& submission) {
   require(!released_handles().contains(handle), CL_INVALID_MEM_OBJECT,
           "the buffer has been released", api::Harm::Memory::kUseAfterFree);
   std::shared_ptr<Buffer> buffer = get<Buffer>(handle);
   require_same(buffer->context, submission.context());
+  return buffer;
+}
+
+std::shared_ptr<Buffer> get_buffer(cl_mem handle, const Submission& submission) {
+  std::shared_ptr<Buffer> buffer = get_memory(handle, submission);
+  require(buffer->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT, "that is an image");
   return buffer;
 }
 

@@ -24,8 +24,12 @@ struct Region {
 struct Mapping {
   cl_mem buffer;
   Region of_buffer;  // kernels must keep off all of it, however little is mapped
-  Region mapped;
+  Region mapped;     // from its first byte to its last
   bool writes;
+  device::Place rows;  // for their pitches: a region of an image has gaps
+  device::Extent extent;
+
+  bool holds_some_of(const Region& bytes) const;
 };
 
 // What a buffer shares with its sub-buffers.
@@ -39,9 +43,14 @@ struct Storage {
   std::vector<Mapping> mappings;
 };
 
+// Also the bytes of an image.
 class Buffer : public ObjectOf<cl_mem, CL_INVALID_MEM_OBJECT> {
  public:
   ~Buffer() override;
+
+  // Each gives it its bytes and its flags, or throws Error.
+  void allocate(cl_mem_flags wanted, size_t size, void* host);
+  void share(const std::shared_ptr<Buffer>& whole, cl_mem_flags wanted, const Region& part);
 
   memory::Address address() const { return storage->address + region.offset; }
   // A sub-buffer has addresses of its own in kernels, so that each argument keeps to its bounds.
@@ -61,6 +70,7 @@ class Buffer : public ObjectOf<cl_mem, CL_INVALID_MEM_OBJECT> {
   void used_by(const device::Event& work);
 
   std::shared_ptr<Context> context;
+  cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
   std::shared_ptr<Buffer> parent;
   std::shared_ptr<Storage> storage;
   Region region;
@@ -75,7 +85,9 @@ class Buffer : public ObjectOf<cl_mem, CL_INVALID_MEM_OBJECT> {
   memory::Allocation* view_ = nullptr;  // a sub-buffer's, once a kernel needs it
 };
 
-// The buffer, if it belongs with the queue.
+// The buffer or image, if it belongs with the queue.
+std::shared_ptr<Buffer> get_memory(cl_mem handle, const Submission& submission);
+// Likewise, but no image.
 std::shared_ptr<Buffer> get_buffer(cl_mem handle, const Submission& submission);
 
 // The allocation of clSVMAlloc that holds this byte, or null.

@@ -71,12 +71,6 @@ void set_destructor_callback(cl_context handle, void (*notify)(cl_context, void*
   context->farewells.emplace_back([=] { notify(handle, user_data); });
 }
 
-void get_image_formats(cl_context handle, cl_mem_flags, cl_mem_object_type, cl_uint,
-                       cl_image_format*, cl_uint* count) {
-  get<Context>(handle);
-  if (count != nullptr) *count = 0;
-}
-
 }  // namespace
 
 void call_all(const Farewells& farewells) {
@@ -94,7 +88,6 @@ void bind_contexts(cl_icd_dispatch& table) {
   GRIDLOCK_BIND(table, clReleaseContext, release<Context>);
   GRIDLOCK_BIND(table, clGetContextInfo, get_context_info);
   GRIDLOCK_BIND(table, clSetContextDestructorCallback, set_destructor_callback);
-  GRIDLOCK_BIND(table, clGetSupportedImageFormats, get_image_formats);
 }
 
 }  // namespace gridlock::opencl

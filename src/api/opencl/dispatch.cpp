@@ -16,23 +16,6 @@ void bind_refusal(Result (*&entry)(Arguments...)) {
 
 void bind_refusals(cl_icd_dispatch& table) {
 #define REFUSE(name) bind_refusal<#name>(table.name)
-  REFUSE(clCreateImage);
-  REFUSE(clCreateImage2D);
-  REFUSE(clCreateImage3D);
-  REFUSE(clCreateImageWithProperties);
-  REFUSE(clEnqueueReadImage);
-  REFUSE(clEnqueueWriteImage);
-  REFUSE(clEnqueueCopyImage);
-  REFUSE(clEnqueueFillImage);
-  REFUSE(clEnqueueMapImage);
-  REFUSE(clEnqueueCopyImageToBuffer);
-  REFUSE(clEnqueueCopyBufferToImage);
-  REFUSE(clGetImageInfo);
-  REFUSE(clCreateSampler);
-  REFUSE(clCreateSamplerWithProperties);
-  REFUSE(clRetainSampler);
-  REFUSE(clReleaseSampler);
-  REFUSE(clGetSamplerInfo);
   REFUSE(clCreatePipe);
   REFUSE(clGetPipeInfo);
   REFUSE(clEnqueueNativeKernel);
@@ -74,9 +57,10 @@ void* find_extension(const char* name) {
 
 cl_icd_dispatch make_table() {
   cl_icd_dispatch table{};
-  for (const auto bind : {bind_buffers, bind_builds, bind_contexts, bind_device_info, bind_events,
-                          bind_kernels, bind_maps, bind_platform, bind_programs, bind_queues,
-                          bind_ranges, bind_svm, bind_transfers, bind_refusals}) {
+  for (const auto bind :
+       {bind_buffers, bind_builds, bind_contexts, bind_device_info, bind_events, bind_image_formats,
+        bind_image_transfers, bind_images, bind_kernels, bind_maps, bind_platform, bind_programs,
+        bind_queues, bind_ranges, bind_samplers, bind_svm, bind_transfers, bind_refusals}) {
     bind(table);
   }
   table.clGetExtensionFunctionAddress = find_extension;

@@ -64,12 +64,16 @@ void bind_builds(cl_icd_dispatch& table);
 void bind_contexts(cl_icd_dispatch& table);
 void bind_device_info(cl_icd_dispatch& table);
 void bind_events(cl_icd_dispatch& table);
+void bind_image_formats(cl_icd_dispatch& table);
+void bind_image_transfers(cl_icd_dispatch& table);
+void bind_images(cl_icd_dispatch& table);
 void bind_kernels(cl_icd_dispatch& table);
 void bind_maps(cl_icd_dispatch& table);
 void bind_platform(cl_icd_dispatch& table);
 void bind_programs(cl_icd_dispatch& table);
 void bind_queues(cl_icd_dispatch& table);
 void bind_ranges(cl_icd_dispatch& table);
+void bind_samplers(cl_icd_dispatch& table);
 void bind_svm(cl_icd_dispatch& table);
 void bind_transfers(cl_icd_dispatch& table);
 

@@ -6,7 +6,9 @@
 
 #include "api/common/process.h"
 #include "api/opencl/entry.h"
+#include "api/opencl/image.h"
 #include "api/opencl/platform.h"
+#include "api/opencl/sampler.h"
 
 namespace gridlock::opencl {
 namespace {
@@ -71,16 +73,49 @@ Argument buffer_argument(const Kernel& kernel, const void* value) {
   const std::shared_ptr<Buffer> buffer = handle != nullptr ? get<Buffer>(handle) : nullptr;
   require(buffer == nullptr || buffer->context == kernel.program->context, CL_INVALID_MEM_OBJECT,
           "the buffer belongs to another context");
+  require(buffer == nullptr || buffer->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT,
+          "the argument takes a buffer, not an image");
   const memory::Address address = buffer != nullptr ? buffer->address_in_kernels() : 0;
   Argument argument = argument_from(&address, sizeof address);
   argument.buffer = buffer;
   return argument;
 }
 
+template <class T>
+std::shared_ptr<T> object_at(const Kernel& kernel, const void* value) {
+  require(value != nullptr, CL_INVALID_ARG_VALUE, "the value is null");
+  typename T::Handle handle = nullptr;
+  std::memcpy(static_cast<void*>(&handle), value, sizeof(void*));
+  std::shared_ptr<T> object = get<T>(handle);
+  require(object->context == kernel.program->context, T::kInvalid,
+          "the object belongs to another context");
+  return object;
+}
+
+Argument image_argument(const Parameter& parameter, const std::shared_ptr<Image>& image) {
+  require(parameter.plain_type == image->type_in_kernels(), CL_INVALID_ARG_VALUE,
+          "the argument takes another type of image");
+  require((parameter.access == "read_only" || !image->has(CL_MEM_READ_ONLY)) &&
+              (parameter.access == "write_only" || !image->has(CL_MEM_WRITE_ONLY)),
+          CL_INVALID_ARG_VALUE, "the image's flags forbid what the argument's qualifier allows");
+  Argument argument = argument_from(&image->descriptor->address, sizeof(memory::Address));
+  argument.buffer = image;
+  return argument;
+}
+
+bool is_image(const Parameter& parameter) { return parameter.access != "none"; }
+
 void set_argument(cl_kernel handle, cl_uint index, size_t size, const void* value) {
   const auto kernel = get<Kernel>(handle);
   const Parameter& parameter = parameter_of(*kernel, index);
-  if (parameter.space == Parameter::Space::kLocal) {
+  if (is_image(parameter)) {
+    require_size(parameter, size, sizeof(cl_mem));
+    kernel->arguments[index] = image_argument(parameter, object_at<Image>(*kernel, value));
+  } else if (parameter.plain_type == "sampler_t") {
+    require_size(parameter, size, sizeof(cl_sampler));
+    const std::uint64_t bits = object_at<Sampler>(*kernel, value)->bits();
+    kernel->arguments[index] = argument_from(&bits, sizeof bits);
+  } else if (parameter.space == Parameter::Space::kLocal) {
     require(value == nullptr, CL_INVALID_ARG_VALUE, "a __local argument takes only a size");
     require(size > 0, CL_INVALID_ARG_SIZE, "a __local argument can't be empty");
     kernel->arguments[index] = Argument{.local_bytes = size};
@@ -157,7 +192,11 @@ void get_argument_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info what,
       return answer.value<cl_kernel_arg_address_qualifier>(
           kSpaces[static_cast<size_t>(parameter.space)]);
     case CL_KERNEL_ARG_ACCESS_QUALIFIER:
-      return answer.value<cl_kernel_arg_access_qualifier>(CL_KERNEL_ARG_ACCESS_NONE);
+      return answer.value<cl_kernel_arg_access_qualifier>(
+          !is_image(parameter)               ? CL_KERNEL_ARG_ACCESS_NONE
+          : parameter.access == "read_only"  ? CL_KERNEL_ARG_ACCESS_READ_ONLY
+          : parameter.access == "write_only" ? CL_KERNEL_ARG_ACCESS_WRITE_ONLY
+                                             : CL_KERNEL_ARG_ACCESS_READ_WRITE);
     case CL_KERNEL_ARG_TYPE_QUALIFIER:
       return answer.value<cl_kernel_arg_type_qualifier>(
           (parameter.is_const ? CL_KERNEL_ARG_TYPE_CONST : 0) |

@@ -19,6 +19,11 @@ inline constexpr size_t kWarpSize = 32;
 inline constexpr cl_ulong kLocalMemoryBytes = 64 << 10;
 inline constexpr cl_ulong kMaxBufferBytes = device::kMemoryBytes / 4;
 inline constexpr size_t kLargestTypeBytes = sizeof(cl_long16);  // buffers are aligned to it
+// In texels, or layers.
+inline constexpr size_t kMax2dImageSize = 32768;
+inline constexpr size_t kMax3dImageSize = 16384;
+inline constexpr size_t kMaxImageLayers = 2048;
+inline constexpr size_t kMaxBufferImageSize = 1 << 28;
 inline constexpr cl_command_queue_properties kQueueProperties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 

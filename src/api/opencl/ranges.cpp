@@ -6,6 +6,7 @@
 
 #include "api/common/process.h"
 #include "api/opencl/entry.h"
+#include "api/opencl/image.h"
 #include "api/opencl/kernel.h"
 #include "api/opencl/platform.h"
 
@@ -19,6 +20,7 @@ using toolchain::opencl::Parameter;
 // Where builtins/work_items.cl looks. Each offset takes two registers, the low half first.
 constexpr size_t kDimensionsRegister = 0;
 constexpr size_t kOffsetRegisters = 3;
+constexpr size_t kLastGroupRegisters = 9;
 
 constexpr size_t kChosenWorkGroupSize = 256;
 
@@ -51,8 +53,10 @@ Sizes local_size(const Kernel& kernel, const Sizes& global, const size_t* given,
   for (size_t d = 0; d < local.size(); ++d) {
     require(local[d] <= max_work_group_size(), CL_INVALID_WORK_ITEM_SIZE,
             "the local size is above CL_DEVICE_MAX_WORK_ITEM_SIZES");
-    require(local[d] > 0 && global[d] % local[d] == 0, CL_INVALID_WORK_GROUP_SIZE,
-            "the global size is no multiple of the local size");
+    require(local[d] > 0, CL_INVALID_WORK_GROUP_SIZE, "the local size is zero");
+    require(global[d] % local[d] == 0 || kernel.signature->allows_uneven_groups,
+            CL_INVALID_WORK_GROUP_SIZE,
+            "the global size is no multiple of the local size, and the kernel needs even groups");
     work_items *= local[d];
   }
   require(work_items <= max_work_group_size(), CL_INVALID_WORK_GROUP_SIZE,
@@ -64,12 +68,14 @@ void set_range(machine::Launch& launch, cl_uint dimensions, const Sizes& offset,
                const Sizes& global, const Sizes& local) {
   launch.environment[kDimensionsRegister] = dimensions;
   for (size_t d = 0; d < global.size(); ++d) {
-    require(global[d] / local[d] <= std::numeric_limits<std::int32_t>::max(),
+    require(global[d] / local[d] < std::numeric_limits<std::int32_t>::max(),
             CL_INVALID_GLOBAL_WORK_SIZE, "the range has too many work-groups");
     require(offset[d] + global[d] >= offset[d], CL_INVALID_GLOBAL_OFFSET,
             "the range ends beyond what a size_t holds");
-    launch.grid[d] = global[d] / local[d];
+    launch.grid[d] = (global[d] + local[d] - 1) / local[d];
     launch.block[d] = local[d];
+    launch.last_block[d] = global[d] % local[d];
+    launch.environment[kLastGroupRegisters + d] = (global[d] - 1) % local[d] + 1;
     launch.environment[kOffsetRegisters + 2 * d] = offset[d];
     launch.environment[kOffsetRegisters + 2 * d + 1] = offset[d] >> 32;
   }
@@ -110,6 +116,13 @@ std::vector<std::shared_ptr<Buffer>> set_arguments(machine::Launch& launch, cons
     }
     const std::shared_ptr<Buffer>& buffer = buffers.emplace_back(argument->buffer.lock());
     if (buffer == nullptr) continue;
+    if (const auto image = std::dynamic_pointer_cast<Image>(buffer)) {
+      // One that lies in a buffer has that buffer's addresses, which it can't restrict.
+      launch.buffer_arguments.push_back(
+          {image->address(), parameters[i].name, image->layout.format.bytes(),
+           image->parent ? Restriction::kNone : restriction_of(*image)});
+      continue;
+    }
     launch.buffer_arguments.push_back({buffer->address_in_kernels(), parameters[i].name,
                                        parameters[i].element_size, restriction_of(*buffer),
                                        buffer->parent ? buffer->address() : 0});

@@ -10,7 +10,7 @@ function(read_opencl_files variable)
 endfunction()
 
 read_opencl_files(PRELUDE prelude)
-read_opencl_files(BUILTINS common work_items fences atomics async_copies collectives math
+read_opencl_files(BUILTINS common work_items fences atomics async_copies collectives images math
   corrections bounds)
 configure_file(builtins.cpp.in builtins.cpp @ONLY)
 

@@ -68,7 +68,7 @@ Words front_end_flags(const std::string& standard) {
        {"-O2", "-Xclang", "-disable-llvm-passes", "-fno-strict-aliasing"},
        {"-Xclang", "-disable-lifetime-markers"},  // they would route jumps through clean-up code
        {"-Xclang", "-fpreserve-vec3-type", "-Xclang", enabled},
-       {"-D__OPENCL_VERSION__=300", "-U__CUDA_ARCH__"},
+       {"-D__OPENCL_VERSION__=300", "-D__IMAGE_SUPPORT__=1", "-U__CUDA_ARCH__"},
        features});
 }
 

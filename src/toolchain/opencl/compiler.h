@@ -40,19 +40,26 @@ class BuildFailure : public std::runtime_error {
 };
 
 // The OpenCL C extensions and optional features that programs may use.
-inline constexpr std::string_view kExtensions[] = {
-    "cl_khr_byte_addressable_store",    "cl_khr_fp64",
-    "cl_khr_global_int32_base_atomics", "cl_khr_global_int32_extended_atomics",
-    "cl_khr_local_int32_base_atomics",  "cl_khr_local_int32_extended_atomics",
-    "cl_khr_int64_base_atomics",        "cl_khr_int64_extended_atomics"};
-inline constexpr std::string_view kFeatures[] = {"__opencl_c_atomic_order_acq_rel",
+inline constexpr std::string_view kExtensions[] = {"cl_khr_3d_image_writes",
+                                                   "cl_khr_byte_addressable_store",
+                                                   "cl_khr_fp64",
+                                                   "cl_khr_global_int32_base_atomics",
+                                                   "cl_khr_global_int32_extended_atomics",
+                                                   "cl_khr_local_int32_base_atomics",
+                                                   "cl_khr_local_int32_extended_atomics",
+                                                   "cl_khr_int64_base_atomics",
+                                                   "cl_khr_int64_extended_atomics"};
+inline constexpr std::string_view kFeatures[] = {"__opencl_c_3d_image_writes",
+                                                 "__opencl_c_atomic_order_acq_rel",
                                                  "__opencl_c_atomic_order_seq_cst",
                                                  "__opencl_c_atomic_scope_all_devices",
                                                  "__opencl_c_atomic_scope_device",
                                                  "__opencl_c_fp64",
                                                  "__opencl_c_generic_address_space",
+                                                 "__opencl_c_images",
                                                  "__opencl_c_int64",
                                                  "__opencl_c_program_scope_global_variables",
+                                                 "__opencl_c_read_write_images",
                                                  "__opencl_c_work_group_collective_functions"};
 
 class Compiler {

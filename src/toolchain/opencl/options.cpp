@@ -20,8 +20,12 @@ constexpr std::string_view kMathOptions[] = {
     "-cl-finite-math-only", "-cl-fast-relaxed-math", "-cl-no-subgroup-ifp"};
 
 // Those that change what a program means, or what its log says.
-constexpr std::string_view kPassedOn[] = {"-w", "-Werror", "-cl-single-precision-constant",
-                                          "-cl-finite-math-only", "-cl-fast-relaxed-math"};
+constexpr std::string_view kPassedOn[] = {"-w",
+                                          "-Werror",
+                                          "-cl-single-precision-constant",
+                                          "-cl-finite-math-only",
+                                          "-cl-fast-relaxed-math",
+                                          "-cl-uniform-work-group-size"};
 
 // Permissions that the compiler need not use, and requests that it always meets.
 constexpr std::string_view kWithoutEffect[] = {"-g",
@@ -29,7 +33,6 @@ constexpr std::string_view kWithoutEffect[] = {"-g",
                                                "-cl-mad-enable",
                                                "-cl-strict-aliasing",
                                                "-cl-kernel-arg-info",
-                                               "-cl-uniform-work-group-size",
                                                "-cl-fp32-correctly-rounded-divide-sqrt"};
 
 bool is_among(std::string_view word, std::span<const std::string_view> words) {

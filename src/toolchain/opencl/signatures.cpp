@@ -98,10 +98,13 @@ Signature read_signature(std::string_view definition, const Metadata& metadata) 
   const std::vector<std::string> types = metadata.of(definition, "kernel_arg_type");
   const std::vector<std::string> plain_types = metadata.of(definition, "kernel_arg_base_type");
   const std::vector<std::string> qualifiers = metadata.of(definition, "kernel_arg_type_qual");
+  const std::vector<std::string> accesses = metadata.of(definition, "kernel_arg_access_qual");
   for (size_t i = 0; i < spaces.size(); ++i) {
     const auto has = [&](std::string_view word) { return qualifiers.at(i).find(word) != kNowhere; };
     signature.parameters.push_back({.name = names.at(i),
                                     .type = types.at(i),
+                                    .plain_type = plain_types.at(i),
+                                    .access = accesses.at(i),
                                     .space = static_cast<Parameter::Space>(number(spaces[i])),
                                     .element_size = element_size(plain_types.at(i)),
                                     .is_const = has("const"),
@@ -130,10 +133,11 @@ bool is_built_in(std::string_view name) {
 std::vector<Signature> read_signatures(std::string_view ir) {
   const std::vector<std::string_view> lines = split_lines(ir);
   const Metadata metadata(lines);
+  const bool is_uniform = ir.find(R"("uniform-work-group-size"="true")") != kNowhere;
   std::vector<Signature> signatures;
   for (const std::string_view line : lines) {
     if (line.starts_with("define ") && up_to(line, "@").find(" spir_kernel ") != kNowhere) {
-      signatures.push_back(read_signature(line, metadata));
+      signatures.emplace_back(read_signature(line, metadata)).allows_uneven_groups = !is_uniform;
     }
   }
   return signatures;

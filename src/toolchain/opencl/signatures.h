@@ -14,7 +14,9 @@ struct Parameter {
   enum class Space : std::uint8_t { kPrivate, kGlobal, kConstant, kLocal };  // as clang counts
 
   std::string name{};
-  std::string type{};  // "float4*"
+  std::string type{};        // "float4*"
+  std::string plain_type{};  // with no typedefs: "image2d_t"
+  std::string access{};      // "read_only", for an image
   Space space = Space::kPrivate;
   std::uint32_t element_size = 0;  // of what it points to; 0 if that is no number or vector
   bool is_const = false;
@@ -26,6 +28,7 @@ struct Signature {
   std::string name{};
   std::vector<Parameter> parameters{};
   std::optional<std::array<std::uint32_t, 3>> required_size{};
+  bool allows_uneven_groups = false;
   std::string attributes{};  // "reqd_work_group_size(64,1,1)"
 };
 

@@ -10,21 +10,44 @@ static local ulong* scratch(void) {
   return slots;
 }
 
-static uint lanes_in_my_warp(void) {
-  return min(work_group_size() - (uint)get_local_linear_id() / WARP * WARP, (uint)WARP);
+// Warps are cut from a group of the full size. A smaller group leaves some of their lanes empty.
+static uint my_thread(void) {
+  return (get_local_id(2) * get_enqueued_local_size(1) + get_local_id(1)) *
+             get_enqueued_local_size(0) +
+         get_local_id(0);
 }
 
-// The value of the lane `distance` below; the lowest lanes get their own.
-static uint BUILTIN from_below(uint value, uint distance) {
-  __asm__ volatile("shfl.sync.up.b32 %0, %0, %1, 0, %2;"
-                   : "+r"(value)
-                   : "r"(distance), "r"(~0u >> (WARP - lanes_in_my_warp())));
+static uint threads_in_full_group(void) {
+  return get_enqueued_local_size(0) * get_enqueued_local_size(1) * get_enqueued_local_size(2);
+}
+
+static uint lanes_of_warp(uint warp) {
+  const uint width = get_enqueued_local_size(0), height = get_enqueued_local_size(1);
+  if (work_group_size() == threads_in_full_group())
+    return ~0u >> (WARP - min(work_group_size() - warp * WARP, (uint)WARP));
+  uint lanes = 0;
+#pragma nounroll
+  for (uint lane = 0; lane < WARP; ++lane) {
+    const uint thread = warp * WARP + lane;
+    lanes |= (uint)(thread % width < get_local_size(0) &
+                    thread / width % height < get_local_size(1) &
+                    thread / width / height < get_local_size(2))
+             << lane;
+  }
+  return lanes;
+}
+
+// The value of the lane that has this rank among `lanes`; the first one's if it is negative.
+static uint BUILTIN from_rank(uint value, uint lanes, int rank) {
+  uint lane;
+  __asm__("fns.b32 %0, %1, 0, %2;" : "=r"(lane) : "r"(lanes), "r"(max(rank, 0) + 1));
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, %2;" : "+r"(value) : "r"(lane), "r"(lanes));
   return value;
 }
 
-static ulong BUILTIN from_below(ulong value, uint distance) {
+static ulong BUILTIN from_rank(ulong value, uint lanes, int rank) {
   const uint2 halves = as_uint2(value);
-  return as_ulong((uint2)(from_below(halves.x, distance), from_below(halves.y, distance)));
+  return as_ulong((uint2)(from_rank(halves.x, lanes, rank), from_rank(halves.y, lanes, rank)));
 }
 
 #define ADD(a, b) ((a) + (b))
@@ -36,21 +59,23 @@ static ulong BUILTIN from_below(ulong value, uint distance) {
   } name##_##T##_sums;                                                                       \
   static name##_##T##_sums name##_##T##_scan(T value) {                                      \
     local T* totals = (local T*)scratch();                                                   \
-    const uint lane = get_local_linear_id() % WARP, warp = get_local_linear_id() / WARP;     \
+    const uint lane = my_thread() % WARP, warp = my_thread() / WARP;                         \
+    const uint lanes = lanes_of_warp(warp);                                                  \
+    const int rank = popcount(lanes & ((1u << lane) - 1));                                   \
     barrier(CLK_LOCAL_MEM_FENCE);                                                            \
-    for (uint distance = 1; distance < WARP; distance *= 2) {                                \
-      const T below = as_##T(from_below(as_##U(value), distance));                           \
-      if (lane >= distance) value = combine(below, value);                                   \
+    for (int distance = 1; distance < WARP; distance *= 2) {                                 \
+      const T below = as_##T(from_rank(as_##U(value), lanes, rank - distance));              \
+      if (rank >= distance) value = combine(below, value);                                   \
     }                                                                                        \
-    const T below = as_##T(from_below(as_##U(value), 1));                                    \
-    if (lane == lanes_in_my_warp() - 1) totals[warp] = value;                                \
+    const T below = as_##T(from_rank(as_##U(value), lanes, rank - 1));                       \
+    if (lanes >> lane == 1) totals[warp] = value;                                            \
     barrier(CLK_LOCAL_MEM_FENCE);                                                            \
     T before = identity, total = identity;                                                   \
-    for (uint other = 0; other * WARP < work_group_size(); ++other) {                        \
+    for (uint other = 0; other * WARP < threads_in_full_group(); ++other) {                  \
       if (other == warp) before = total;                                                     \
-      total = combine(total, totals[other]);                                                 \
+      if (lanes_of_warp(other) != 0) total = combine(total, totals[other]);                  \
     }                                                                                        \
-    return (name##_##T##_sums){lane == 0 ? before : combine(before, below),                  \
+    return (name##_##T##_sums){rank == 0 ? before : combine(before, below),                  \
                                combine(before, value), total};                               \
   }                                                                                          \
   BUILTIN T work_group_reduce_##name(T x) { return name##_##T##_scan(x).total; }             \

@@ -10,9 +10,16 @@
     __asm__ volatile(before ".cta" after:__VA_ARGS__ : "memory"); \
   }
 
+// Images lie in global memory.
+static cl_mem_fence_flags spaces_of(cl_mem_fence_flags flags) {
+  return (flags & CLK_LOCAL_MEM_FENCE) |
+         (flags & (CLK_GLOBAL_MEM_FENCE | CLK_IMAGE_MEM_FENCE) ? CLK_GLOBAL_MEM_FENCE : 0);
+}
+
 BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order,
                                     memory_scope scope) {
-  if (!(flags & (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE))) return;
+  flags = spaces_of(flags);
+  if (flags == 0) return;
   if (order == memory_order_relaxed || scope == memory_scope_work_item) return;
   if (!(flags & CLK_GLOBAL_MEM_FENCE)) scope = memory_scope_work_group;
   if (order == memory_order_acquire) {
@@ -44,7 +51,7 @@ BUILTIN void write_mem_fence(cl_mem_fence_flags flags) {
 BUILTIN void barrier(cl_mem_fence_flags flags) {
 #define BARRIER(literal) __asm__ volatile("gridlock.barrier " #literal ";" ::: "memory")
   // Literals, so that work-items that disagree about the flags meet different barriers.
-  switch (flags & (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)) {
+  switch (spaces_of(flags)) {
     case 0:
       BARRIER(0);
       break;

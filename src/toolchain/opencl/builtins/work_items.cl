@@ -16,13 +16,27 @@
 
 BUILTIN uint get_work_dim(void) { return SPECIAL("envreg0"); }
 BUILTIN size_t get_local_id(uint dimension) { return (uint)IN_DIMENSION(dimension, tid, 0); }
-BUILTIN size_t get_local_size(uint dimension) { return (uint)IN_DIMENSION(dimension, ntid, 1); }
 BUILTIN size_t get_group_id(uint dimension) { return (uint)IN_DIMENSION(dimension, ctaid, 0); }
 BUILTIN size_t get_num_groups(uint dimension) { return (uint)IN_DIMENSION(dimension, nctaid, 1); }
-BUILTIN size_t get_enqueued_local_size(uint dimension) { return get_local_size(dimension); }
+BUILTIN size_t get_enqueued_local_size(uint dimension) {
+  return (uint)IN_DIMENSION(dimension, ntid, 1);
+}
+
+static uint size_of_last_group(uint dimension) {
+  if (dimension == 0) return SPECIAL("envreg9");
+  if (dimension == 1) return SPECIAL("envreg10");
+  if (dimension == 2) return SPECIAL("envreg11");
+  return 1;
+}
+
+BUILTIN size_t get_local_size(uint dimension) {
+  const uint last = size_of_last_group(dimension), usual = get_enqueued_local_size(dimension);
+  return (uint)get_group_id(dimension) + 1 == (uint)get_num_groups(dimension) ? last : usual;
+}
 
 BUILTIN size_t get_global_size(uint dimension) {
-  return get_num_groups(dimension) * get_local_size(dimension);
+  return (get_num_groups(dimension) - 1) * get_enqueued_local_size(dimension) +
+         size_of_last_group(dimension);
 }
 
 BUILTIN size_t get_global_offset(uint dimension) {
@@ -33,7 +47,7 @@ BUILTIN size_t get_global_offset(uint dimension) {
 }
 
 static size_t id_from_offset(uint dimension) {
-  return get_group_id(dimension) * get_local_size(dimension) + get_local_id(dimension);
+  return get_group_id(dimension) * get_enqueued_local_size(dimension) + get_local_id(dimension);
 }
 
 BUILTIN size_t get_global_id(uint dimension) {
