@@ -29,13 +29,11 @@ int main(int, char** arguments) {
 
   if (scenario == "host_reads_device") std::printf("%f\n", small[1]);  // <- host_reads_device
 
-  cudaArray_t array;
-  const cudaChannelFormatDesc format{8, 0, 0, 0, cudaChannelFormatKindUnsigned};
   cublasHandle_t handle;
   const float one = 1, zero = 0;
   cublasCreate(&handle);
-  if (scenario == "cudaMallocArray") cudaMallocArray(&array, &format, 4);  // <- cudaMallocArray
-  if (scenario == "cuMemUnmap") cuMemUnmap(0, 0);                          // <- cuMemUnmap
+  if (scenario == "cudaIpcCloseMemHandle") cudaIpcCloseMemHandle(small);  // <- cudaIpcCloseMemHandle
+  if (scenario == "cuIpcCloseMemHandle") cuIpcCloseMemHandle(0);  // <- cuIpcCloseMemHandle
   if (scenario == "cublasSscal") cublasSscal(handle, 4, &one, small, 1);   // <- cublasSscal
   const auto square = [&](int n) {
     constexpr cublasOperation_t kN = CUBLAS_OP_N;

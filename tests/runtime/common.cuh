@@ -15,6 +15,24 @@ inline void check(cudaError_t error, int line) {
   std::exit(1);
 }
 
+#define EXPECT(...) expect(__VA_ARGS__, __LINE__)
+
+inline void expect(bool holds, int line) {
+  if (holds) return;
+  std::printf("line %d is false\n", line);
+  std::exit(1);
+}
+
+#ifdef CUDA_VERSION  // the program uses the driver
+inline void check(CUresult error, int line) {
+  if (error == CUDA_SUCCESS) return;
+  const char* name;
+  cuGetErrorName(error, &name);
+  std::printf("line %d: %s\n", line, name);
+  std::exit(1);
+}
+#endif
+
 template <class T = int>
 std::vector<T> random_values(int count, unsigned bound) {
   static std::uint32_t state = 1;

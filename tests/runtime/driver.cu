@@ -8,20 +8,6 @@
 
 #include "common.cuh"
 
-#define EXPECT(condition) expect(condition, __LINE__)
-
-void expect(bool holds, int line) {
-  if (!holds) std::printf("line %d is false\n", line);
-}
-
-void check(CUresult error, int line) {
-  if (error == CUDA_SUCCESS) return;
-  const char* name;
-  cuGetErrorName(error, &name);
-  std::printf("line %d: %s\n", line, name);
-  std::exit(1);
-}
-
 __device__ int term = 5;
 __device__ char ballast[1 << 20];
 

@@ -9,6 +9,7 @@
 #include <set>
 #include <sstream>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/files.h"
@@ -197,6 +198,110 @@ TEST(Order, TheReportIsTheSameInEveryRun) {
   }
 }
 
+struct Scenario {
+  std::string name;
+  std::string label{};  // with none, it has no faulty form, and checks its own results
+  std::string words{};  // in the report
+};
+
+void PrintTo(const Scenario& scenario, std::ostream* stream) { *stream << scenario.name; }
+
+// The program's source comes first, and then its flags.
+class Scenarios : public testing::TestWithParam<std::tuple<Strings, Scenario>> {};
+
+TEST_P(Scenarios, AreFaultyOnTheirLinesAndCleanWhenFixed) {
+  auto [arguments, scenario] = GetParam();
+  arguments.insert(arguments.end(), {"--", scenario.name});
+  if (!scenario.label.empty()) {
+    const Result run = check(arguments);
+    expect_one(run, scenario.label, lines_marked(arguments[0], scenario.name));
+    EXPECT_THAT(run.err, HasSubstr(scenario.words));
+    EXPECT_THAT(run.err, Not(HasSubstr("note: ")));
+  }
+  arguments.emplace_back("fixed");
+  expect_clean(check(arguments));
+}
+
+auto scenarios_of(const Strings& program, const std::vector<Scenario>& scenarios) {
+  return testing::Combine(testing::Values(program), testing::ValuesIn(scenarios));
+}
+
+std::string scenario_name(const testing::TestParamInfo<Scenarios::ParamType>& info) {
+  return std::get<Scenario>(info.param).name;
+}
+
+INSTANTIATE_TEST_SUITE_P(Textures, Scenarios,
+                         scenarios_of({"tests/runtime/textures.cu", "--extended-lambda"},
+                                      {{"addressing"},
+                                       {"filtering"},
+                                       {"formats"},
+                                       {"layers_and_cubes"},
+                                       {"mipmaps"},
+                                       {"linear_memory"},
+                                       {"surfaces"},
+                                       {"outside_surface", "out-of-bounds", "at x = 4"},
+                                       {"surface_race", "data-race no-sync"},
+                                       {"unwritten_array", "uninitialized-read"},
+                                       {"freed_array", "out-of-bounds", "freed"},
+                                       {"destroyed_object", "out-of-bounds", "the texture object"},
+                                       {"no_object", "out-of-bounds",
+                                        "no texture or surface object"},
+                                       {"upload_race", "data-race stream-order"},
+                                       {"copy_outside", "out-of-bounds", "4 by 2 by 1 texels"},
+                                       {"written_while_read", "data-race read-only-load"},
+                                       {"larger_than_memory", "out-of-bounds"}}),
+                         scenario_name);
+
+INSTANTIATE_TEST_SUITE_P(
+    Devices, Scenarios,
+    scenarios_of({"tests/runtime/devices.cu", "--devices", "2"},
+                 {{"variables"},
+                  {"queries"},
+                  {"no_peer_access", "out-of-bounds", "cudaDeviceEnablePeerAccess"},
+                  {"closed_pool", "out-of-bounds", "cudaMemPoolSetAccess"},
+                  {"no_event", "data-race stream-order"},
+                  {"narrow_atomics", "data-race narrow-scope", "system"},
+                  {"narrow_fences", "data-race narrow-scope", "thread 0 of device 1"}}),
+    scenario_name);
+
+INSTANTIATE_TEST_SUITE_P(
+    Nested, Scenarios,
+    scenarios_of({"tests/runtime/nested.cu", "-rdc=true", "-lcudadevrt"},
+                 {{"recursion"},
+                  {"tail_launches"},
+                  {"calls_in_kernels"},
+                  {"loops"},
+                  {"branches"},
+                  {"siblings", "data-race stream-order"},
+                  {"two_blocks", "data-race stream-order", "each block has its own"},
+                  {"other_stream", "data-race stream-order"},
+                  {"no_barrier_before_launch", "data-race stream-order"},
+                  {"child_overruns", "out-of-bounds"},
+                  {"invalid_launch", "api-error", "invalid launch of double_all"},
+                  {"condition_race", "data-race stream-order", "condition"},
+                  {"unset_condition", "uninitialized-read", "cudaGraphCondAssignDefault"}}),
+    scenario_name);
+
+INSTANTIATE_TEST_SUITE_P(Driver, Scenarios,
+                         scenarios_of({"tests/runtime/driver_memory.cu", "-lcuda"},
+                                      {{"remapping"},
+                                       {"captured_pool"},
+                                       {"texture"},
+                                       {"queries"},
+                                       {"past_the_mapping", "out-of-bounds", "cuMemMap"},
+                                       {"read_only_mapping", "out-of-bounds", "cuMemSetAccess"},
+                                       {"early_unmap", "data-race stream-order"},
+                                       {"new_mapping", "uninitialized-read"},
+                                       {"missing_edge", "data-race stream-order",
+                                        "depend on the first"}}),
+                         scenario_name);
+
+INSTANTIATE_TEST_SUITE_P(
+    LibraryCalls, Scenarios,
+    scenarios_of({"tests/runtime/library_calls.cu", "-lcublas"},
+                 {{"factorization"}, {"product_on_the_host"}, {"scan_of_structures"}}),
+    scenario_name);
+
 Result check_calls(const std::string& scenario, const std::string& level = "-O0") {
   return check({kCalls, level, "-lcublas", "-lcuda", "--", scenario});
 }
@@ -218,7 +323,7 @@ TEST(Calls, AFailureWarnsOnlyIfTheProgramNeverLooks) {
 }
 
 TEST(Calls, OneThatIsMissingIsRefusedByNameAndLine) {
-  for (const std::string name : {"cudaMallocArray", "cuMemUnmap", "cublasSscal"}) {
+  for (const std::string name : {"cudaIpcCloseMemHandle", "cuIpcCloseMemHandle", "cublasSscal"}) {
     const Result run = check_calls(name);
     EXPECT_EQ(run.exit_code, 2) << run;
     EXPECT_THAT(run.err, HasSubstr("the call " + name + " is not supported"));

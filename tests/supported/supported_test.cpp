@@ -23,13 +23,12 @@ struct Missing {
 };
 
 constexpr Missing kMissing[] = {
-    {"Textures", "`tex`, `tld4`, `txq`, `istypep`", "tex.1d.v4.f32.s32 {r, r, r, r}, [w, {r}]"},
-    {"Surfaces", "`suld`, `sust`, `sured`, `suq`", "suld.b.1d.b32.trap {r}, [w, {r}]"},
+    {"Reductions on surfaces", "`sured`", "sured.b.add.1d.u32.trap [w, {r}], r"},
     {"Warpgroup products", "`wgmma`, `setmaxnreg`", "wgmma.fence.sync.aligned"},
     {"Tensor maps", "`cp.async.bulk.tensor`, `tensormap`",
      "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [r], [w, {r}], "
      "[r]"},
-    {"Several GPUs", "`multimem`", "multimem.st.b32 [w], r"},
+    {"Multicast to several GPUs", "`multimem`", "multimem.st.b32 [w], r"},
     {"Anything after sm_90", "`tcgen05`, 4 and 6-bit floats, `f32x2`, ...", "add.rn.f32x2 w, w, w"},
 };
 
@@ -65,6 +64,7 @@ The tests compare arithmetic, matrix, warp and atomic instructions with
 | `mul` and `add` with no rounding modifier | Rounds each. The GPU's assembler may fuse them. |
 | A NaN that comes from f64 or from an atomic | May have other bits. |
 | `.ftz`, with a result that rounds up to the smallest normal number | Keeps it. The GPU may give zero. |
+| Filtered texture fetches | Follows the formulas of CUDA's programming guide, with weights of eight bits. They are not yet in the recording. |
 | Scalar video instructions that merge into `.h1`, saturate a merge or an unsigned sum, or mix signs in `.min` and `.max`; unsigned `vmad` | Follows PTX, where the GPU does not. |
 )";
 
@@ -112,10 +112,10 @@ constexpr std::string_view kCallsIntroduction = R"(
 ## Calls
 
 Each call stands for the versions of it that CUDA 12 and 13 programs use, and for its
-per-thread-stream forms. The rest of these libraries is missing: textures, surfaces and arrays,
-graphics, sharing between processes, several GPUs, and the driver's virtual memory and graphs. So
-are launches from a kernel, and all of cuDNN, cuFFT, cuRAND's host API, cuSOLVER, cuSPARSE and NCCL; a
-program may link with those. NVRTC and nvJitLink are [NVIDIA's own](runtime.md#compiling-at-run-time).
+per-thread-stream forms. The rest of these libraries is missing: graphics, sharing between
+processes, texture references, sparse arrays, and operations on memory in a stream. A program may
+link with cuDNN, cuFFT, cuRAND's host API, cuSOLVER, cuSPARSE and NCCL, and ask for their versions,
+but not use them. NVRTC and nvJitLink are [NVIDIA's own](runtime.md#compiling-at-run-time).
 )";
 
 // A refusal is a weak symbol, and a real call a strong one.
