@@ -189,4 +189,27 @@ SCENARIO(long_loop_that_memory_ends) {
   return fetch(left) == 0;
 }
 
+__global__ void push_unless_full(int* size, int* slots, int capacity) {
+  const int seen = *static_cast<volatile int*>(size);
+  if (seen > capacity) printf("the size %d is out of range\n", seen);
+  if (seen < capacity) slots[atomicAdd(size, 1)] = 1;
+}
+SCENARIO(look_at_a_counter_that_a_warning_prints) {
+  push_unless_full<<<4, 32>>>(zeros(1), zeros(128), 128);
+  return true;
+}
+
+__global__ void set_and_read_own_bit(unsigned* bits, int* results) {
+  const unsigned own = 1U << blockIdx.x;
+  atomicOr(bits, own);
+  __threadfence();
+  const unsigned word = *static_cast<volatile unsigned*>(bits);
+  __threadfence();
+  results[blockIdx.x] = (word & own) != 0;
+}
+SCENARIO(atomic_load_made_of_fences) {
+  set_and_read_own_bit<<<8, 1>>>(reinterpret_cast<unsigned*>(zeros(1)), zeros(8));
+  return true;
+}
+
 int main(int argc, char** argv) { return run_scenarios(argc, argv); }

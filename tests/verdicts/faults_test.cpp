@@ -35,6 +35,7 @@ constexpr Expected kFaults[] = {
     {"barrier_skipped_within_a_call", "barrier-divergence", "warp split"},
     {"writer_waits_for_all_readers_but_one", "data-race no-sync", "*slot = 1"},
     {"last_block_in_number_reads_the_total", "data-race no-sync", "= *sum"},
+    {"volatile_total_is_printed_too_soon", "volatile-race no-sync", "printf"},
     {"block_fence_before_a_warp_sync_and_a_far_flag", "data-race narrow-scope", "verified"},
 };
 

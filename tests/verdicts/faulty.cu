@@ -196,6 +196,15 @@ SCENARIO(last_block_in_number_reads_the_total) {
   return true;
 }
 
+__global__ void print_total(int* sum) {
+  atomicAdd(sum, 1);
+  if (blockIdx.x == gridDim.x - 1) printf("%d\n", *static_cast<volatile int*>(sum));
+}
+SCENARIO(volatile_total_is_printed_too_soon) {
+  print_total<<<8, 1>>>(zeros(1));
+  return true;
+}
+
 __global__ void signal_twice(int* data, int* flag, int* turn, int* out) {
   if (blockIdx.x == 0) {
     data[0] = 1;

@@ -57,9 +57,9 @@ bool emulates_narrower(const Site& wide, const Site& narrow) {
          (wide.kind == Site::Kind::kLoad || wide.atomic_op == isa::AtomicOp::kCas);
 }
 
-// A look at a counter that atomics keep, which only decides a branch: the word is a flag.
+// A look at a word that atomics keep, which only decides a branch or is written as an atomic load.
 bool peeks_at_atomic(const Site& look, const Site& update) {
-  return look.kind == Site::Kind::kLoad && look.facts->only_decides &&
+  return look.kind == Site::Kind::kLoad && (look.facts->only_decides || look.facts->is_fenced) &&
          update.kind == Site::Kind::kAtomic;
 }
 

@@ -12,6 +12,14 @@ namespace {
 
 using Kind = Site::Kind;
 
+bool prints(const Site& call) {
+  return call.instruction != nullptr &&
+         std::ranges::any_of(call.instruction->operands, [](const ptx::Operand& operand) {
+           return operand.kind == ptx::Operand::Kind::kSymbol &&
+                  (operand.name == "vprintf" || operand.name == "printf");
+         });
+}
+
 class Classifier {
  public:
   Classifier(Code& code, const std::vector<Site>& sites, std::vector<SiteFacts>& facts)
@@ -47,15 +55,42 @@ class Classifier {
       return step.has_site && sites_[step.op.site].is_volatile;
     };
     if (std::ranges::none_of(code_.steps, is_volatile)) return;
-    std::vector<Slot> reaching_memory;
-    for (u32 pc = 0; pc < code_.steps.size(); ++pc) {
+    // A value that decides a branch may be printed too, as in a warning that it is out of range.
+    std::vector<Slot> reaching_memory, printed, guards;
+    bool is_before_print = false;
+    for (u32 pc = code_.steps.size(); pc-- > 0;) {
+      const Step& step = code_.steps[pc];
       const Kind kind = kind_at(pc);
+      if (step.jumps() && step.op.guarded) guards.push_back(step.op.guard);
+      if (kind == Kind::kCall || step.jumps())
+        is_before_print = kind == Kind::kCall && prints(site_at(pc));
       if (kind != Kind::kLoad && kind != Kind::kStore && kind != Kind::kAtomic) continue;
-      std::ranges::copy(code_.steps[pc].sources(), std::back_inserter(reaching_memory));
+      const bool is_argument =
+          is_before_print && kind == Kind::kStore && site_at(pc).space == ptx::Space::kLocal;
+      std::ranges::copy(step.sources(),
+                        std::back_inserter(is_argument ? printed : reaching_memory));
     }
-    const std::set<u32> used = slice(reaching_memory, 0, code_.steps.size());
+    const auto origins = [&](const std::vector<Slot>& values) {
+      return slice(values, 0, code_.steps.size());
+    };
+    const std::set<u32> used = origins(reaching_memory), shown = origins(printed),
+                        deciding = origins(guards);
     for (u32 pc = 0; pc < code_.steps.size(); ++pc) {
-      if (kind_at(pc) == Kind::kLoad) facts_at(pc).only_decides = !used.contains(pc);
+      if (kind_at(pc) != Kind::kLoad) continue;
+      facts_at(pc).only_decides =
+          !used.contains(pc) && (!shown.contains(pc) || deciding.contains(pc));
+    }
+  }
+
+  void mark_fenced_loads() {
+    std::vector<u32> steps;
+    for (u32 pc = 0; pc < code_.steps.size(); ++pc) {
+      if (kind_at(pc) != Kind::kOther || code_.steps[pc].jumps()) steps.push_back(pc);
+    }
+    for (std::size_t i = 1; i + 1 < steps.size(); ++i) {
+      if (kind_at(steps[i]) != Kind::kLoad) continue;
+      facts_at(steps[i]).is_fenced =
+          kind_at(steps[i - 1]) == Kind::kFence && kind_at(steps[i + 1]) == Kind::kFence;
     }
   }
 
@@ -290,6 +325,7 @@ void find_site_facts(Code& code, Program& program) {
   Classifier classifier(code, program.sites, program.facts);
   classifier.mark_used_results();
   classifier.mark_values_that_only_decide();
+  classifier.mark_fenced_loads();
   classifier.mark_round_trips();
   classifier.list_loads_of_arguments(program.calls);
   classifier.mark_merged_ends();

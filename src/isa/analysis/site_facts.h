@@ -16,6 +16,7 @@ struct SiteFacts {
   bool function_may_return_early = false;
   bool may_precede_return = false;
   bool only_decides = false;  // the value read reaches no memory and no address, but only branches
+  bool is_fenced = false;     // a load with a fence on each side, and no other access between
   u8 unused_elements = 0;     // a bit for each of a vector load's that nothing reads
   // The local array that its address comes from, in its function's frame. The size is 0 if unknown.
   u32 array_offset = 0;
