@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 
 #include <cerrno>
-#include <filesystem>
 #include <csignal>
+#include <filesystem>
 
 #include "base/files.h"
 #include "cli/commands.h"
