@@ -94,6 +94,7 @@ CheckedRun Executor::execute(std::span<const Event> launches, const Options& opt
       .checked = false,
       .tentative = options.tentative,
       .wait_for_host = options.wait_for_host,
+      .host_clock = &watch_.clock(),
       .progress = [this](std::uint64_t done, std::uint64_t all) { recorder_.progress(done, all); },
       .running =
           [&](const isa::Site& site, std::uint64_t work) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "device/transfers.h"
+#include "host/threads.h"
 
 namespace gridlock::device {
 namespace {
@@ -14,8 +15,13 @@ using memory::Touch;
 constexpr unsigned kMostFaults = 20'000;
 
 check::HostRaces::Access with_line(const host::Access& access, const host::Stack& stack) {
-  return {access.address,     access.size,   access.writes,
-          access.instruction, access.locked, [stack] { return stack.resolve(); }};
+  return {access.address,
+          access.size,
+          access.writes,
+          access.instruction,
+          access.locked,
+          [stack] { return stack.resolve(); },
+          static_cast<std::uint64_t>(host::this_thread())};
 }
 
 // Calls visit(begin, end) for the memory that a transfer reaches through the program's own view.

@@ -28,6 +28,7 @@ class HostWatch {
 
   WatchedMemory& memory() { return watched_; }
   UndefinedResults& undefined_results() { return undefined_; }
+  const memory::HostClock& clock() const { return races_.clock(); }
 
   void on_submitted(const Event& work);
   void on_freed(const memory::Allocation& allocation) {

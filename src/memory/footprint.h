@@ -11,6 +11,15 @@
 
 namespace gridlock::memory {
 
+// Counts the host's accesses to the memory of work in flight.
+using HostTime = std::uint64_t;
+constexpr HostTime kEndOfHostTime = ~HostTime{0};
+
+struct HostClock {
+  HostTime now = 0;
+  HostTime last_write = 0;  // no write came after it
+};
+
 // Where the accesses of a touch stand among the releases and acquires of their launch. A flag is a
 // word of global memory, named by its address.
 class FlagOrder {
@@ -26,9 +35,12 @@ class FlagOrder {
 
   // By their first byte. All accesses of a small launch, and some of each block of a large one.
   virtual std::span<const Sample> samples() = 0;
-  // Whether a write of the flag released it, at the scope of the GPU or of the system.
-  virtual bool is_released(const Sample& sample, Address flag, bool to_system) = 0;
-  virtual bool has_acquired(const Sample& sample, Address flag) = 0;
+  // Whether a write of the flag released it, at the scope of the GPU or wider.
+  virtual bool is_released(const Sample& sample, Address flag) = 0;
+  // Likewise at the scope of the system, before the host's clock had passed `until`.
+  virtual bool is_released_to_system(const Sample& sample, Address flag, HostTime until) = 0;
+  // Whether it follows an acquire of the flag that could see the host's writes up to `since`.
+  virtual bool has_acquired(const Sample& sample, Address flag, HostTime since) = 0;
 };
 
 // The exact bytes of one allocation that one source line touched in one way.

@@ -7,6 +7,7 @@
 
 #include "machine/gpu.h"
 #include "machine/launch.h"
+#include "memory/footprint.h"
 
 namespace gridlock::run {
 
@@ -26,6 +27,7 @@ struct Request {
   bool tentative = false;
   // Called while all threads wait on memory that the host can write. True to look again.
   std::function<bool()> wait_for_host{};
+  const memory::HostClock* host_clock = nullptr;  // it moves only during those calls
   // Called now and then, from any thread, with the blocks finished and the blocks in all.
   std::function<void(std::uint64_t, std::uint64_t)> progress{};
   // Likewise, with a site that is running, and the work done in that attempt.

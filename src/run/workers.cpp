@@ -40,7 +40,7 @@ struct Workers::Worker {
       observers.push_back(&sharing);
     }
     if (job.request.footprints && plan.may_stand) {
-      footprints.begin(context.run);
+      footprints.begin(context.run, job.request.host_clock);
       observers.push_back(&footprints);
     }
     if (plan.tracer != nullptr) observers.push_back(plan.tracer);

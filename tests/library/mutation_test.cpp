@@ -12,9 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result check_mutant(const std::string& arguments) {
-  Words command = words("-- " + arguments);
-  command.insert(command.begin(), MUTANTS);
+Result check_mutant(const std::string& arguments, const std::string& options = "") {
+  Words command = words(options, {MUTANTS, "--"});
+  std::ranges::copy(words(arguments), std::back_inserter(command));
   return check(command);
 }
 
@@ -92,8 +92,19 @@ TEST(Mutants, OfASignalRaceInEachScope) {
   const std::vector<Site> sites = sites_in(header, "acquire|store_release");
   EXPECT_EQ(sites.size(), 2);
   for (const Site& site : sites) {
-    for (const char* scenario : {"signal-block", "signal-kernels", "signal-system"}) {
+    for (const char* scenario :
+         {"signal-block", "signal-kernels", "signal-system", "signal-host"}) {
       expect_race(header, site, weakenings_of(site.ordering).front(), scenario);
+    }
+  }
+}
+
+TEST(Mutants, OfASignalRaceBetweenTwoGpus) {
+  expect_clean(check_mutant("none 0 narrow signal-peer", "--devices 2"));
+  for (const Site& site : sites_in("include/gridlock/signal.cuh", "acquire|store_release")) {
+    for (const std::string& how : weakenings_of(site.ordering)) {
+      const std::string mutant = fmt::format("signal.cuh {} {} signal-peer", site.line, how);
+      expect_finding(check_mutant(mutant, "--devices 2"), "data-race");
     }
   }
 }

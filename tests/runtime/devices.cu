@@ -107,5 +107,8 @@ void narrow_fences() {
 }
 
 int main(int count, char** arguments) {
-  run_scenario(count, arguments, {SCENARIO(variables), SCENARIO(queries), SCENARIO(no_peer_access), SCENARIO(closed_pool), SCENARIO(no_event), SCENARIO(narrow_atomics), SCENARIO(narrow_fences)});
+  run_scenario(count, arguments,
+               {SCENARIO(variables), SCENARIO(queries), SCENARIO(no_peer_access),
+                SCENARIO(closed_pool), SCENARIO(no_event), SCENARIO(narrow_atomics),
+                SCENARIO(narrow_fences)});
 }

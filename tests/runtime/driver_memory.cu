@@ -161,5 +161,8 @@ void queries() {
 }
 
 int main(int count, char** arguments) {
-  run_scenario(count, arguments, {SCENARIO(remapping), SCENARIO(past_the_mapping), SCENARIO(read_only_mapping), SCENARIO(early_unmap), SCENARIO(new_mapping), SCENARIO(missing_edge), SCENARIO(captured_pool), SCENARIO(texture), SCENARIO(queries)});
+  run_scenario(count, arguments,
+               {SCENARIO(remapping), SCENARIO(past_the_mapping), SCENARIO(read_only_mapping),
+                SCENARIO(early_unmap), SCENARIO(new_mapping), SCENARIO(missing_edge),
+                SCENARIO(captured_pool), SCENARIO(texture), SCENARIO(queries)});
 }

@@ -155,5 +155,10 @@ void unset_condition() {
 }
 
 int main(int count, char** arguments) {
-  run_scenario(count, arguments, {SCENARIO(recursion), SCENARIO(tail_launches), SCENARIO(siblings), SCENARIO(two_blocks), SCENARIO(other_stream), SCENARIO(no_barrier_before_launch), SCENARIO(child_overruns), SCENARIO(invalid_launch), SCENARIO(calls_in_kernels), SCENARIO(loops), SCENARIO(branches), SCENARIO(condition_race), SCENARIO(unset_condition)});
+  run_scenario(count, arguments,
+               {SCENARIO(recursion), SCENARIO(tail_launches), SCENARIO(siblings),
+                SCENARIO(two_blocks), SCENARIO(other_stream), SCENARIO(no_barrier_before_launch),
+                SCENARIO(child_overruns), SCENARIO(invalid_launch), SCENARIO(calls_in_kernels),
+                SCENARIO(loops), SCENARIO(branches), SCENARIO(condition_race),
+                SCENARIO(unset_condition)});
 }

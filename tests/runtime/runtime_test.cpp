@@ -153,7 +153,9 @@ INSTANTIATE_TEST_SUITE_P(Host, Signal,
                                          "narrow_atomics", "function_reads", "progress_counter",
                                          "started_flag", "logging_function", "counting_function",
                                          "gate_function", "signalling_function", "pointer_table",
-                                         "registered_on_stack"),
+                                         "registered_on_stack", "reused_without_release",
+                                         "reused_without_acquire", "reused_late_answer",
+                                         "reused_late_question"),
                          name_of);
 
 class Threads : public testing::TestWithParam<const char*> {};

@@ -178,6 +178,48 @@ void host_sets_flag_early() {
   CHECK(cudaDeviceSynchronize());
 }
 
+enum class Flaw { kNone, kNoRelease, kNoAcquire, kLateAnswer, kLateQuestion };
+
+// A server that is asked again and again, through the same two flags.
+__global__ void serve_rounds(volatile int* asked, volatile int* answered, int* words, int rounds,
+                             Flaw flaw) {
+  for (int round = 1; round <= rounds; ++round) {
+    while (*asked < round) {
+    }
+    if (flaw != Flaw::kNoAcquire) __threadfence_system();
+    const int question = words[0];  // <- reused_without_release reused_without_acquire reused_late_question
+    const bool is_late = round == 1 && flaw == Flaw::kLateAnswer;
+    if (!is_late) words[1] = question;
+    if (flaw != Flaw::kNoRelease) __threadfence_system();
+    *answered = round;
+    if (is_late) words[1] = question;  // <- reused_late_answer
+  }
+}
+
+void ask_rounds(Flaw flaw) {
+  constexpr int kRounds = 3;
+  volatile int *asked = pinned(), *answered = pinned(), *words = pinned();
+  serve_rounds<<<1, 1>>>(asked, answered, const_cast<int*>(words), kRounds,
+                         fixed ? Flaw::kNone : flaw);
+  int sum = 0;
+  for (int round = 1; round <= kRounds; ++round) {
+    const bool is_late = round == 1 && !fixed && flaw == Flaw::kLateQuestion;
+    if (!is_late) words[0] = round;  // <- reused_without_release reused_without_acquire
+    *asked = round;
+    if (is_late) words[0] = round;  // <- reused_late_question
+    while (*answered < round) {
+    }
+    sum += words[1];  // <- reused_late_answer
+  }
+  CHECK(cudaDeviceSynchronize());
+  std::printf("%d\n", sum);
+}
+
+void reused_without_release() { ask_rounds(Flaw::kNoRelease); }
+void reused_without_acquire() { ask_rounds(Flaw::kNoAcquire); }
+void reused_late_answer() { ask_rounds(Flaw::kLateAnswer); }
+void reused_late_question() { ask_rounds(Flaw::kLateQuestion); }
+
 // That a kernel has started says that those before it have ended.
 void started_flag() {
   volatile int* flags = pinned();
@@ -412,5 +454,21 @@ void slow_release() {
 }
 
 int main(int count, char** arguments) {
-  run_scenario(count, arguments, {SCENARIO(no_release),SCENARIO(no_acquire),SCENARIO(wrong_tile),SCENARIO(write_after_flag),SCENARIO(fence_then_barrier),SCENARIO(three_streams),SCENARIO(flag_between_launches),SCENARIO(wait_through_mbarrier),SCENARIO(early_trigger),SCENARIO(narrow_release),SCENARIO(flag_covers_only_earlier),SCENARIO(one_lane_fences),SCENARIO(host_sets_flag_early),SCENARIO(plain_count),SCENARIO(narrow_atomics), SCENARIO(function_reads), SCENARIO(progress_counter),SCENARIO(started_flag),SCENARIO(logging_function),SCENARIO(counting_function),SCENARIO(gate_function),SCENARIO(signalling_function),SCENARIO(pointer_table),SCENARIO(registered_on_stack),SCENARIO(mutex_hand_over),SCENARIO(future_hand_over),SCENARIO(atomic_hand_over),SCENARIO(sleepy_hand_over),SCENARIO(openmp_barrier),SCENARIO(setup_before_launch),SCENARIO(host_writes_survive_undo),SCENARIO(slow_release),SCENARIO(eight_threads)});
+  run_scenario(count, arguments,
+               {SCENARIO(no_release), SCENARIO(no_acquire), SCENARIO(wrong_tile),
+                SCENARIO(write_after_flag), SCENARIO(fence_then_barrier), SCENARIO(three_streams),
+                SCENARIO(flag_between_launches), SCENARIO(wait_through_mbarrier),
+                SCENARIO(early_trigger), SCENARIO(narrow_release),
+                SCENARIO(flag_covers_only_earlier), SCENARIO(one_lane_fences),
+                SCENARIO(host_sets_flag_early), SCENARIO(plain_count), SCENARIO(narrow_atomics),
+                SCENARIO(function_reads), SCENARIO(progress_counter),
+                SCENARIO(reused_without_release), SCENARIO(reused_without_acquire),
+                SCENARIO(reused_late_answer), SCENARIO(reused_late_question),
+                SCENARIO(started_flag), SCENARIO(logging_function), SCENARIO(counting_function),
+                SCENARIO(gate_function), SCENARIO(signalling_function), SCENARIO(pointer_table),
+                SCENARIO(registered_on_stack), SCENARIO(mutex_hand_over),
+                SCENARIO(future_hand_over), SCENARIO(atomic_hand_over), SCENARIO(sleepy_hand_over),
+                SCENARIO(openmp_barrier), SCENARIO(setup_before_launch),
+                SCENARIO(host_writes_survive_undo), SCENARIO(slow_release),
+                SCENARIO(eight_threads)});
 }

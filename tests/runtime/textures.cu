@@ -236,5 +236,11 @@ void larger_than_memory() {
 }
 
 int main(int count, char** arguments) {
-  run_scenario(count, arguments, {SCENARIO(addressing), SCENARIO(filtering), SCENARIO(formats), SCENARIO(layers_and_cubes), SCENARIO(mipmaps), SCENARIO(linear_memory), SCENARIO(surfaces), SCENARIO(outside_surface), SCENARIO(surface_race), SCENARIO(unwritten_array), SCENARIO(freed_array), SCENARIO(destroyed_object), SCENARIO(no_object), SCENARIO(upload_race), SCENARIO(copy_outside), SCENARIO(written_while_read), SCENARIO(larger_than_memory)});
+  run_scenario(count, arguments,
+               {SCENARIO(addressing), SCENARIO(filtering), SCENARIO(formats),
+                SCENARIO(layers_and_cubes), SCENARIO(mipmaps), SCENARIO(linear_memory),
+                SCENARIO(surfaces), SCENARIO(outside_surface), SCENARIO(surface_race),
+                SCENARIO(unwritten_array), SCENARIO(freed_array), SCENARIO(destroyed_object),
+                SCENARIO(no_object), SCENARIO(upload_race), SCENARIO(copy_outside),
+                SCENARIO(written_while_read), SCENARIO(larger_than_memory)});
 }

@@ -40,11 +40,15 @@ class FakeOrder final : public memory::FlagOrder {
   }
 
   std::span<const Sample> samples() override { return samples_; }
-  bool is_released(const Sample& sample, memory::Address flag, bool) override {
-    return has_acquired(sample, flag);
-  }
-  bool has_acquired(const Sample& sample, memory::Address) override {
+  bool is_released(const Sample& sample, memory::Address) override {
     return sample.bytes.end <= ordered_end_;
+  }
+  bool is_released_to_system(const Sample& sample, memory::Address flag,
+                             memory::HostTime) override {
+    return is_released(sample, flag);
+  }
+  bool has_acquired(const Sample& sample, memory::Address flag, memory::HostTime) override {
+    return is_released(sample, flag);
   }
 
  private:

@@ -14,6 +14,7 @@
 struct Scenario {
   const char* name;
   void (*run)(const Settings&);
+  bool needs_two_gpus = false;  // then "all" leaves it out
 };
 
 constexpr Scenario kScenarios[] = {
@@ -32,6 +33,7 @@ constexpr Scenario kScenarios[] = {
     {"signal-system", stress_signal_ring<gridlock::scope::system>},
     {"signal-kernels", stress_kernel_signal},
     {"signal-host", stress_host_signal},
+    {"signal-peer", stress_peer_signal, true},
     {"turnstile", run_launches<TurnstileSubject>},
     {"look-back", run_launches<LookBackSubject>},
     {"look-back-wrap", stress_look_back_wrap},
@@ -79,7 +81,8 @@ inline void run_stress(const std::vector<const char*>& arguments) {
   for (const char* argument : arguments) {
     bool known = set(settings, argument);
     for (const Scenario& scenario : kScenarios) {
-      if (std::strcmp(argument, scenario.name) && std::strcmp(argument, "all")) continue;
+      const bool is_among_all = !scenario.needs_two_gpus && !std::strcmp(argument, "all");
+      if (!is_among_all && std::strcmp(argument, scenario.name)) continue;
       run(scenario, settings);
       known = true;
     }

@@ -3,7 +3,7 @@
 //
 //   stress [rounds=N] [grid=XxYxZ] [block=XxYxZ] [leaves=N] SCENARIO... [more of the same]
 //
-// A setting holds for the scenarios after it. The scenario "all" is each in turn.
+// A setting holds for the scenarios after it. The scenario "all" is each that needs only one GPU.
 #include "command.cuh"
 
 int main(int count, char** arguments) { run_stress({arguments + 1, arguments + count}); }

@@ -97,6 +97,25 @@ inline void stress_kernel_signal(const Settings& settings) {
   for (const cudaStream_t stream : streams) check(cudaStreamDestroy(stream));
 }
 
+// A kernel on the second GPU sends to one on the first, through the first's memory.
+inline void stress_peer_signal(const Settings& settings) {
+  using PeerChannel = Channel<gridlock::scope::system>;
+  const DeviceArray<PeerChannel> channel;
+  PeerChannel* const none = nullptr;
+  check(cudaDeviceSynchronize());
+  check(cudaSetDevice(1));
+  check(cudaDeviceEnablePeerAccess(0, 0));
+  one_side_rounds<<<1, settings.block>>>(channel.data(), none, settings.rounds);
+  check(cudaSetDevice(0));
+  one_side_rounds<<<1, settings.block>>>(none, channel.data(), settings.rounds);
+  check(cudaGetLastError());
+  check(cudaSetDevice(1));
+  check(cudaDeviceSynchronize());
+  check(cudaDeviceDisablePeerAccess(0));
+  check(cudaSetDevice(0));
+  check(cudaDeviceSynchronize());
+}
+
 // A block sends to the host through pinned memory, and the host sends the words back.
 inline void stress_host_signal(const Settings& settings) {
   using HostChannel = Channel<gridlock::scope::system>;

@@ -40,9 +40,12 @@ std::optional<Range> search_samples(const Touch& first, const Touch& second,
   const auto is_ordered = [&](const Sample* a, const Sample* b) {
     return std::ranges::any_of(paths, [&](const Path& path) {
       return search.any_of(*path.flags, [&](Address flag) {
-        return (!path.needs_release || a == nullptr ||
-                first.order->is_released(*a, flag, path.crosses_devices)) &&
-               (!path.needs_acquire || b == nullptr || second.order->has_acquired(*b, flag));
+        const bool is_released = !path.needs_release || a == nullptr ||
+                                 (path.crosses_devices ? first.order->is_released_to_system(
+                                                             *a, flag, memory::kEndOfHostTime)
+                                                       : first.order->is_released(*a, flag));
+        return is_released &&
+               (!path.needs_acquire || b == nullptr || second.order->has_acquired(*b, flag, 0));
       });
     });
   };

@@ -64,13 +64,18 @@ class FootprintRecorder::SampledOrder final : public memory::FlagOrder {
     std::ranges::stable_sort(samples_, {}, [](const Sample& one) { return one.bytes.begin; });
     return samples_;
   }
-  bool is_released(const Sample& sample, memory::Address flag, bool to_system) override {
+  bool is_released(const Sample& sample, memory::Address flag) override {
     const auto [clocks, moment] = moments_[sample.id];
-    return clocks->is_released(*moment, flag, to_system);
+    return clocks->is_released(*moment, flag);
   }
-  bool has_acquired(const Sample& sample, memory::Address flag) override {
+  bool is_released_to_system(const Sample& sample, memory::Address flag,
+                             memory::HostTime until) override {
     const auto [clocks, moment] = moments_[sample.id];
-    return clocks->has_acquired(*moment, flag);
+    return clocks->is_released_to_system(*moment, flag, until);
+  }
+  bool has_acquired(const Sample& sample, memory::Address flag, memory::HostTime since) override {
+    const auto [clocks, moment] = moments_[sample.id];
+    return clocks->has_acquired(*moment, flag, since);
   }
 
  private:
@@ -80,14 +85,14 @@ class FootprintRecorder::SampledOrder final : public memory::FlagOrder {
   std::vector<std::pair<LaunchClocks*, const LaunchClocks::Moment*>> moments_;  // by a sample's id
 };
 
-void FootprintRecorder::begin(const machine::Run& run) {
+void FootprintRecorder::begin(const machine::Run& run, const memory::HostClock* host) {
   sources_.clear();
   by_site_.clear();
   pages_.clear();
   arena_.clear();
   const bool uses_flags = LaunchClocks::may_use_flags(run);
   clocks_ = uses_flags || LaunchClocks::controls_dependents(run)
-                ? std::make_shared<LaunchClocks>(run)
+                ? std::make_shared<LaunchClocks>(run, host)
                 : nullptr;
   const u32 blocks = std::max(run.blocks(), 1U);
   samples_of_block_ = uses_flags ? std::max(kMostSamples / blocks, 1U) : 0;

@@ -17,7 +17,8 @@ namespace gridlock::check {
 
 class FootprintRecorder final : public machine::Observer {
  public:
-  void begin(const machine::Run& run);
+  // `host` is null if the host can't meet the run.
+  void begin(const machine::Run& run, const memory::HostClock* host);
 
   void on_block_start(const machine::Block& block) override;
   void on_block_end(const machine::Block& block) override;

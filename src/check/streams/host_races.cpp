@@ -116,9 +116,10 @@ bool HostRaces::is_ordered(const OrderedOperation& operation, const Overlap& ove
   bool is_ordered = true;
   any_sample_within(touch, overlap.bytes, [&](const Sample& sample) {
     is_ordered = search.any_of(acquired, [&](Address flag) {
-      return touch.order->is_released(sample, flag, true);
+      return touch.order->is_released_to_system(sample, flag,
+                                                history_.last_read_before(flag, time));
     }) || search.any_of(released, [&](Address flag) {
-      return touch.order->has_acquired(sample, flag);
+      return touch.order->has_acquired(sample, flag, history_.first_write_after(flag, time));
     });
     return !is_ordered || ++samples == kMostSamplesOfOneAccess;
   });
@@ -148,15 +149,19 @@ bool HostRaces::report(const OrderedOperation& operation, const Overlap& overlap
 }
 
 void HostRaces::begin_access(const Access& access, u64 next_serial, bool keeps) {
-  ++now_;
+  history_.tick(access.thread, access.writes);
+  if (may_be_flag(access)) {
+    if (may_read(access)) history_.add_read(addresses_of(access));
+    if (access.writes) history_.add_write(addresses_of(access));
+  }
   is_repeat_ = false;
   if (!keeps) return;
   const auto [entry, is_new] =
       log_index_.try_emplace({access.instruction, access.address, next_serial}, log_.size());
   last_logged_serial_ = std::max(last_logged_serial_, next_serial);
-  if (is_new) return log_.push_back({access, next_serial, now_, now_});
+  if (is_new) return log_.push_back({access, next_serial, now(), now()});
   Logged& same = log_[entry->second];
-  same.last = now_;
+  same.last = now();
   is_repeat_ = ++same.repeats >= kPollRepeats;
   if (is_repeat_ && may_read(access)) polls_.insert(access.instruction);
 }
@@ -170,9 +175,9 @@ HostRaces::Verdict HostRaces::compare(const Access& access, const OrderedOperati
   Verdict verdict;
   const std::vector<Overlap> all = overlaps(ended, access);
   if (all.empty()) return verdict;
-  verdict.saw_flag = read_flags(ended, access, now_);
+  verdict.saw_flag = read_flags(ended, access, now());
   verdict.raced = std::ranges::any_of(all, [&](const Overlap& overlap) {
-    return !are_both_atomic(ended, *overlap.touch, access) && !is_ordered(ended, overlap, now_) &&
+    return !are_both_atomic(ended, *overlap.touch, access) && !is_ordered(ended, overlap, now()) &&
            (has_raced || reported_.contains(access.instruction) || report(ended, overlap, access));
   });
   return verdict;
@@ -190,7 +195,8 @@ bool HostRaces::has_acquired_all(const OrderedOperation& ended) {
     if (touch.strong || !touch.allocation->host_visible()) return true;
     return touch.order && std::ranges::all_of(touch.order->samples(), [&](const Sample& sample) {
              return search.any_of(flags.acquired, [&](Address flag) {
-               return touch.order->is_released(sample, flag, true);
+               return touch.order->is_released_to_system(
+                   sample, flag, history_.last_read_before(flag, now() + 1));
              });
            });
   });
@@ -256,7 +262,9 @@ void HostRaces::clear_log() {
 void HostRaces::prune(u64 oldest) {
   flags_.erase(flags_.begin(), flags_.lower_bound(oldest));
   std::erase_if(suppressed_, [&](const auto& pair) { return std::get<1>(pair) < oldest; });
-  if (log_.empty()) reported_.clear();
+  if (!log_.empty()) return;
+  reported_.clear();
+  if (flags_.empty()) history_.forget_accesses();
 }
 
 }  // namespace gridlock::check

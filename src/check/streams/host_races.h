@@ -3,8 +3,8 @@
 //
 // The host is a thread in the scope of the system. Its atomic loads and stores are ordinary
 // instructions, so an aligned access of a word counts as atomic where a kernel takes that word for
-// a flag. Its read of a flag acquires what the kernel released through it at that scope, and its
-// write releases all its earlier accesses.
+// a flag. Its read of a flag acquires what the kernel had by then released through it at that
+// scope, and its write releases all its earlier accesses to the kernel's later reads.
 #pragma once
 
 #include <map>
@@ -13,6 +13,7 @@
 #include <tuple>
 #include <vector>
 
+#include "check/streams/host_history.h"
 #include "check/streams/ordered_operation.h"
 
 namespace gridlock::check {
@@ -26,12 +27,12 @@ class HostRaces {
     std::uintptr_t instruction = 0;
     bool locked = false;  // it reads and writes in one atomic step
     memory::HostLine line{};
+    u64 thread = 0;
     // Of the host function that makes it, if one does. The work behind that follows it.
     u64 function_stream = 0;
     u64 function_serial = 0;
   };
-  // Counts the host's accesses.
-  using Time = u64;
+  using Time = memory::HostTime;
 
   struct Verdict {
     bool raced = false;       // and that was not suppressed
@@ -45,7 +46,8 @@ class HostRaces {
 
   static bool may_be_flag(const Access& access);
 
-  Time now() const { return now_; }
+  const memory::HostClock& clock() const { return history_.clock(); }
+  Time now() const { return clock().now; }
   // Call once for each access, before the rest. `next_serial` is the first operation that follows
   // it. If `keeps`, it is logged for the operations that have yet to end.
   void begin_access(const Access& access, u64 next_serial, bool keeps);
@@ -101,7 +103,7 @@ class HostRaces {
   bool report(const OrderedOperation& operation, const Overlap& overlap, const Access& access);
 
   ConflictSink& sink_;
-  Time now_ = 0;
+  HostHistory history_;
   std::vector<Logged> log_;
   std::map<std::tuple<std::uintptr_t, memory::Address, u64>, std::size_t> log_index_;
   u64 last_logged_serial_ = 0;

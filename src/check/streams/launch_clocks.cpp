@@ -22,6 +22,11 @@ bool has_site(const machine::Run& run, Test test) {
   });
 }
 
+constexpr memory::HostClock kNoHost;
+
+// Later times all count as the same.
+u32 outside_clock_at(memory::HostTime time) { return std::min<u64>(time, ~u32{0} - 1); }
+
 bool is_dependency_control(const isa::Op& op) { return op.opcode == isa::Opcode::kGriddepcontrol; }
 
 }  // namespace
@@ -37,8 +42,9 @@ bool LaunchClocks::controls_dependents(const machine::Run& run) {
   });
 }
 
-LaunchClocks::LaunchClocks(const machine::Run& run)
+LaunchClocks::LaunchClocks(const machine::Run& run, const memory::HostClock* host)
     : run_(run),
+      host_(host != nullptr ? host : &kNoHost),
       uses_flags_(may_use_flags(run)),
       acquires_(has_site(run, [](const Site& site) { return site.acquires(); })),
       dependency_block_(run.blocks()),
@@ -91,13 +97,14 @@ void LaunchClocks::meet(const machine::Block& block) {
   state.sc_fences_met = state.sc_fences;
 }
 
-VectorClock LaunchClocks::release_from_outside(u32 block) {
-  return clocks().common.graph.release(0, {.block = block, .block_before = 1}, 0, 1);
+VectorClock LaunchClocks::release_from_outside(u32 block, u32 clock) {
+  return clocks().common.graph.release(0, {.block = block, .block_before = clock + 1}, 0,
+                                       clock + 1);
 }
 
-bool LaunchClocks::follows(const Moment& moment, u32 outside_block) {
+bool LaunchClocks::follows(const Moment& moment, u32 outside_block, u32 clock) {
   ClockGraph& graph = clocks().common.graph;
-  const Epoch outside{outside_block, 0, 0, 0};
+  const Epoch outside{outside_block, 0, 0, clock};
   return graph.covers(moment.of_block, outside) || graph.covers(moment.of_thread, outside);
 }
 
@@ -124,9 +131,11 @@ void LaunchClocks::access_strongly(const Access& access) {
 
 void LaunchClocks::read_flag(const Access& access, u32 lane, u64 address) {
   Flag& flag = flags_[address];
-  if (flag.from_outside == 0) {
-    flag.outside_block = ++last_outside_block_;
-    flag.from_outside = release_from_outside(flag.outside_block);
+  if (flag.from_outside == 0) flag.outside_block = ++last_outside_block_;
+  if (const u32 clock = outside_clock_at(host_->last_write);
+      flag.from_outside == 0 || flag.outside_clock != clock) {
+    flag.outside_clock = clock;
+    flag.from_outside = release_from_outside(flag.outside_block, clock);
   }
   WarpClocks& warp = clocks().warp_of(access);
   if (access.site->acquires()) return clocks().acquire(warp, lane, flag.from_outside);
@@ -160,6 +169,12 @@ void LaunchClocks::write_flag(const Access& access, u32 lane, u64 address) {
   } else if (!state.system_fences.empty()) {
     to_system = state.system_fences[access.warp->index * isa::kWarpSize + lane];
   }
+  if (to_system.empty() && state.sc_fences_met == 0) return;
+  Flag& flag = flags_[address];
+  if (flag.released_to_system != 0 && flag.released_to_system_at != host_->now) {
+    earlier_releases_[address].push_back({flag.released_to_system_at, flag.released_to_system});
+  }
+  flag.released_to_system_at = host_->now;
   add(&Flag::released_to_system, to_system, state.sc_fences_met);
 }
 
@@ -170,7 +185,7 @@ void LaunchClocks::control_dependency(const Actor& actor) {
     return;
   }
   anyone_waited_ = true;
-  if (state.dependency == 0) state.dependency = release_from_outside(dependency_block_);
+  if (state.dependency == 0) state.dependency = release_from_outside(dependency_block_, 0);
   state.awaited[actor.warp->index] |= actor.lanes;
   for (const u32 lane : lanes_of(actor.lanes)) {
     clocks().acquire(clocks().warp_of(actor), lane, state.dependency);
@@ -185,7 +200,7 @@ LaneMask LaunchClocks::early_lanes(const Actor& actor) {
   for (const u32 lane : lanes_of(actor.lanes & ~awaited)) {
     const Moment now = moment(actor, lane);
     if (now.of_thread == refuted) continue;
-    if (follows(now, dependency_block_)) {
+    if (follows(now, dependency_block_, 0)) {
       awaited |= lane_bit(lane);
     } else {
       refuted = now.of_thread;
@@ -201,16 +216,27 @@ LaunchClocks::Moment LaunchClocks::moment(const Actor& actor, u32 lane) {
           block.acquired};
 }
 
-bool LaunchClocks::is_released(const Moment& moment, u64 flag, bool to_system) {
+bool LaunchClocks::is_released(const Moment& moment, u64 flag) {
   const Flag* const found = flags_.find(flag);
-  return found != nullptr &&
-         clocks().common.graph.covers(to_system ? found->released_to_system : found->released,
-                                      moment.epoch);
+  return found != nullptr && clocks().common.graph.covers(found->released, moment.epoch);
 }
 
-bool LaunchClocks::has_acquired(const Moment& moment, u64 flag) {
+bool LaunchClocks::is_released_to_system(const Moment& moment, u64 flag, memory::HostTime until) {
   const Flag* const found = flags_.find(flag);
-  return found != nullptr && found->from_outside != 0 && follows(moment, found->outside_block);
+  if (found == nullptr) return false;
+  ClockGraph& graph = clocks().common.graph;
+  if (found->released_to_system_at <= until) {
+    return graph.covers(found->released_to_system, moment.epoch);
+  }
+  const std::vector<SystemRelease>& earlier = earlier_releases_[flag];
+  const auto next = std::ranges::upper_bound(earlier, until, {}, &SystemRelease::at);
+  return next != earlier.begin() && graph.covers(std::prev(next)->released, moment.epoch);
+}
+
+bool LaunchClocks::has_acquired(const Moment& moment, u64 flag, memory::HostTime since) {
+  const Flag* const found = flags_.find(flag);
+  return found != nullptr && found->from_outside != 0 &&
+         follows(moment, found->outside_block, outside_clock_at(since));
 }
 
 }  // namespace gridlock::check

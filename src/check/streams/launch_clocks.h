@@ -1,14 +1,16 @@
 // Happens-before between a launch's threads and what lies outside it: other launches and the host.
 // It keeps the race detector's kind of clocks, and adds the outside to them. Each flag that the
 // launch reads, and griddepcontrol.wait, gives a release by a block that does not exist; a thread
-// follows the outside once its clock covers that. Each flag that the launch writes collects all
-// that was released through it, whichever value that came with.
+// follows the outside once its clock covers that. That block's clock is the host's. Each flag that
+// the launch writes collects all that was released through it, and the host's time of each step.
 #pragma once
 
 #include <array>
+#include <unordered_map>
 #include <vector>
 
 #include "check/races/order/happens_before.h"
+#include "memory/footprint.h"
 
 namespace gridlock::check {
 
@@ -28,15 +30,17 @@ class LaunchClocks {
   struct Flag {
     VectorClock released = 0;
     VectorClock released_to_system = 0;
+    memory::HostTime released_to_system_at = 0;
     VectorClock from_outside = 0;  // what a read of it takes; 0 until there is one
     u32 outside_block = 0;
+    u32 outside_clock = 0;
   };
 
   // Without either, no clock could tell anything.
   static bool may_use_flags(const machine::Run& run);
   static bool controls_dependents(const machine::Run& run);
 
-  explicit LaunchClocks(const machine::Run& run);
+  LaunchClocks(const machine::Run& run, const memory::HostClock* host);
 
   // For the events that need nothing more.
   HappensBefore& order() { return order_; }
@@ -52,9 +56,10 @@ class LaunchClocks {
   LaneMask early_lanes(const Actor& actor);
   Moment moment(const Actor& actor, u32 lane);
 
-  // These still answer when the run is over.
-  bool is_released(const Moment& moment, u64 flag, bool to_system);
-  bool has_acquired(const Moment& moment, u64 flag);
+  // These still answer when the run is over. The first three are as in memory::FlagOrder.
+  bool is_released(const Moment& moment, u64 flag);
+  bool is_released_to_system(const Moment& moment, u64 flag, memory::HostTime until);
+  bool has_acquired(const Moment& moment, u64 flag, memory::HostTime since);
   const FlatMap<Flag>& flags() const { return flags_; }
   // Whether a block of the run's nth launch let the next one start only after its wait.
   bool holds_next_back(std::size_t launch) const { return holds_next_back_[launch]; }
@@ -71,14 +76,20 @@ class LaunchClocks {
     VectorClock sc_fences_met = 0;
   };
 
+  struct SystemRelease {
+    memory::HostTime at;
+    VectorClock released;
+  };
+
   Clocks& clocks() { return order_.clocks(); }
   BlockState& state_of(const Actor& actor) { return blocks_[actor.warp->block->slot]; }
-  VectorClock release_from_outside(u32 block);
-  bool follows(const Moment& moment, u32 outside_block);
+  VectorClock release_from_outside(u32 block, u32 clock);
+  bool follows(const Moment& moment, u32 outside_block, u32 clock);
   void read_flag(const Access& access, u32 lane, u64 address);
   void write_flag(const Access& access, u32 lane, u64 address);
 
-  const machine::Run& run_;  // only while it runs
+  const machine::Run& run_;        // only while it runs
+  const memory::HostClock* host_;  // likewise
   HappensBefore order_;
   bool uses_flags_;
   bool acquires_ = false;
@@ -89,6 +100,8 @@ class LaunchClocks {
   std::vector<bool> holds_next_back_;
   std::vector<BlockState> blocks_;  // by slot
   FlatMap<Flag> flags_;             // by address
+  // By address, what a flag had released each time that the host's clock moved on.
+  std::unordered_map<u64, std::vector<SystemRelease>> earlier_releases_;
 };
 
 }  // namespace gridlock::check

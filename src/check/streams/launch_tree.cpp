@@ -54,7 +54,7 @@ std::optional<Range> bytes_not_before(const Touch& touch, Range bytes, memory::A
   std::optional<Range> found;
   if (!touch.order) return found;
   any_sample_within(touch, bytes, [&](const memory::FlagOrder::Sample& sample) {
-    if (!touch.order->is_released(sample, flag, false))
+    if (!touch.order->is_released(sample, flag))
       found = first_overlap({&sample.bytes, 1}, {&bytes, 1});
     return found.has_value();
   });

@@ -1,0 +1,42 @@
+// When the host read and wrote each word that may be a flag. A flag is often used again with a new
+// value, and the times tell which of a kernel's releases a read could see, and which of its reads
+// could see a write.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "memory/footprint.h"
+
+namespace gridlock::check {
+
+class HostHistory {
+ public:
+  using Time = memory::HostTime;
+
+  const memory::HostClock& clock() const { return clock_; }
+
+  // Call once for each access, and then the next two if it may be to a flag.
+  void tick(std::uint64_t thread, bool writes);
+  void add_read(memory::Range addresses);
+  void add_write(memory::Range addresses);
+  void forget_accesses();
+
+  // Both err on the side of order where they can't be exact.
+  Time last_read_before(memory::Address flag, Time time) const;
+  Time first_write_after(memory::Address flag, Time time) const;
+
+ private:
+  using TimesByWord = std::unordered_map<memory::Address, std::vector<Time>>;
+
+  memory::HostClock clock_;
+  std::optional<std::uint64_t> first_thread_;
+  // An access is made only after it is counted, and meanwhile its page is open to other threads.
+  bool has_several_threads_ = false;
+  TimesByWord reads_;
+  TimesByWord writes_;
+};
+
+}  // namespace gridlock::check
