@@ -33,6 +33,10 @@ class DeviceMemory {
   bool is_in_arena(memory::Address address) const {
     return managed_.contains(address) || pinned_.contains(address);
   }
+  // Of an address in an arena.
+  std::byte* device_view(memory::Address address) const {
+    return (managed_.contains(address) ? managed_ : pinned_).device_view(address);
+  }
 
  private:
   memory::Allocation& adopt(memory::Address address, std::byte* data, std::uint64_t size,

@@ -3,19 +3,26 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "device/scheduler.h"
+#include "host/redirection.h"
 
 namespace gridlock::device {
 namespace {
 
 using memory::Allocation;
 
-// The pages that this thread's current instruction was let into.
+// How this thread's current instruction was let into each page: past it, or else by opening it.
 struct Step {
-  std::array<Address, 16> pages;
+  struct Page {
+    Address address;
+    std::optional<host::Redirection> redirection;
+  };
+  std::array<Page, 16> pages;
   std::size_t count;
+  bool holds_lock;
 };
 thread_local Step step;
 
@@ -58,8 +65,12 @@ bool HostTraps::handle_page_fault(Address address, void* context) {
     // Another thread may have lifted the protection while this one waited for the lock.
     const Allocation* const allocation = memory_.space().find(address);
     const std::pair fault{address, watched.clearings()};
-    return memory_.is_in_arena(address) || (allocation && allocation->host_visible()) ||
-           (watched.was_armed() && std::exchange(last_unguarded_fault, fault) != fault);
+    const bool retries =
+        memory_.is_in_arena(address) || (allocation && allocation->host_visible()) ||
+        (watched.was_armed() && std::exchange(last_unguarded_fault, fault) != fault);
+    // A copy out of watched memory has crashed on its target, so its step will never end.
+    if (!retries && step.holds_lock) handle_step(context);
+    return retries;
   }
   if (!is_own_access && scheduler_.is_calling_host_function()) {
     const host::Access access = host::faulting_access(address, context);
@@ -72,21 +83,37 @@ bool HostTraps::handle_page_fault(Address address, void* context) {
   if (!is_own_access && step.count == 0) {
     observe(host::faulting_access(address, context), can_step);
   }
-  if (can_step) step.pages[step.count++] = address;
-  host::PageGuard::open(address, address + 1);
+  std::optional<host::Redirection> redirection;
+  if (can_step && memory_.is_in_arena(address)) {
+    redirection =
+        host::redirect(address, reinterpret_cast<Address>(memory_.device_view(address)), context);
+  }
+  if (can_step) step.pages[step.count++] = {address, redirection};
+  if (!redirection) {
+    host::PageGuard::open(address, address + 1);
+  } else if (lock) {
+    // Otherwise a kernel could set a flag after its read was observed, but before it is made.
+    step.holds_lock = lock.release() != nullptr;
+  }
   return true;
 }
 
 bool HostTraps::handle_step(void* context) {
   if (step.count == 0) return host::continue_stepping(context);
+  std::unique_lock lock = std::exchange(step.holds_lock, false)
+                              ? std::unique_lock(mutex_, std::adopt_lock)
+                              : std::unique_lock(mutex_, std::defer_lock);
+  for (; step.count > 0; --step.count) {
+    const auto& [address, redirection] = step.pages[step.count - 1];
+    if (redirection) {
+      host::undo(*redirection, context);
+      continue;
+    }
+    if (!mutex_.is_held_by_this_thread()) lock.lock();
+    watch_.memory().guard().close(address, address + 1);
+  }
   host::set_single_step(context, false);
   host::continue_stepping(context);
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (!mutex_.is_held_by_this_thread()) lock.lock();
-  for (; step.count > 0; --step.count) {
-    const Address page = step.pages[step.count - 1];
-    watch_.memory().guard().close(page, page + 1);
-  }
   return true;
 }
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "device/transfers.h"
-#include "host/threads.h"
 
 namespace gridlock::device {
 namespace {
@@ -15,13 +14,8 @@ using memory::Touch;
 constexpr unsigned kMostFaults = 20'000;
 
 check::HostRaces::Access with_line(const host::Access& access, const host::Stack& stack) {
-  return {access.address,
-          access.size,
-          access.writes,
-          access.instruction,
-          access.locked,
-          [stack] { return stack.resolve(); },
-          static_cast<std::uint64_t>(host::this_thread())};
+  return {access.address,     access.size,   access.writes,
+          access.instruction, access.locked, [stack] { return stack.resolve(); }};
 }
 
 // Calls visit(begin, end) for the memory that a transfer reaches through the program's own view.
@@ -129,7 +123,6 @@ void HostWatch::watch(const Work& work) {
 }
 
 void HostWatch::refresh() {
-  watched_.clear();
   faults_ = 0;
   may_miss_polls_ = false;
   if (queue_.pending().empty()) races_.clear_log();
@@ -138,13 +131,15 @@ void HostWatch::refresh() {
     for (Work* const work : queue_.in_flight()) work->unwatched |= work->is_in(listener->heard);
     return true;
   });
-  if (!memory_.has_host_visible() && !has_borrowed_) return;
-  if (suspensions_ == 0) watched_.add(undefined_.awaited_bytes());
+  if (!memory_.has_host_visible() && !has_borrowed_) return watched_.clear();
   std::uint64_t oldest = queue_.next_serial();
-  for (const Work* work : queue_.in_flight()) {
-    watch(*work);
-    oldest = std::min(oldest, work->serial);
-  }
+  watched_.replace([&] {
+    if (suspensions_ == 0) watched_.add(undefined_.awaited_bytes());
+    for (const Work* work : queue_.in_flight()) {
+      watch(*work);
+      oldest = std::min(oldest, work->serial);
+    }
+  });
   races_.prune(oldest);
 }
 

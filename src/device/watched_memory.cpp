@@ -94,11 +94,11 @@ void WatchedMemory::add_all_managed() {
   guard_.forbid_access(managed.begin(), managed.end());
 }
 
-void WatchedMemory::clear() {
+void WatchedMemory::replace(const std::function<void()>& add_all) {
   if (!guard_.empty()) ++clearings_;
-  guard_.allow_all();
   stepped_.clear();
   has_stepped_ = false;
+  guard_.replace(add_all);
 }
 
 }  // namespace gridlock::device

@@ -26,7 +26,11 @@ class WatchedMemory {
   // What conflicts with the touches of memory that the host can reach.
   void add(const memory::Footprint& footprint);
   void add_all_managed();
-  void clear();
+  // From now on only what `add_all` adds is watched.
+  void replace(const std::function<void()>& add_all);
+  void clear() {
+    replace([] {});
+  }
 
   // Whether all of the range would be on protected pages.
   bool can_guard(const memory::Allocation& allocation, memory::Range range) const;

@@ -21,14 +21,6 @@ constexpr greg_t kTrapFlag = 0x100;
 constexpr greg_t kFaultWasWrite = 0x2;
 constexpr std::size_t kMostInstructionsFollowed = 256;
 
-std::uint64_t value_of(ZydisRegister name, const mcontext_t& machine) {
-  constexpr std::array kInZydisOrder = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-                                        REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                        REG_R12, REG_R13, REG_R14, REG_R15};
-  if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15) return 0;
-  return machine.gregs[kInZydisOrder[name - ZYDIS_REGISTER_RAX]];
-}
-
 bool is_masked(const Instruction& instruction) {
   return instruction.decoded.avx.mask.reg > ZYDIS_REGISTER_K0 ||
          is_one_of(instruction, {ZYDIS_MNEMONIC_VMASKMOVPS, ZYDIS_MNEMONIC_VMASKMOVPD,
@@ -45,13 +37,6 @@ bool scans_bytes(const Instruction& instruction) {
 bool is_locked(const Instruction& instruction) {
   return (instruction.decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0 ||
          instruction.decoded.mnemonic == ZYDIS_MNEMONIC_XCHG;
-}
-
-memory::Address address_of(const ZydisDecodedOperand& operand, const Instruction& instruction,
-                           const mcontext_t& machine) {
-  const bool is_relative = operand.mem.base == ZYDIS_REGISTER_RIP;
-  return (is_relative ? instruction.next() : value_of(operand.mem.base, machine)) +
-         value_of(operand.mem.index, machine) * operand.mem.scale + operand.mem.disp.value;
 }
 
 NextInstruction next_system_call(const mcontext_t& machine) {
@@ -81,9 +66,7 @@ NextInstruction next_system_call(const mcontext_t& machine) {
   }
 }
 
-bool is_result(ZydisRegister name) {
-  return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) == ZYDIS_REGISTER_RAX;
-}
+bool is_result(ZydisRegister name) { return enclosing(name) == ZYDIS_REGISTER_RAX; }
 
 enum class Use { kNone, kReads, kOverwrites };
 

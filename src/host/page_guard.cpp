@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <iterator>
+#include <utility>
 
 namespace gridlock::host {
 namespace {
@@ -39,11 +40,30 @@ bool add(Intervals& intervals, Address begin, Address end) {
   return true;
 }
 
-void protect_within(const Intervals& intervals, Address begin, Address end, int protection) {
+template <class Visit>
+void for_each_within(const Intervals& intervals, Address begin, Address end, Visit visit) {
   for (auto next = reaching(intervals, begin + 1); next != intervals.end() && next->first < end;
        ++next) {
-    protect(std::max(begin, next->first), std::min(end, next->second), protection);
+    visit(std::max(begin, next->first), std::min(end, next->second));
   }
+}
+
+void protect_within(const Intervals& intervals, Address begin, Address end, int protection) {
+  for_each_within(intervals, begin, end,
+                  [&](Address from, Address to) { protect(from, to, protection); });
+}
+
+void protect_outside(const Intervals& intervals, Address begin, Address end, int protection) {
+  for_each_within(intervals, begin, end, [&](Address from, Address to) {
+    if (begin < from) protect(begin, from, protection);
+    begin = to;
+  });
+  if (begin < end) protect(begin, end, protection);
+}
+
+bool overlaps(const Intervals& intervals, Address begin, Address end) {
+  const auto next = reaching(intervals, begin + 1);
+  return next != intervals.end() && next->first < end;
 }
 
 }  // namespace
@@ -51,13 +71,13 @@ void protect_within(const Intervals& intervals, Address begin, Address end, int 
 std::uint64_t PageGuard::page_size() { return static_cast<std::uint64_t>(getpagesize()); }
 
 void PageGuard::forbid_writes(Address begin, Address end) {
-  if (add(unwritable_, round_down(begin), round_up(end))) close(begin, end);
+  if (add(unwritable_, round_down(begin), round_up(end)) && !replaced_) close(begin, end);
 }
 
 void PageGuard::forbid_access(Address begin, Address end) {
   if (!add(unreadable_, round_down(begin), round_up(end))) return;
   add(unwritable_, round_down(begin), round_up(end));
-  protect(round_down(begin), round_up(end), PROT_NONE);
+  if (!replaced_) protect(round_down(begin), round_up(end), PROT_NONE);
 }
 
 void PageGuard::allow_all() {
@@ -66,9 +86,19 @@ void PageGuard::allow_all() {
   unreadable_.clear();
 }
 
+void PageGuard::replace(const std::function<void()>& forbid) {
+  replaced_ = std::exchange(unwritable_, {});
+  unreadable_.clear();
+  forbid();
+  for (const auto& [begin, end] : unwritable_) close(begin, end);
+  for (const auto& [begin, end] : *replaced_) {
+    protect_outside(unwritable_, begin, end, PROT_READ | PROT_WRITE);
+  }
+  replaced_.reset();
+}
+
 bool PageGuard::guards(Address begin, Address end) const {
-  const auto next = reaching(unwritable_, begin + 1);
-  return next != unwritable_.end() && next->first < end;
+  return overlaps(unwritable_, begin, end) || (replaced_ && overlaps(*replaced_, begin, end));
 }
 
 void PageGuard::open(Address begin, Address end) {
@@ -86,7 +116,9 @@ bool PageGuard::is_mapped(Address begin, Address end) {
 }
 
 void PageGuard::close(Address begin, Address end) const {
-  protect_within(unwritable_, round_down(begin), round_up(end), PROT_READ);
+  for_each_within(unwritable_, round_down(begin), round_up(end), [&](Address from, Address to) {
+    protect_outside(unreadable_, from, to, PROT_READ);
+  });
   protect_within(unreadable_, round_down(begin), round_up(end), PROT_NONE);
 }
 

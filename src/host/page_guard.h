@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
 
 #include "memory/allocation.h"
 
@@ -18,6 +20,9 @@ class PageGuard {
   void forbid_writes(memory::Address begin, memory::Address end);
   void forbid_access(memory::Address begin, memory::Address end);
   void allow_all();
+  // As allow_all() and then `forbid`, but what stays forbidden is not open meanwhile, to any
+  // thread.
+  void replace(const std::function<void()>& forbid);
   bool empty() const { return unwritable_.empty(); }
   bool guards(memory::Address begin, memory::Address end) const;
 
@@ -31,7 +36,8 @@ class PageGuard {
   using Intervals = std::map<memory::Address, memory::Address>;  // disjoint; begin to end
 
   Intervals unwritable_;
-  Intervals unreadable_;  // a part of the above
+  Intervals unreadable_;               // a part of the above
+  std::optional<Intervals> replaced_;  // during replace(), the pages that are really protected
 };
 
 }  // namespace gridlock::host

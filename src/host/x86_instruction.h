@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Zydis/Zydis.h>
+#include <ucontext.h>
 
 #include <algorithm>
 #include <array>
@@ -39,6 +40,30 @@ inline bool is_one_of(const Instruction& instruction,
 
 inline bool writes(const ZydisDecodedOperand& operand) {
   return (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+}
+
+inline ZydisRegister enclosing(ZydisRegister name) {
+  return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+}
+
+// Of a general register of 64 bits.
+inline std::optional<int> index_in_context(ZydisRegister name) {
+  constexpr std::array kInZydisOrder = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
+                                        REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                        REG_R12, REG_R13, REG_R14, REG_R15};
+  if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15) return std::nullopt;
+  return kInZydisOrder[name - ZYDIS_REGISTER_RAX];
+}
+
+inline std::uintptr_t address_of(const ZydisDecodedOperand& operand, const Instruction& instruction,
+                                 const mcontext_t& machine) {
+  const auto value_of = [&](ZydisRegister name) -> std::uintptr_t {
+    if (name == ZYDIS_REGISTER_RIP) return instruction.next();
+    const std::optional<int> index = index_in_context(name);
+    return index ? machine.gregs[*index] : 0;
+  };
+  return value_of(operand.mem.base) + value_of(operand.mem.index) * operand.mem.scale +
+         operand.mem.disp.value;
 }
 
 }  // namespace gridlock::host

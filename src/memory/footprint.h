@@ -17,7 +17,7 @@ constexpr HostTime kEndOfHostTime = ~HostTime{0};
 
 struct HostClock {
   HostTime now = 0;
-  HostTime last_write = 0;  // no write came after it
+  HostTime last_write = 0;
 };
 
 // Where the accesses of a touch stand among the releases and acquires of their launch. A flag is a

@@ -158,6 +158,10 @@ INSTANTIATE_TEST_SUITE_P(Host, Signal,
                                          "reused_late_question"),
                          name_of);
 
+TEST(Signals, OfSeveralThreadsOnOnePageAreAllSeen) {
+  for (int run = 0; run < 5; ++run) expect_clean(check_signals({"threads_ask_at_once"}));
+}
+
 class Threads : public testing::TestWithParam<const char*> {};
 
 TEST_P(Threads, AreOrderedOnlyByTheProgram) { expect_both_verdicts(GetParam(), "threads"); }

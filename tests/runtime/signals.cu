@@ -181,8 +181,8 @@ void host_sets_flag_early() {
 enum class Flaw { kNone, kNoRelease, kNoAcquire, kLateAnswer, kLateQuestion };
 
 // A server that is asked again and again, through the same two flags.
-__global__ void serve_rounds(volatile int* asked, volatile int* answered, int* words, int rounds,
-                             Flaw flaw) {
+__device__ void answer_rounds(volatile int* asked, volatile int* answered, int* words, int rounds,
+                              Flaw flaw) {
   for (int round = 1; round <= rounds; ++round) {
     while (*asked < round) {
     }
@@ -194,6 +194,16 @@ __global__ void serve_rounds(volatile int* asked, volatile int* answered, int* w
     *answered = round;
     if (is_late) words[1] = question;  // <- reused_late_answer
   }
+}
+
+__global__ void serve_rounds(volatile int* asked, volatile int* answered, int* words, int rounds,
+                             Flaw flaw) {
+  answer_rounds(asked, answered, words, rounds, flaw);
+}
+
+__global__ void serve_threads(volatile int* page, int rounds) {
+  volatile int* const own = page + 4 * blockIdx.x;
+  answer_rounds(own, own + 1, const_cast<int*>(own + 2), rounds, Flaw::kNone);
 }
 
 void ask_rounds(Flaw flaw) {
@@ -213,6 +223,26 @@ void ask_rounds(Flaw flaw) {
   }
   CHECK(cudaDeviceSynchronize());
   std::printf("%d\n", sum);
+}
+
+// Each thread has its own server, and all their flags lie on one page.
+void threads_ask_at_once() {
+  constexpr int kThreads = 4, kRounds = 50;
+  volatile int* const page = pinned(kThreads * 4 * sizeof(int));
+  serve_threads<<<kThreads, 1>>>(page, kRounds);
+  std::vector<std::thread> threads;
+  for (volatile int* own = page; own != page + kThreads * 4; own += 4) {
+    threads.emplace_back([own] {
+      for (int round = 1; round <= kRounds; ++round) {
+        own[2] = round;
+        own[0] = round;
+        while (own[1] < round) std::this_thread::yield();
+        if (own[3] != round) std::abort();
+      }
+    });
+  }
+  CHECK(cudaDeviceSynchronize());
+  for (std::thread& thread : threads) thread.join();
 }
 
 void reused_without_release() { ask_rounds(Flaw::kNoRelease); }
@@ -470,5 +500,5 @@ int main(int count, char** arguments) {
                 SCENARIO(future_hand_over), SCENARIO(atomic_hand_over), SCENARIO(sleepy_hand_over),
                 SCENARIO(openmp_barrier), SCENARIO(setup_before_launch),
                 SCENARIO(host_writes_survive_undo), SCENARIO(slow_release),
-                SCENARIO(eight_threads)});
+                SCENARIO(eight_threads), SCENARIO(threads_ask_at_once)});
 }

@@ -9,12 +9,12 @@ constexpr memory::Address kFlag = 64, kNeighbour = 68;
 
 class History : public testing::Test {
  protected:
-  void read(memory::Address address, std::uint64_t size = 4, std::uint64_t thread = 1) {
-    history.tick(thread, false);
+  void read(memory::Address address, std::uint64_t size = 4) {
+    history.tick(false);
     history.add_read({address, address + size});
   }
   void write(memory::Address address) {
-    history.tick(1, true);
+    history.tick(true);
     history.add_write({address, address + 4});
   }
 
@@ -38,16 +38,6 @@ TEST_F(History, AWideReadCoversBothItsWords) {
   read(kFlag, 8);
   write(kFlag);
   EXPECT_EQ(history.last_read_before(kNeighbour, 3), 1);
-}
-
-TEST_F(History, WithSeveralThreadsAnyAccessMayHaveBeenToTheFlag) {
-  read(kFlag);
-  read(kNeighbour);
-  read(kNeighbour, 4, 2);
-  EXPECT_EQ(history.clock().last_write, 3);
-  write(kFlag);
-  EXPECT_EQ(history.last_read_before(kFlag, 3), 2);
-  EXPECT_EQ(history.first_write_after(kFlag, 2), 2);
 }
 
 }  // namespace

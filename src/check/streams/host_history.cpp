@@ -14,11 +14,9 @@ auto words_of(memory::Range addresses) {
 
 }  // namespace
 
-void HostHistory::tick(std::uint64_t thread, bool writes) {
-  if (!first_thread_) first_thread_ = thread;
-  has_several_threads_ |= thread != *first_thread_;
+void HostHistory::tick(bool writes) {
   ++clock_.now;
-  if (writes || has_several_threads_) clock_.last_write = clock_.now;
+  if (writes) clock_.last_write = clock_.now;
 }
 
 void HostHistory::add_read(memory::Range addresses) {
@@ -42,7 +40,7 @@ void HostHistory::forget_accesses() {
 
 HostHistory::Time HostHistory::last_read_before(memory::Address flag, Time time) const {
   const auto found = reads_.find(flag / kWordBytes);
-  if (has_several_threads_ || found == reads_.end()) return time - 1;
+  if (found == reads_.end()) return time - 1;
   const std::vector<Time>& times = found->second;
   const auto next = std::ranges::lower_bound(times, time);
   // The access may itself be part of a poll, whose earlier reads were dropped.
@@ -51,7 +49,7 @@ HostHistory::Time HostHistory::last_read_before(memory::Address flag, Time time)
 
 HostHistory::Time HostHistory::first_write_after(memory::Address flag, Time time) const {
   const auto found = writes_.find(flag / kWordBytes);
-  if (has_several_threads_ || found == writes_.end()) return time;
+  if (found == writes_.end()) return time;
   const auto next = std::ranges::upper_bound(found->second, time);
   return next == found->second.end() ? time : *next;
 }

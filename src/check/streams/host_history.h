@@ -3,8 +3,6 @@
 // could see a write.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -19,12 +17,12 @@ class HostHistory {
   const memory::HostClock& clock() const { return clock_; }
 
   // Call once for each access, and then the next two if it may be to a flag.
-  void tick(std::uint64_t thread, bool writes);
+  void tick(bool writes);
   void add_read(memory::Range addresses);
   void add_write(memory::Range addresses);
   void forget_accesses();
 
-  // Both err on the side of order where they can't be exact.
+  // Both err on the side of order if there is no such access.
   Time last_read_before(memory::Address flag, Time time) const;
   Time first_write_after(memory::Address flag, Time time) const;
 
@@ -32,9 +30,6 @@ class HostHistory {
   using TimesByWord = std::unordered_map<memory::Address, std::vector<Time>>;
 
   memory::HostClock clock_;
-  std::optional<std::uint64_t> first_thread_;
-  // An access is made only after it is counted, and meanwhile its page is open to other threads.
-  bool has_several_threads_ = false;
   TimesByWord reads_;
   TimesByWord writes_;
 };

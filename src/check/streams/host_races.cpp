@@ -149,7 +149,7 @@ bool HostRaces::report(const OrderedOperation& operation, const Overlap& overlap
 }
 
 void HostRaces::begin_access(const Access& access, u64 next_serial, bool keeps) {
-  history_.tick(access.thread, access.writes);
+  history_.tick(access.writes);
   if (may_be_flag(access)) {
     if (may_read(access)) history_.add_read(addresses_of(access));
     if (access.writes) history_.add_write(addresses_of(access));

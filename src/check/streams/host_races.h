@@ -27,7 +27,6 @@ class HostRaces {
     std::uintptr_t instruction = 0;
     bool locked = false;  // it reads and writes in one atomic step
     memory::HostLine line{};
-    u64 thread = 0;
     // Of the host function that makes it, if one does. The work behind that follows it.
     u64 function_stream = 0;
     u64 function_serial = 0;
