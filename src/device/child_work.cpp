@@ -92,8 +92,7 @@ ChildWork::Commands ChildWork::run_children(const Node& parent, const Commands& 
       (events[command.to] = known())[command.stream] = stream.last;
     } else if (command.kind == Kind::kWaitForEvent) {
       check::StreamClock clock = known();
-      for (const auto& [other, last] : events[command.to])
-        clock[other] = std::max(clock[other], last);
+      check::join(clock, events[command.to]);
       stream.awaited = std::make_shared<const check::StreamClock>(std::move(clock));
     } else if (command.stream == DeviceCommand::kTailStream) {
       tails.push_back(command);

@@ -93,7 +93,8 @@ bool HostTraps::handle_page_fault(Address address, void* context) {
     host::PageGuard::open(address, address + 1);
   } else if (lock) {
     // Otherwise a kernel could set a flag after its read was observed, but before it is made.
-    step.holds_lock = lock.release() != nullptr;
+    lock.release();
+    step.holds_lock = true;
   }
   return true;
 }

@@ -125,6 +125,17 @@ Allocation* Platform::allocate(std::uint64_t size, Allocation::Kind kind,
   return allocation;
 }
 
+Allocation* Platform::add_descriptor(const machine::Texture& texture, const char* name,
+                                     memory::HostLine created_at, std::uint32_t device) {
+  Allocation* const descriptor =
+      allocate(sizeof texture, Allocation::Kind::kDescriptor, std::move(created_at), device);
+  if (descriptor == nullptr) return nullptr;
+  descriptor->name = name;
+  initialize(
+      {Copy{{descriptor->address}, {reinterpret_cast<Address>(&texture)}, {sizeof texture}}});
+  return descriptor;
+}
+
 void Platform::change_memory(const std::function<void()>& change) {
   const std::lock_guard lock(state_->mutex);
   change();

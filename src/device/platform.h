@@ -16,6 +16,7 @@
 #include "device/host_traps.h"
 #include "device/stream.h"
 #include "isa/link/module.h"
+#include "machine/texture.h"
 #include "ptx/module.h"
 
 namespace gridlock::report {
@@ -45,6 +46,9 @@ class Platform {
   // Only `name`, `element_size` and `restriction` may be changed; the last by a HostFunction.
   memory::Allocation* allocate(std::uint64_t size, memory::Allocation::Kind kind,
                                memory::HostLine allocated_at, std::uint32_t device = 0);
+  // A copy of the texture for kernels to read; its address is the handle. Null if there is no room.
+  memory::Allocation* add_descriptor(const machine::Texture& texture, const char* name,
+                                     memory::HostLine created_at, std::uint32_t device = 0);
   // For any other change to an allocation: no kernel runs meanwhile.
   void change_memory(const std::function<void()>& change);
   // Pins the host's own memory. Null if some of it is pinned already.

@@ -81,9 +81,7 @@ void PageGuard::forbid_access(Address begin, Address end) {
 }
 
 void PageGuard::allow_all() {
-  for (const auto& [begin, end] : unwritable_) open(begin, end);
-  unwritable_.clear();
-  unreadable_.clear();
+  replace([] {});
 }
 
 void PageGuard::replace(const std::function<void()>& forbid) {

@@ -20,8 +20,7 @@ class PageGuard {
   void forbid_writes(memory::Address begin, memory::Address end);
   void forbid_access(memory::Address begin, memory::Address end);
   void allow_all();
-  // As allow_all() and then `forbid`, but what stays forbidden is not open meanwhile, to any
-  // thread.
+  // Only what `forbid` forbids stays so, and none of that is open to any thread meanwhile.
   void replace(const std::function<void()>& forbid);
   bool empty() const { return unwritable_.empty(); }
   bool guards(memory::Address begin, memory::Address end) const;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "isa/link/module.h"
+#include "isa/site.h"
 #include "machine/isa_names.h"
 #include "memory/allocation.h"
 #include "report/finding.h"
@@ -39,8 +40,8 @@ struct Launch {
   Dim3 grid{1, 1, 1};  // in blocks
   Dim3 block{1, 1, 1};
   Dim3 cluster{1, 1, 1};
-  Dim3
-      last_block{};  // OpenCL's uneven groups: along an axis, the last is this wide, unless it is 0
+  // OpenCL's uneven groups: along an axis, the last is this wide, unless it is 0.
+  Dim3 last_block{};
   std::uint32_t device = 0;
   std::uint32_t peers = 0;  // a bit for each device to which peer access is enabled
   bool explicit_cluster = false;
@@ -56,9 +57,11 @@ struct Launch {
   std::shared_ptr<const report::Sources> sources{};  // if the kernel was built from strings
 };
 
-inline bool span_devices(std::span<const Launch> launches) {
-  return std::ranges::any_of(
+// The narrowest scope that holds all of their threads.
+inline Scope scope_of_all(std::span<const Launch> launches) {
+  const bool span_devices = std::ranges::any_of(
       launches, [&](const Launch& launch) { return launch.device != launches[0].device; });
+  return span_devices ? Scope::kSystem : Scope::kGpu;
 }
 
 }  // namespace gridlock::machine

@@ -113,7 +113,7 @@ std::shared_ptr<const machine::Run> Runner::State::prepare(const isa::Amendments
   if (prepared != nullptr && amendments == prepared_with) return prepared;
   auto run = std::make_shared<machine::Run>();
   isa::Amendments applied = amendments;
-  if (span_devices(request->launches)) applied.scope_of_all = isa::Scope::kSystem;
+  applied.scope_of_all = scope_of_all(request->launches);
   for (std::size_t i = 0; i < request->launches.size(); ++i) {
     const machine::Launch& launch = request->launches[i];
     run->add({launch, amendments.none() ? launch.kernel->program : compile(*launch.kernel, applied),

@@ -15,7 +15,7 @@ constexpr std::size_t kMaxMispredictions = 3;
 
 void Speculation::begin_launch(const memory::AddressSpace& memory,
                                std::span<const machine::Launch> launches) {
-  scope_of_all_ = span_devices(launches) ? isa::Scope::kSystem : isa::Scope::kGpu;
+  scope_of_all_ = scope_of_all(launches);
   mixed_ranges_.clear();
   shared_was_mixed_ = false;
   states_.resize(memory.allocation_count());

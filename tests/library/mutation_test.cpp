@@ -47,11 +47,11 @@ std::vector<Site> sites_in(const fs::path& header, const std::string& orderings)
 }
 
 void expect_race(const fs::path& header, const Site& site, const std::string& how,
-                 const std::string& scenario) {
+                 const std::string& scenario, const std::string& options = "") {
   const std::string mutant =
       fmt::format("{} {} {} {}", header.filename().string(), site.line, how, scenario);
   SCOPED_TRACE(mutant);
-  expect_finding(check_mutant(mutant), "data-race");
+  expect_finding(check_mutant(mutant, options), "data-race");
 }
 
 TEST(Mutants, AreCleanWhenNothingIsWeakened) { expect_clean(check_mutant("none 0 narrow all")); }
@@ -101,10 +101,10 @@ TEST(Mutants, OfASignalRaceInEachScope) {
 
 TEST(Mutants, OfASignalRaceBetweenTwoGpus) {
   expect_clean(check_mutant("none 0 narrow signal-peer", "--devices 2"));
-  for (const Site& site : sites_in("include/gridlock/signal.cuh", "acquire|store_release")) {
+  const fs::path header = "include/gridlock/signal.cuh";
+  for (const Site& site : sites_in(header, "acquire|store_release")) {
     for (const std::string& how : weakenings_of(site.ordering)) {
-      const std::string mutant = fmt::format("signal.cuh {} {} signal-peer", site.line, how);
-      expect_finding(check_mutant(mutant, "--devices 2"), "data-race");
+      expect_race(header, site, how, "signal-peer", "--devices 2");
     }
   }
 }

@@ -106,15 +106,11 @@ Sampler sampler_of(const CUDA_TEXTURE_DESC& given, const machine::TexelFormat& f
 }
 
 Address create_object(Context& context, const machine::Texture& texture, TextureObject object) {
-  device::Platform& platform = context.platform();
-  memory::Allocation* const descriptor =
-      platform.allocate(sizeof texture, memory::Allocation::Kind::kDescriptor, api::Call::line(),
-                        context.device.ordinal);
+  const memory::Allocation* const descriptor = context.platform().add_descriptor(
+      texture, object.sampling ? "the texture object" : "the surface object", api::Call::line(),
+      context.device.ordinal);
   if (descriptor == nullptr)
     fail(CUDA_ERROR_OUT_OF_MEMORY, "the device has no room for the object");
-  descriptor->name = object.sampling ? "the texture object" : "the surface object";
-  platform.initialize(
-      api::command(device::Copy{{descriptor->address}, {address_of(&texture)}, {sizeof texture}}));
   context.driver.texture_objects[descriptor->address] = std::make_shared<TextureObject>(object);
   return descriptor->address;
 }

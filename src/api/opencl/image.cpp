@@ -58,17 +58,6 @@ machine::ImageLevel level_of(const cl_image_desc& shape, size_t texel_bytes, boo
       0, {static_cast<u32>(width), static_cast<u32>(height), static_cast<u32>(depth)}, row, slice};
 }
 
-void add_descriptor(Image& image) {
-  const machine::Texture texture{image.layout};
-  image.descriptor = api::platform().allocate(sizeof texture, memory::Allocation::Kind::kDescriptor,
-                                              host::capture_line());
-  require(image.descriptor != nullptr, CL_MEM_OBJECT_ALLOCATION_FAILURE,
-          "the device has no memory left");
-  image.descriptor->name = "the image";
-  api::platform().initialize(
-      {device::Copy{{image.descriptor->address}, {address_of(&texture)}, {sizeof texture}}});
-}
-
 cl_mem create_image_with_properties(cl_context context, const cl_mem_properties* properties,
                                     cl_mem_flags flags, const cl_image_format* format,
                                     const cl_image_desc* shape, void* host) {
@@ -96,7 +85,9 @@ cl_mem create_image_with_properties(cl_context context, const cl_mem_properties*
     image->allocate(flags, layout.first.bytes(), host);
   }
   layout.first.address = image->address();
-  add_descriptor(*image);
+  image->descriptor = api::platform().add_descriptor({layout}, "the image", host::capture_line());
+  require(image->descriptor != nullptr, CL_MEM_OBJECT_ALLOCATION_FAILURE,
+          "the device has no memory left");
   image->properties = copy_properties(properties);
   return image->hand_out();
 }

@@ -16,10 +16,6 @@ using Sample = memory::FlagOrder::Sample;
 // Many accesses of both launches may be to the same bytes, as under a lock.
 constexpr unsigned kMostPairsOfOneSample = 16;
 
-void join(StreamClock& clock, const StreamClock& other) {
-  for (const auto& [stream, serial] : other) clock[stream] = std::max(clock[stream], serial);
-}
-
 bool covers(const StreamClock& clock, const OrderedOperation& operation) {
   const auto entry = clock.find(operation.stream);
   return entry != clock.end() && entry->second >= operation.serial;

@@ -1,6 +1,7 @@
 // What the rules for streams need to know of an operation's place among the others.
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "check/conflict.h"
@@ -10,6 +11,10 @@ namespace gridlock::check {
 
 // A vector clock: for each stream, the last serial that it covers.
 using StreamClock = std::map<u64, u64>;
+
+inline void join(StreamClock& clock, const StreamClock& other) {
+  for (const auto& [stream, serial] : other) clock[stream] = std::max(clock[stream], serial);
+}
 
 class OrderedOperation : public StreamOperation {
  public:

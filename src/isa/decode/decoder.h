@@ -24,6 +24,10 @@ inline ptx::Operand integer_operand(s64 value) {
   return {.kind = ptx::Operand::Kind::kInteger, .value = value};
 }
 
+inline ptx::Operand address_operand(const ptx::Operand& address) {
+  return {.kind = ptx::Operand::Kind::kAddress, .elements = {address}};
+}
+
 // A memory operand. The base has one plane in shared and local memory, else two.
 struct AddressOperand {
   Typed base;

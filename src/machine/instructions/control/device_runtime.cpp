@@ -255,22 +255,19 @@ constexpr Row kCalls[] = {
     {"LaunchDeviceV2", 2, call_each_lane<&RuntimeCall::launch_prepared>, kRelease},
 };
 
-ptx::Operand at(const ptx::Operand& address) {
-  return {.kind = ptx::Operand::Kind::kAddress, .elements = {address}};
-}
-
 ptx::Operand emit_load(Decoder& decoder, const ptx::Operand& argument, Type type) {
   ptx::Operand value = decoder.temporary(type);
   decoder.lower({.opcode = "ld",
                  .modifiers = {"param", type == Type::kB64 ? "b64" : "b32"},
-                 .operands = {value, at(argument)}});
+                 .operands = {value, isa::address_operand(argument)}});
   return value;
 }
 
 void emit_store(Decoder& decoder, std::vector<std::string> modifiers, const ptx::Operand& address,
                 const ptx::Operand& value) {
-  decoder.lower(
-      {.opcode = "st", .modifiers = std::move(modifiers), .operands = {at(address), value}});
+  decoder.lower({.opcode = "st",
+                 .modifiers = std::move(modifiers),
+                 .operands = {isa::address_operand(address), value}});
 }
 
 }  // namespace

@@ -133,7 +133,7 @@ void emit_move(Decoder& decoder, bool loads, const ptx::Operand& guard, const pt
                std::span<const Typed> values, u32 element_bytes) {
   ptx::Operand data{.kind = ptx::Operand::Kind::kVector};
   for (const Typed& value : values) data.elements.push_back(value.operand);
-  const ptx::Operand at{.kind = ptx::Operand::Kind::kAddress, .elements = {address}};
+  const ptx::Operand at = isa::address_operand(address);
   ptx::Instruction move{.opcode = loads ? "ld" : "st",
                         .modifiers = {"global", fmt::format("b{}", 8 * element_bytes)},
                         .guard = guard,
