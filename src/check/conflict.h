@@ -55,7 +55,7 @@ struct Conflict {
     Location location{};  // empty for a transfer, which runs no code of the user's
     std::optional<StreamOperation> operation{};
     std::optional<Thread> thread{};
-    bool asynchronous = false;  // a copy that a kernel issued
+    isa::Async async = isa::Async::kNone;  // of a copy or a wgmma that a kernel issued
 
     bool by_host() const { return !operation && !thread; }
   };

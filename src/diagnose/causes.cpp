@@ -44,15 +44,25 @@ bool loses_an_update(const Symptom& symptom, Experiments& experiments) {
                        : std::ranges::any_of(symptom.races, updates);
 }
 
+// A bulk copy or a wgmma in shared memory is ordered by waits, which may be missing on either side.
+bool is_in_a_pipeline(const Symptom& symptom) {
+  const Race& race = symptom.races[0];
+  return race.subject.kind == machine::Subject::Kind::kShared &&
+         (symptom.site(race.first).proxy != isa::Proxy::kGeneric ||
+          symptom.site(race.second).proxy != isa::Proxy::kGeneric);
+}
+
 Diagnosis diagnose_race(const Symptom& symptom, Experiments& experiments, unsigned seeds) {
   const auto any = [&](Race::Kind kind) {
     return std::ranges::count(symptom.races, kind, &Race::kind) != 0;
   };
   if (any(Race::Kind::kReadOnlyLoad)) return {Cause::kReadOnlyLoad};
+  if (symptom.races[0].subject.kind == machine::Subject::Kind::kRegister)
+    return {Cause::kMissingAsyncWait};
   if (!experiments.can_replay()) return {.status = Status::kNotReplayable};
   if (const Cause cause = by_hypothesis(symptom, experiments, seeds); cause != Cause::kNone)
     return {cause};
-  if (any(Race::Kind::kInFlight) || any(Race::Kind::kNoProxyFence))
+  if (any(Race::Kind::kInFlight) || any(Race::Kind::kNoProxyFence) || is_in_a_pipeline(symptom))
     return {Cause::kMissingAsyncWait};
   if (loses_an_update(symptom, experiments)) return {.cause = Cause::kNoSync, .lost_update = true};
   switch (symptom.races[0].distance) {

@@ -11,6 +11,7 @@ report::Severity Defect::severity() const {
                  (cause() == Cause::kMissingAcquire || cause() == Cause::kMissingWarpSync);
   } else if (symptom.fault && symptom.key.kind == report::Kind::kBarrierDivergence) {
     only_warns = symptom.fault->kind != machine::Fault::Kind::kWarpSplit &&
+                 symptom.fault->kind != machine::Fault::Kind::kProductsDiffer &&
                  !symptom.rules().barriers_must_be_uniform;
   }
   return only_warns ? report::Severity::kWarning : report::Severity::kError;

@@ -19,11 +19,28 @@ void append(Remedies& remedies, const Remedies& more) {
   remedies.insert(remedies.end(), more.begin(), more.end());
 }
 
+Remedies joined(Remedies remedies, const Remedies& more) {
+  if (more.empty()) return {};
+  append(remedies, more);
+  return remedies;
+}
+
 bool has(const Remedies& remedies, Kind kind) {
   return std::ranges::count(remedies, kind, &Remedy::kind) != 0;
 }
 
 bool signals(const Site& site) { return site.writes_strongly(); }
+bool lets_others_go_on(const Site& site) {
+  return site.kind == Site::Kind::kBarrier || site.kind == Site::Kind::kWarpSync ||
+         (site.kind == Site::Kind::kArrive && site.releases()) ||
+         (site.kind == Site::Kind::kFence && !site.initializes_barrier) ||
+         (site.releases() && site.writes_strongly());
+}
+bool is_movable_arrival(const Site& site) {
+  return site.kind == Site::Kind::kArrive && site.releases() && !site.facts->result_used &&
+         site.instruction->opcode == "mbarrier" &&
+         std::ranges::count(site.instruction->modifiers, "expect_tx") == 0;
+}
 bool is_poll(const Site& site) { return site.strong() && site.facts->polled; }
 
 class Search {
@@ -93,21 +110,19 @@ class Search {
     return has(all, Kind::kBarrierBefore) ? fewest(all) : Remedies();
   }
 
-  Remedies async_waits() const {
+  // Whatever an asynchronous access may lack, but for a barrier alone.
+  Remedies async_order() const {
     const Race& race = symptom_.races[0];
-    const SiteTest later = like(symptom_.site(race.second));
-    if (race.kind == Race::Kind::kNoProxyFence) {
-      Remedies fences = at_sites(Kind::kProxyFenceBefore, later);
-      return works(fences) ? fences : Remedies();
+    const Site &earlier = symptom_.site(race.first), &later = symptom_.site(race.second);
+    if (race.kind == Race::Kind::kNoProductFence)
+      return first_that_works({at_sites(Kind::kProductFenceBefore, like(later))});
+    Remedies found;
+    for (const auto& [one, other] : {std::pair(&earlier, &later), std::pair(&later, &earlier)}) {
+      if (found.empty()) found = waits_for(*one, *other);
+      if (found.empty()) found = proxy_fences(*one, *other);
+      if (found.empty()) found = later_arrival(*one, *other);
     }
-    if (Remedies wait = at_sites(Kind::kAsyncWaitBefore, later); works(wait)) return wait;
-    Remedies all = at_sites(Kind::kAsyncWaitBefore, [](const Site& site) {
-      return site.kind == Site::Kind::kBarrier || site.kind == Site::Kind::kWarpSync;
-    });
-    if (Remedies waits = fewest(all); !waits.empty()) return waits;
-    all = at_sites(Kind::kAsyncWaitBefore, later);
-    append(all, at_sites(Kind::kBarrierBefore, later));
-    return works(all) ? all : Remedies();
+    return found;
   }
 
  private:
@@ -125,6 +140,63 @@ class Search {
     return !remedies.empty() && std::ranges::all_of(goals_, [&](const Symptom* goal) {
       return experiments_.fixes(*goal, amendments_for(remedies), seeds);
     });
+  }
+
+  Remedies first_that_works(std::initializer_list<Remedies> candidates) const {
+    for (const Remedies& candidate : candidates) {
+      if (works(candidate)) return candidate;
+    }
+    return {};
+  }
+
+  // The wait goes before the other access, or before whatever lets another thread go on to it.
+  Remedies waits_for(const Site& pending, const Site& other) const {
+    if (pending.async == isa::Async::kNone || pending.async == isa::Async::kBarrier) return {};
+    const Kind kind = pending.async == isa::Async::kGroup     ? Kind::kAsyncWaitBefore
+                      : pending.async == isa::Async::kProduct ? Kind::kProductWaitBefore
+                                                              : Kind::kBulkWaitBefore;
+    const Remedies before_other = at_sites(kind, like(other));
+    if (works(before_other)) return before_other;
+    // A wgmma is waited for by whole warps, so outside the condition that picks one lane.
+    for (unsigned level = 0; level < 2; ++level) {
+      if (Remedies waits = fewest(at_sites(kind, lets_others_go_on, level)); !waits.empty())
+        return waits;
+    }
+    return first_that_works({joined(before_other, at_sites(Kind::kBarrierBefore, like(other)))});
+  }
+
+  Remedies proxy_fences(const Site& write, const Site& access) const {
+    if (write.async != isa::Async::kNone || write.kind == Site::Kind::kLoad ||
+        access.proxy != isa::Proxy::kAsync) {
+      return {};
+    }
+    const Remedies after = at_sites(Kind::kProxyFenceAfter, like(write));
+    Remedies found = first_that_works({after, at_sites(Kind::kProxyFenceBefore, like(access))});
+    for (unsigned level = 0; found.empty() && level < kMaxLevels; ++level)
+      found =
+          first_that_works({joined(after, at_sites(Kind::kBarrierBefore, like(access), level))});
+    return found;
+  }
+
+  // A thread hands a buffer back through an mbarrier, and only then uses it.
+  Remedies later_arrival(const Site& use, const Site& other) const {
+    if (use.async != isa::Async::kNone || other.async == isa::Async::kNone) return {};
+    Remedies after = at_sites(Kind::kArriveAfter, like(use));
+    if (after.size() != 1) return {};
+    const std::vector<const ptx::Instruction*> uses = after[0].instructions;
+    for (const Remedy& arrival : at_sites(Kind::kHoldArrival, is_movable_arrival)) {
+      // In an unrolled loop, each arrival goes after the last use before the next one.
+      std::vector<const ptx::Instruction*>& last = after[0].instructions = {};
+      for (std::size_t i = 0; i < uses.size(); ++i) {
+        const auto is_between = [&](const ptx::Instruction* at) {
+          return std::less()(uses[i], at) && std::less()(at, uses[i + 1]);
+        };
+        if (i + 1 == uses.size() || std::ranges::any_of(arrival.instructions, is_between))
+          last.push_back(uses[i]);
+      }
+      if (works({arrival, after[0]})) return {arrival, after[0]};
+    }
+    return {};
   }
 
   // Drops those that aren't needed, the first ones first.
@@ -246,8 +318,9 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
       break;
     case Cause::kMissingAsyncWait:
       // The wait may be there, with no barrier after it.
-      if (!take(search.before_accesses(Kind::kBarrierBefore), Cause::kMissingBarrier)) {
-        take(search.async_waits(), diagnosis.cause);
+      if (race.subject.kind == machine::Subject::Kind::kRegister ||
+          !take(search.before_accesses(Kind::kBarrierBefore), Cause::kMissingBarrier)) {
+        take(search.async_order(), diagnosis.cause);
       }
       break;
     case Cause::kNoSync:

@@ -17,12 +17,14 @@ Kind kind_of(const Fault& fault) {
     case Fault::Kind::kMemberOverrun:
     case Fault::Kind::kMisaligned:
     case Fault::Kind::kMisalignedMatrix:
+    case Fault::Kind::kBadCopy:
     case Fault::Kind::kFreed:
     case Fault::Kind::kRestricted:
     case Fault::Kind::kUnreachable:
     case Fault::Kind::kBadHandle:
     case Fault::Kind::kOutsideImage:
     case Fault::Kind::kExitedBlock:
+    case Fault::Kind::kUnstartedBlock:
     case Fault::Kind::kBadFree:
     case Fault::Kind::kBadCall:
     case Fault::Kind::kStackOverflow:
@@ -38,6 +40,7 @@ Kind kind_of(const Fault& fault) {
     case Fault::Kind::kBarriersDiffer:
     case Fault::Kind::kBarrierSkipped:
     case Fault::Kind::kArgumentsDiffer:
+    case Fault::Kind::kProductsDiffer:
       return Kind::kBarrierDivergence;
     case Fault::Kind::kInvalidLaunch:
     case Fault::Kind::kTrap:
@@ -202,7 +205,7 @@ check::Conflict::Access Symptom::access(const Place& place, bool wrote) const {
   return {.action = action,
           .location = locate(own),
           .thread = check::Conflict::Thread{&run->grid_of_block(place.block), place},
-          .asynchronous = own.async != isa::Async::kNone};
+          .async = own.async};
 }
 
 check::Conflict Symptom::conflict() const {

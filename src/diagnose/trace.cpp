@@ -31,6 +31,15 @@ class Tracer final : public machine::Observer {
     add(1, access.site_id);
     stop_run();
   }
+  void on_bulk_access(const machine::BulkAccess& access) override {
+    const auto is_racing = [&](const machine::Place& place) {
+      return access.site_id == place.site && includes(access, place);
+    };
+    if (is_racing(race_.first) && sites_[0].empty()) sites_[0] = {access.site_id};
+    if (sites_[0].empty() || !is_racing(race_.second) || work_done() < race_.seen_at) return;
+    add(1, access.site_id);
+    stop_run();
+  }
   void on_fence(const Actor& actor) override { add(actor); }
   void on_warp_sync(const Actor& actor) override { add(actor); }
   void on_arrive(const Actor& actor, const machine::BarrierId&) override { add(actor); }

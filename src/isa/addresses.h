@@ -15,6 +15,9 @@ constexpr u32 kFunctionWindow = 0x10040;
 constexpr u32 kSharedAddressBits = 24;
 constexpr u32 kSharedAddressMask = (1U << kSharedAddressBits) - 1;
 
+// A descriptor of wgmma holds only these bits of a shared address.
+constexpr u32 kDescriptorAddressMask = (1U << 18) - 1;
+
 // Local and parameter addresses start here, so that null is never valid.
 constexpr u32 kFirstPrivateAddress = 0x10000;
 

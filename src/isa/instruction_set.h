@@ -33,7 +33,8 @@ struct Intrinsics {
   // Its operands are a flag, twice, and a register that is unwritten in the lanes where that is
   // zero.
   Handler test_written;
-  Handler refuse;  // throws Unsupported, with the refusal that the immediate numbers
+  Handler probe_registers;  // tells of the RegisterProbe that is its immediate
+  Handler refuse;           // throws Unsupported, with the refusal that the immediate numbers
 };
 
 class InstructionSet {

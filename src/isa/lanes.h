@@ -10,6 +10,7 @@
 namespace gridlock::isa {
 
 constexpr u32 kWarpSize = 32;
+constexpr u32 kWarpgroupWarps = 4;
 
 using LaneMask = u32;
 constexpr LaneMask kAllLanes = ~LaneMask{0};

@@ -117,6 +117,7 @@ enum class Control : u8 {
   kExit,
   kBarrier,
   kClusterBarrier,
+  kWarpgroup,  // waits for four warps, and then runs once for them all
   kWarpSync,   // waits for the lanes of a mask
   kWholeWarp,  // waits for all lanes
 };

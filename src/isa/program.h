@@ -149,6 +149,7 @@ struct Program {
   bool launches_dependents = false;  // it lets the next launch start early
   bool uses_device_runtime = false;  // it may launch kernels itself
   bool meets = false;                // at barriers or warp syncs
+  bool has_products = false;         // wgmma
 
   // The site of the operation, or of the first one after it that has a site.
   u32 site_from(u32 pc) const {

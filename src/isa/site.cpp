@@ -1,8 +1,31 @@
 #include "isa/site.h"
 
+#include <cstring>
+
 #include "report/frames.h"
 
 namespace gridlock::isa {
+namespace {
+
+// nvcc gives an asm statement the place of its last operand. That stays as an inner frame, so a
+// suppression may name either line.
+void move_to_start_of_asm(Location& location, const report::Sources& sources) {
+  const std::vector<std::string>& lines = sources.lines(location.file);
+  const auto continues = [&](u32 line) {
+    const std::size_t first = lines[line - 1].find_first_not_of(" \t");
+    return first != std::string::npos && std::strchr(":\",", lines[line - 1][first]) != nullptr;
+  };
+  if (location.line == 0 || location.line > lines.size()) return;
+  u32 line = location.line;
+  while (line > 1 && continues(line)) --line;
+  const std::size_t column = lines[line - 1].find("asm");
+  if (line == location.line || column == std::string::npos) return;
+  location.inner.push_back({location.file, location.line, location.column});
+  location.line = line;
+  location.column = column + 1;
+}
+
+}  // namespace
 
 Location locate(const Site& site, const ptx::Instruction& instruction) {
   const auto own_location = [&](const ptx::Instruction& at) {
@@ -18,6 +41,7 @@ Location locate(const Site& site, const ptx::Instruction& instruction) {
     location.line = earlier.line;
     location.column = earlier.column;
   }
+  if (!location.file.empty()) move_to_start_of_asm(location, *site.sources);
   return location;
 }
 

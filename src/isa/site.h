@@ -5,6 +5,7 @@
 #include "isa/analysis/site_facts.h"
 #include "isa/lanes.h"
 #include "ptx/module.h"
+#include "report/sources.h"
 
 namespace gridlock::isa {
 
@@ -18,8 +19,21 @@ constexpr bool is_commutative(AtomicOp operation) {
          operation == kOr || operation == kXor;
 }
 
-// What ends an asynchronous copy.
-enum class Async : u8 { kNone, kGroup, kBulkGroup, kBulkBarrier };
+// What ends an asynchronous access. An operation has a site for each of its reads and writes.
+enum class Async : u8 {
+  kNone,
+  kGroup,      // cp.async.wait_group
+  kBulkGroup,  // cp.async.bulk.wait_group
+  kBulkRead,   // the same, also with .read
+  kBarrier,    // the phase of an mbarrier
+  kProduct,    // wgmma.wait_group, in any warp of the warpgroup
+};
+
+// The way by which an access reaches memory. It sees a write of another way only after a fence.
+enum class Proxy : u8 { kGeneric, kAsync, kTensorMap };
+
+// ldmatrix and stmatrix: a lane gives the address of a row, but other lanes hold its elements.
+enum class MatrixRows : u8 { kNone, kStraight, kTransposed };
 
 struct Site {
   enum class Kind : u8 {
@@ -34,7 +48,11 @@ struct Site {
     kCollective,  // shuffles, votes, mma
     kArrive,      // at an mbarrier or the cluster's barrier
     kWait,        // likewise
+    kAsyncCommit,
     kAsyncWait,
+    kProduct,        // wgmma's work on registers
+    kProductFence,   // wgmma.fence
+    kRegisterProbe,  // see analysis/product_registers.h
     kClock,
     kBranch,
     kCall,
@@ -46,6 +64,8 @@ struct Site {
   Scope scope = Scope::kGpu;
   AtomicOp atomic_op = AtomicOp::kNone;
   Async async = Async::kNone;
+  Proxy proxy = Proxy::kGeneric;  // of a proxy fence, the one that it leads to
+  MatrixRows matrix = MatrixRows::kNone;
   ptx::Type type = ptx::Type::kB32;
   u8 size = 0;          // the bytes that one lane touches
   u8 element_size = 0;  // of a vector's element; else the same
@@ -60,9 +80,11 @@ struct Site {
   bool group_copy = false;  // a barrier whose last source, its digest, all threads must share
   bool sequential = false;  // fence.sc
   bool inserted = false;    // by an amendment
+  bool initializes_barrier = false;  // mbarrier.init, and the fence that releases only that
 
   const SiteFacts* facts = nullptr;  // in Program::facts
   const ptx::Module* module = nullptr;
+  const report::Sources* sources = nullptr;
   const ptx::Body* body = nullptr;
   const ptx::Instruction* instruction = nullptr;
 
@@ -80,16 +102,17 @@ struct Site {
     return kind == Kind::kAtomic && !facts->result_used && !ptx::is_float(type) &&
            is_commutative(atomic_op);
   }
-  bool uses_async_proxy() const {
-    return async == Async::kBulkGroup || async == Async::kBulkBarrier;
-  }
+  // An asynchronous reduction is atomic, but no signal.
+  bool may_synchronize() const { return strong() && async == Async::kNone; }
   bool writes_strongly() const {
-    return strong() && (kind == Kind::kStore || kind == Kind::kAtomic || kind == Kind::kArrive);
+    return may_synchronize() &&
+           (kind == Kind::kStore || kind == Kind::kAtomic || kind == Kind::kArrive);
   }
 };
 
 // The user's line for an instruction of the site's function. Code that the compiler merged from
-// several lines has none of its own, and takes the nearest one before it.
+// several lines has none of its own, and takes the nearest one before it. An asm statement of
+// several lines has its first.
 Location locate(const Site& site, const ptx::Instruction& instruction);
 inline Location locate(const Site& site) { return locate(site, *site.instruction); }
 

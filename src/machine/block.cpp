@@ -86,6 +86,7 @@ GRIDLOCK_VECTORIZED void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
   for (u32 index = 0; index < grid.warps; ++index) reset(block.warps[index], block, index);
   if (grid.launch->last_block != Dim3{}) trim_uneven_group(block);
   block.started_warps = block.live_warps;
+  if (grid.program->has_products) block.factors.resize(grid.warps / kWarpgroupWarps);
   block.shared.resize(grid.shared_arrays.size());
   for (u32 index = 0; index < block.shared.size(); ++index) {
     reset(block.shared[index], grid.shared_arrays[index], index);

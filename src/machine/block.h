@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "machine/grid.h"
@@ -33,6 +34,25 @@ struct Barrier {
   u32 ayes = 0;
 };
 
+// Where some bytes of shared or global memory start.
+struct MemoryPlace {
+  memory::Allocation* allocation;
+  Block* owner;  // of shared memory; else null
+  u64 offset;
+};
+
+// What a warpgroup's latest wgmma has read from shared memory, for each of its warps to multiply.
+struct ProductFactors {
+  struct Values {
+    std::vector<float> a;
+    std::vector<float> b;
+  };
+
+  // The first has zeros for undefined bytes. If there are any, the second has ones.
+  std::array<Values, 2> values;
+  std::optional<MemoryPlace> undefined;
+};
+
 struct Block {
   static constexpr u32 kBarriers = 16;
 
@@ -46,6 +66,7 @@ struct Block {
   std::vector<Plane> planes;
   std::vector<Warp> warps;
   std::vector<memory::Allocation> shared;  // beside Grid::shared_arrays
+  std::vector<ProductFactors> factors;     // by warpgroup
   std::array<Barrier, kBarriers> barriers;
   u32 occupied_barriers = 0;  // a bit for each at which some warp has arrived
   u64 arrays_in_tlb = 0;      // a bit for each of `shared`: see port/tlb.h

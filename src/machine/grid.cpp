@@ -25,6 +25,24 @@ Dim3 cluster_counts(const Launch& launch) {
           launch.grid[2] / launch.cluster[2]};
 }
 
+// Moves each array within its margins, so that the bits which a descriptor of wgmma holds tell it
+// from the others.
+void make_low_bits_distinct(Grid& grid, u32 margin) {
+  constexpr u32 kWindow = kDescriptorAddressMask + 1, kSwizzlePeriod = 1024, kLeastAlignment = 128;
+  u32 low = kSwizzlePeriod;
+  for (PlacedArray& placed : grid.shared_arrays) {
+    const u32 size = placed.array.size;
+    low = round_up(low, std::clamp(std::bit_ceil(size), kLeastAlignment, kSwizzlePeriod));
+    if (margin <= kWindow / 2 || low + size > kWindow) {
+      throw Unsupported(fmt::format("{} has too many shared arrays for a kernel with wgmma: {}",
+                                    grid.launch->kernel->name, grid.shared_arrays.size()));
+    }
+    const u32 least = placed.address - kWindow / 2;
+    placed.address = least + ((low - least) & kDescriptorAddressMask);
+    low += size + 1;
+  }
+}
+
 // Returns the bytes that count against the SM.
 u64 place_shared_arrays(Grid& grid) {
   const Launch& launch = *grid.launch;
@@ -55,6 +73,7 @@ u64 place_shared_arrays(Grid& grid) {
                               index);
   }
   grid.nearest_array.resize(kSharedPages, count - 1);
+  if (grid.program->has_products) make_low_bits_distinct(grid, margin * kPage);
   return bytes;
 }
 

@@ -1,6 +1,7 @@
 // The one interface through which the machine tells the checks what happens.
 #pragma once
 
+#include "isa/analysis/product_registers.h"
 #include "machine/exit_request.h"
 #include "machine/port/access.h"
 #include "memory/range.h"
@@ -32,6 +33,7 @@ class Observer {
 
   // A store is told before it happens, and an atomic after.
   virtual void on_access(const Access&) {}
+  virtual void on_bulk_access(const BulkAccess&) {}
   virtual bool watches_loads() const { return true; }
   virtual bool watches_writes() const { return true; }
   // Asked after a plain load: whether later ones may hit the TLB, and so be told to no observer. An
@@ -41,6 +43,8 @@ class Observer {
 
   virtual void on_dependency_wait(const Actor&) {}  // griddepcontrol.wait
   virtual void on_fence(const Actor&) {}
+  virtual void on_map_acquired(const Actor&, u64 /*address*/) {}  // by a fence, for a tensor map
+  virtual void on_register_probe(const Actor&, RegisterProbe) {}
   virtual void on_warp_sync(const Actor&) {}
   // A barrier opens. If not `whole`, with every live thread waiting, on_arrive and on_wait tell of
   // it too.
@@ -55,8 +59,9 @@ class Observer {
   // OpenCL's groups end one by one. The lanes' copies since their last group belong to the event.
   virtual void on_event_given(const Actor&, u64 /*event*/) {}
   virtual void on_event_awaited(const Actor&, u64 /*event*/) {}
-  // The lanes' copies so far, or their latest bulk copy, end with the barrier's current phase.
-  virtual void on_copies_attached(const Actor&, Async, const BarrierId&) {}
+  // The lanes' copies so far, or their latest bulk copy, end with the barrier's current phase. A
+  // multicast has a barrier in each block that it writes.
+  virtual void on_copies_attached(const Actor&, Async, std::span<const BarrierId>) {}
 
   // Not null if it also follows values through registers.
   virtual ValueTracker* value_tracker() { return nullptr; }

@@ -44,12 +44,30 @@ struct Subject {
   }
 };
 
+// Why a bulk copy can't be made.
+enum class CopyDefect : u8 {
+  kSize,  // these five are misaligned, and the subject's size is what they must be a multiple of
+  kSharedAddress,
+  kGlobalAddress,
+  kMapAddress,
+  kFirstCoordinate,
+  kNegativeCoordinate,
+  kOutsideCorners,  // of im2col
+  kMapSpace,
+  kMapFields,
+  kMapRank,
+  kMapMode,
+  kMapType,  // for this reduction
+  kMulticastMask,
+};
+
 struct Fault {
   enum class Kind : u8 {
     kOutOfBounds,
     kMemberOverrun,  // the subject's offset is the index, and its size the array's length
     kMisaligned,
     kMisalignedMatrix,  // the subject's offset is the stride in bytes, and its size the alignment
+    kBadCopy,           // the subject's `array` is a CopyDefect, and its offset the wrong value
     kFreed,
     kRestricted,
     kUnreachable,    // another device's memory, or a reserved range with no such grant
@@ -58,6 +76,7 @@ struct Fault {
                      // axis
     kInvalidLaunch,  // by a kernel; `text` names the kernel that did not run
     kExitedBlock,
+    kUnstartedBlock,
     kBadFree,
     kBadCall,
     kStackOverflow,  // the subject's offset is the bytes needed, and its size the limit
@@ -70,6 +89,7 @@ struct Fault {
     kBarriersDiffer,
     kBarrierSkipped,
     kArgumentsDiffer,  // of a group copy; `other` passed others
+    kProductsDiffer,   // `other` is in the same warpgroup, with another wgmma or descriptor
     kTrap,
     kAssertion,
   };
@@ -105,7 +125,7 @@ class Faults {
 
 struct Hang {
   struct Waiters {
-    enum class Kind : u8 { kSpinning, kAtBarrier, kAtWarpSync, kBehindLanes };
+    enum class Kind : u8 { kSpinning, kAtBarrier, kAtWarpSync, kAtWarpgroup, kBehindLanes };
     Kind kind;
     Place first;
     u64 threads = 0;

@@ -23,12 +23,18 @@ class ValueTracker {
   // True if the value is not all defined, and the tracker has marked the bytes itself.
   virtual bool on_store(Execution& x, const Op& op, const Access& access) = 0;
 
-  // These come where some of the bytes read may be undefined. The last two mark what they write.
+  // These come where some of the bytes read may be undefined. An update and a copy mark what
+  // they write.
   virtual void on_load(Execution& x, const Op& op, const Access& access) = 0;
   virtual void on_texel_load(Execution& x, const Op& op, const Access& access) = 0;
   virtual void on_builtin_read(Execution& x, const Access& access) = 0;
   virtual void on_update(Execution& x, const Op& op, const Access& access) = 0;
-  virtual void on_copy(Execution& x, const Access& to, const Access& from) = 0;
+  virtual void on_copy(Execution& x, const Actor& writer, MemoryPlace to, MemoryPlace from,
+                       u32 length) = 0;
+  // A bulk reduction computes with them.
+  virtual void on_bulk_use(Execution& x, const Actor& reader, MemoryPlace from, u32 length) = 0;
+  // The destination stands for a factor of wgmma, which has this undefined byte.
+  virtual void on_undefined_factor(Execution& x, const Op& op, MemoryPlace byte) = 0;
 
   virtual void on_unwritten_register(Execution& x, const Op& op, u32 operand, LaneMask lanes) = 0;
   // These come in a program with local variables: those of a call start unwritten.

@@ -36,7 +36,14 @@ struct Watchpoint {
 
 // Lanes that stand at one operation of one call.
 struct Group {
-  enum class State : u8 { kReady, kAsleep, kAtBarrier, kAtWarpSync, kAtClusterBarrier };
+  enum class State : u8 {
+    kReady,
+    kAsleep,
+    kAtBarrier,
+    kAtWarpSync,
+    kAtClusterBarrier,
+    kAtWarpgroup
+  };
 
   u32 pc = 0;
   LaneMask lanes = 0;

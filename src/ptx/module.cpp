@@ -20,6 +20,7 @@ using ByName = std::unordered_map<std::string_view, T>;
 
 // What one pass over a module finds. Its names are views of the text.
 struct Outline {
+  unsigned version = 0;
   unsigned target = 0;
   std::vector<Variable> variables;
   std::vector<Function> functions;
@@ -51,6 +52,9 @@ class OutlineParser {
   void parse_header() {
     lexer_.expect(".version");
     const std::string_view version = lexer_.expect(Token::Kind::kNumber, "a version").text;
+    for (const char digit : version.substr(0, 4)) {
+      if (digit != '.') outline_.version = 10 * outline_.version + (digit - '0');
+    }
     lexer_.expect(".target");
     do {
       const std::string_view name = lexer_.expect(Token::Kind::kName, "a target").text;
@@ -60,7 +64,7 @@ class OutlineParser {
       }
     } while (lexer_.accept(","));
     // Before PTX 2.3 there was no such directive, and addresses had the host's size.
-    if (version.find('.') == 1 && version < "2.3") return;
+    if (outline_.version < 23) return;
     if (!lexer_.accept(".address_size") || !lexer_.accept("64")) {
       lexer_.fail("only .address_size 64 is supported");
     }
@@ -221,6 +225,7 @@ Module::Module(std::string text) : contents_(std::make_unique<Contents>()) {
 
 Module::~Module() = default;
 
+unsigned Module::version() const { return contents_->outline.version; }
 unsigned Module::target() const { return contents_->outline.target; }
 bool Module::has_line_information() const { return contents_->outline.locations.has_files(); }
 std::span<const Variable> Module::variables() const { return contents_->outline.variables; }

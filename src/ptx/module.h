@@ -18,7 +18,8 @@ class Module {
   explicit Module(std::string text);
   ~Module();
 
-  unsigned target() const;  // 90 for sm_90
+  unsigned version() const;  // 85 for 8.5
+  unsigned target() const;   // 90 for sm_90
   bool has_line_information() const;
   std::span<const Variable> variables() const;
   std::span<const Function> functions() const;  // one for each name, defined if it ever is

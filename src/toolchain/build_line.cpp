@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <stdexcept>
 
@@ -66,10 +67,14 @@ class Reader {
     if (line_.sources.empty()) throw std::runtime_error("no source file is given");
     const std::string target =
         architecture_.number() >= kOldestArchitecture ? architecture_.name() : "compute_90";
-    if (line_.cuda) keep({"-arch=" + target});
-    if (!replaced_.empty()) {
-      line_.notes.push_back(fmt::format(
-          "-arch={} replaces{}; choose how the GPU behaves with --gpu", target, replaced_));
+    // With -arch, nvcc would also build for the plain architecture, which lacks its instructions.
+    const std::string flag = std::isdigit(target.back()) != 0
+                                 ? "-arch=" + target
+                                 : fmt::format("-gencode=arch={0},code={0}", target);
+    if (line_.cuda) keep({flag});
+    if (!replaced_.empty() && replaced_ != " " + flag) {
+      line_.notes.push_back(
+          fmt::format("{} replaces{}; choose how the GPU behaves with --gpu", flag, replaced_));
     }
     return std::move(line_);
   }

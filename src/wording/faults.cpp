@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wording/asynchrony.h"
 #include "wording/narrator.h"
 
 namespace gridlock::wording {
@@ -56,6 +57,9 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
   } else if (fault.kind == Kind::kExitedBlock) {
     note = "The block that owns this shared memory has exited, or nothing keeps it from that.";
     fix = "end the kernel with cluster.sync()";
+  } else if (fault.kind == Kind::kUnstartedBlock) {
+    note = "The block that owns this shared memory may not have started yet.";
+    fix = "call cluster.sync() before the first access to a peer";
   } else if (subject.kind == Subject::Kind::kNone) {
     note = "No memory of the device is there: the pointer may be null, or the host's.";
     fix = "pass a pointer to memory that the device can reach";
@@ -310,6 +314,10 @@ report::Finding describe_fault(const Narrator& narrator, const Fault& fault) {
       return describe_trap(narrator, fault);
     case Kind::kMisalignedMatrix:
       return describe_misaligned_matrix(narrator, fault);
+    case Kind::kBadCopy:
+      return describe_bad_copy(narrator, fault);
+    case Kind::kProductsDiffer:
+      return describe_differing_products(narrator, fault);
     case Kind::kBadHandle:
       return describe_bad_handle(narrator, fault);
     case Kind::kOutsideImage:

@@ -34,6 +34,9 @@ Location describe(const Narrator& narrator, const Waiters& waiters) {
     case Waiters::Kind::kAtWarpSync:
       return narrator.at(waiters.first, "wait",
                          fmt::format("{} waiting for lanes of their mask", who));
+    case Waiters::Kind::kAtWarpgroup:
+      return narrator.at(waiters.first, "wait",
+                         fmt::format("{} waiting for the rest of their warpgroup", who));
     default:
       return narrator.at(waiters.first, "wait", fmt::format("{} held up by their own warp", who));
   }
@@ -45,6 +48,10 @@ std::pair<std::string, std::string> story(const Narrator& narrator, const machin
   const std::string_view gpu = narrator.gpu().name, block = narrator.block(),
                          thread = narrator.thread();
   const Waiters& first = hang.waiters[0];
+  if (first.kind == Waiters::Kind::kAtWarpgroup) {
+    return {"A wgmma needs all 128 threads of four warps in a row, the first a multiple of four.",
+            "have the whole warpgroup reach the wgmma"};
+  }
   if (cause == Cause::kBarrierDeadlock) {
     return {narrator.gpu().barrier_awaits_exited_warps && hang.warps_exited != 0
                 ? fmt::format("On {} a barrier also waits for warps that have exited, as {} have.",

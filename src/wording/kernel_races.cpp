@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "diagnose/advice.h"
+#include "wording/asynchrony.h"
 #include "wording/narrator.h"
 
 namespace gridlock::wording {
@@ -90,9 +91,7 @@ std::string story(const Narrator& narrator, const Diagnosis& diagnosis, const Ra
                        "their accesses.",
                        thread, block);
     case Cause::kMissingAsyncWait:
-      return race.kind == Race::Kind::kNoProxyFence
-                 ? "A bulk copy sees plain writes only after a proxy fence."
-                 : "The copy had been issued, but not waited for: it may still be in flight.";
+      return describe_async_gap(narrator.symptom()).story;
     case Cause::kReadOnlyLoad:
       return "The load goes through the read-only cache (__ldg, const __restrict__, or a texture), "
              "which need not see any write of the same launch.";
@@ -117,7 +116,7 @@ std::string what_is_missing(const Narrator& narrator, Cause cause) {
       return fmt::format("put {} between the two accesses, where all {}s reach it",
                          narrator.barrier(), narrator.thread());
     case Cause::kMissingAsyncWait:
-      return "wait for the copy before touching its memory";
+      return describe_async_gap(narrator.symptom()).advice;
     default:
       return "use a plain load";
   }
@@ -174,7 +173,9 @@ report::Finding describe_race(const Narrator& narrator, const Defect& defect) {
   const bool has_cause = diagnosis.cause != Cause::kNone;
   const MemoryName memory = narrator.name(conflict.subject, race.second);
   report::Finding finding = narrator.finding(
-      fmt::format("{} race on {}", is_volatile ? "volatile" : "data", memory.element()));
+      fmt::format("{} race on {}", is_volatile ? "volatile" : "data",
+                  race.subject.kind == machine::Subject::Kind::kRegister ? "a register of wgmma"
+                                                                         : memory.element()));
   finding.cause = diagnosis.cause;
   finding.locations = {describe_access(conflict.second), describe_access(conflict.first)};
   if (std::string extent = memory.extent(); !extent.empty())

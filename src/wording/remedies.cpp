@@ -24,7 +24,14 @@ std::string_view statement_for(const Narrator& narrator, const Remedy& remedy) {
     case Kind::kAsyncWaitBefore:
       return narrator.say(R"(asm volatile("cp.async.wait_all;" ::: "memory"))",
                           "wait_group_events(1, &event)");
+    case Kind::kBulkWaitBefore:
+      return R"(asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::: "memory"))";
+    case Kind::kProductWaitBefore:
+      return R"(asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory"))";
+    case Kind::kProductFenceBefore:
+      return R"(asm volatile("wgmma.fence.sync.aligned;" ::: "memory"))";
     case Kind::kProxyFenceBefore:
+    case Kind::kProxyFenceAfter:
       return R"(asm volatile("fence.proxy.async;" ::: "memory"))";
     default:
       if (!remedy.for_block && narrator.spans_devices()) return "__threadfence_system()";
@@ -75,10 +82,14 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
         : at.file == racing.file ? fmt::format("line {}", at.line)
                                  : file_and_line(at);
     const std::string_view statement = statement_for(narrator, remedy);
-    const bool after = remedy.kind == Kind::kFenceAfter;
+    const bool after = isa::Amendments::Change::goes_after(remedy.kind);
     std::optional<Edit> edit;
     if (!fix.text.empty()) fix.text += ", and ";
-    if (remedy.kind == Kind::kWiderScope) {
+    if (remedy.kind == Kind::kHoldArrival) {
+      fix.text += fmt::format("take the arrival from {}, where it comes too early", line);
+    } else if (remedy.kind == Kind::kArriveAfter) {
+      fix.text += fmt::format("arrive after {}", line);
+    } else if (remedy.kind == Kind::kWiderScope) {
       const bool is_fence = remedy.site_kind == isa::Site::Kind::kFence;
       fix.text += is_fence ? fmt::format("make the fence on {} {}", line, statement)
                            : fmt::format("give the atomic on {} the scope of the {}", line,

@@ -74,10 +74,11 @@ Location thread_at(const check::Conflict::Thread& thread, Location line, std::st
 Location describe_access(const Access& access) {
   const std::string_view verb = verb_of(access.action);
   if (const auto& thread = access.thread) {
-    Location line =
-        thread_at(*thread, access.location, role_of(access.action),
-                  fmt::format("{}{} by {}", verb,
-                              access.asynchronous ? " in an asynchronous copy" : "", who(*thread)));
+    const char* const how = access.async == isa::Async::kNone      ? ""
+                            : access.async == isa::Async::kProduct ? " in a wgmma"
+                                                                   : " in an asynchronous copy";
+    Location line = thread_at(*thread, access.location, role_of(access.action),
+                              fmt::format("{}{} by {}", verb, how, who(*thread)));
     if (thread->sm)
       line.text +=
           fmt::format(", on {} {}", terms_of(thread->grid->launch->language).sm, *thread->sm);

@@ -16,6 +16,7 @@ const char* action_of(const Site& site) {
       return "atomic";
     case Site::Kind::kFence:
     case Site::Kind::kProxyFence:
+    case Site::Kind::kProductFence:
       return "fence";
     case Site::Kind::kBarrier:
       return "barrier";
@@ -25,6 +26,8 @@ const char* action_of(const Site& site) {
       return "arrive";
     case Site::Kind::kWait:
       return "wait";
+    case Site::Kind::kRegisterProbe:
+      return site.async == isa::Async::kProduct ? "wgmma" : "use";
     default:
       return "write";
   }
@@ -33,8 +36,13 @@ const char* action_of(const Site& site) {
 // What precedes the signal goes on the first thread's line, and all else on the second's.
 void add_missing_step(std::vector<report::Timeline>& timelines, const Remedy& remedy) {
   using Kind = Remedy::Kind;
-  const bool on_first = remedy.before_signal || remedy.kind == Kind::kFenceBefore ||
-                        remedy.kind == Kind::kAsyncWaitBefore || remedy.kind == Kind::kAtomicStore;
+  if (remedy.kind == Kind::kHoldArrival) return;
+  const bool waits = remedy.kind == Kind::kAsyncWaitBefore ||
+                     remedy.kind == Kind::kBulkWaitBefore ||
+                     remedy.kind == Kind::kProductWaitBefore;
+  const bool on_first = remedy.before_signal || waits || remedy.kind == Kind::kFenceBefore ||
+                        remedy.kind == Kind::kProxyFenceAfter ||
+                        remedy.kind == Kind::kArriveAfter || remedy.kind == Kind::kAtomicStore;
   std::vector<Step>& steps = timelines[on_first ? 0 : 1].steps;
   const auto on_line = [&](const Step& step) { return step.line == remedy.line.line; };
   auto at = on_first ? std::find_if(steps.begin() + 1, steps.end(), on_line) : steps.end() - 1;
@@ -42,12 +50,13 @@ void add_missing_step(std::vector<report::Timeline>& timelines, const Remedy& re
       !on_first && last != steps.rend()) {
     at = last.base();
   }
-  const char* const action = remedy.kind == Kind::kBarrierBefore     ? "barrier"
-                             : remedy.kind == Kind::kWarpSyncBefore  ? "warp sync"
-                             : remedy.kind == Kind::kAsyncWaitBefore ? "wait"
-                             : remedy.kind == Kind::kWiderScope      ? "wider scope"
-                             : remedy.kind == Kind::kAtomicStore     ? "atomic"
-                                                                     : "fence";
+  const char* const action = remedy.kind == Kind::kBarrierBefore    ? "barrier"
+                             : remedy.kind == Kind::kWarpSyncBefore ? "warp sync"
+                             : waits                                ? "wait"
+                             : remedy.kind == Kind::kArriveAfter    ? "arrive"
+                             : remedy.kind == Kind::kWiderScope     ? "wider scope"
+                             : remedy.kind == Kind::kAtomicStore    ? "atomic"
+                                                                    : "fence";
   steps.insert(at, {action, remedy.line.file, remedy.line.line, false, true});
 }
 

@@ -23,7 +23,20 @@ inline void expect(bool holds, int line) {
   std::exit(1);
 }
 
+#define SHOW(...) show(#__VA_ARGS__, (__VA_ARGS__))
+
+inline void show(const char* call, cudaError_t error) {
+  std::printf("%s: %s\n", call, cudaGetErrorName(error));
+  cudaGetLastError();
+}
+
 #ifdef CUDA_VERSION  // the program uses the driver
+inline void show(const char* call, CUresult error) {
+  const char* name;
+  cuGetErrorName(error, &name);
+  std::printf("%s: %s\n", call, name);
+}
+
 inline void check(CUresult error, int line) {
   if (error == CUDA_SUCCESS) return;
   const char* name;

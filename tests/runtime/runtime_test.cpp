@@ -389,7 +389,7 @@ TEST(Driver, AResetFreesAModulesVariablesAndGivesThemTheirFirstValues) {
 TEST(Driver, AFailureThatIsDroppedWarns) {
   const Result run = check_driver({"dropped"});
   expect_one(run, "api-error", lines_marked(kDriver, "dropped"));
-  EXPECT_THAT(run.err, HasSubstr("cuCtxPushCurrent failed with CUDA_ERROR_INVALID_CONTEXT"));
+  EXPECT_THAT(run.err, HasSubstr("cuCtxPushCurrent failed with CUDA_ERROR_INVALID_VALUE"));
 }
 
 Result check_built_with(const Strings& flags) {

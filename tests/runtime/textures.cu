@@ -1,6 +1,7 @@
 // Textures, surfaces and arrays. See scenarios.cuh; the first scenarios have no faulty form.
 #include <cmath>
 
+#include "arrays.cuh"
 #include "scenarios.cuh"
 
 using Floats = std::vector<float>;
@@ -9,46 +10,6 @@ Floats ramp(int count) {
   Floats values(count);
   for (int i = 0; i < count; ++i) values[i] = i;
   return values;
-}
-
-template <class T>
-void upload(cudaArray_t array, std::vector<T> values, cudaExtent extent) {
-  extent = {extent.width, std::max<size_t>(extent.height, 1), std::max<size_t>(extent.depth, 1)};
-  cudaMemcpy3DParms copy{};
-  copy.srcPtr = {values.data(), extent.width * sizeof(T), extent.width, extent.height};
-  copy.dstArray = array;
-  copy.extent = extent;
-  copy.kind = cudaMemcpyHostToDevice;
-  CHECK(cudaMemcpy3D(&copy));
-  CHECK(cudaDeviceSynchronize());
-}
-
-template <class T>
-cudaResourceDesc array_of(const std::vector<T>& values, cudaExtent extent, unsigned flags = 0) {
-  cudaResourceDesc resource{cudaResourceTypeArray};
-  const cudaChannelFormatDesc channels = cudaCreateChannelDesc<T>();
-  CHECK(cudaMalloc3DArray(&resource.res.array.array, &channels, extent, flags));
-  if (!values.empty()) upload(resource.res.array.array, values, extent);
-  return resource;
-}
-
-cudaTextureDesc sampling(cudaTextureAddressMode mode = cudaAddressModeClamp,
-                         cudaTextureFilterMode filter = cudaFilterModePoint) {
-  cudaTextureDesc made{{mode, mode, mode}, filter};
-  made.normalizedCoords = mode == cudaAddressModeWrap || mode == cudaAddressModeMirror;
-  return made;
-}
-
-cudaTextureObject_t texture_of(const cudaResourceDesc& resource, const cudaTextureDesc& how = sampling()) {
-  cudaTextureObject_t texture;
-  CHECK(cudaCreateTextureObject(&texture, &resource, &how, nullptr));
-  return texture;
-}
-
-cudaSurfaceObject_t surface_of(const cudaResourceDesc& resource) {
-  cudaSurfaceObject_t surface;
-  CHECK(cudaCreateSurfaceObject(&surface, &resource));
-  return surface;
 }
 
 template <class Read>

@@ -51,6 +51,8 @@ void require_shape(const device::Device& device, const CUDA_ARRAY3D_DESCRIPTOR& 
   require(!is_cube || (shape.Width == shape.Height && shape.Depth % kCubeFaces == 0 &&
                        (is_layered || shape.Depth == kCubeFaces)),
           "a cube has six square faces");
+  require((shape.Flags & CUDA_ARRAY3D_TEXTURE_GATHER) == 0 || shape.Depth == 0,
+          "only a plain 2D array can be gathered from");
   const auto within = [&](int width, int height, int depth, std::size_t slices = 1) {
     return std::cmp_less_equal(shape.Width, device_attribute(device, width)) &&
            std::cmp_less_equal(shape.Height, device_attribute(device, height)) &&
@@ -106,7 +108,8 @@ TexelFormat texel_format(CUarray_format format, unsigned channels) {
   TexelFormat texel = channel_of(format);
   require(channels == 1 || channels == 2 || channels == 4, "a texel has 1, 2 or 4 channels");
   texel.channels = channels;
-  for (u8 channel = 0; channel < texel.channels; ++channel) texel.swizzle[channel] = channel;
+  for (u8 channel = 0; channel < texel.swizzle.size(); ++channel)
+    texel.swizzle[channel] = channel < channels ? channel : TexelFormat::kZero;
   return texel;
 }
 

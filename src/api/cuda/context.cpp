@@ -16,8 +16,9 @@ void require_flags(unsigned flags) {
 }
 
 std::size_t index_of(const Context& context, CUlimit which) {
+  require(static_cast<unsigned>(which) < CU_LIMIT_MAX, "there is no such limit");
   if (static_cast<std::size_t>(which) >= context.settings.limits.size()) {
-    fail(CUDA_ERROR_UNSUPPORTED_LIMIT, "there is no such limit");
+    fail(CUDA_ERROR_UNSUPPORTED_LIMIT, "the device has no such limit");
   }
   return which;
 }

@@ -160,6 +160,9 @@ Node allocation_node(Context& context, std::size_t bytes, std::uint32_t peers) {
 }  // namespace
 
 Address allocate(Context& context, std::size_t bytes, Origin origin, unsigned flags) {
+  constexpr unsigned kHostFlags =
+      CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED;
+  require((flags & ~kHostFlags) == 0, "there is no such flag");
   require_no_capture(context.driver);
   return bytes == 0 ? 0 : new_buffer(context, bytes, origin, flags).allocation->address;
 }

@@ -131,9 +131,12 @@ CUfunction find_function(Driver& driver, CUmodule handle, std::string_view name)
 }
 
 void write_variable(const Module& module, const std::string& name, CUdeviceptr* address,
-                    std::size_t* bytes) {
+                    std::size_t* bytes, bool only_managed) {
   const memory::Allocation* const variable = module.loaded.code->variable(name);
+  require(variable != nullptr || !has_kernel(module, name), "that is the name of a kernel");
   if (variable == nullptr) fail(CUDA_ERROR_NOT_FOUND, "the module has no variable " + name);
+  if (only_managed && variable->kind != memory::Allocation::Kind::kManaged)
+    fail(CUDA_ERROR_NOT_FOUND, "the variable " + name + " is not managed");
   store_if_wanted<CUdeviceptr>(address, variable->address);
   store_if_wanted(bytes, variable->size);
 }

@@ -58,7 +58,7 @@ CUfunction find_function(Driver& driver, CUmodule module, std::string_view name)
 
 // Fails the call if the module has none of that name. Either result may be null.
 void write_variable(const Module& module, const std::string& name, CUdeviceptr* address,
-                    std::size_t* bytes);
+                    std::size_t* bytes, bool only_managed = false);
 
 int function_attribute(const Function& function, CUfunction_attribute attribute);
 void set_function_attribute(Function& function, CUfunction_attribute attribute, int value);

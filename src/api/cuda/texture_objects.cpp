@@ -17,7 +17,9 @@ using Encoding = machine::TexelFormat::Encoding;
 Image image_in_memory(const Driver& driver, Address address, const machine::TexelFormat& format,
                       const device::Extent& texels, std::size_t pitch) {
   require(driver.platform.find(address) != nullptr, "the pointer is to no live allocation");
-  require(address % format.bytes() == 0, "the pointer is not aligned");
+  const Address alignment =
+      device_attribute(driver.platform.devices()[0], CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
+  require(address % alignment == 0, "the pointer is not aligned to 512 bytes");
   const Dim3 extent{static_cast<u32>(texels.width), static_cast<u32>(texels.height), 1};
   return {format, {address, extent, pitch, pitch * texels.height}};
 }
@@ -41,14 +43,16 @@ Image whole_image(const Driver& driver, const CUDA_RESOURCE_DESC& resource) {
   require(resource.resType == CU_RESOURCE_TYPE_PITCH2D, "there is no such type of resource");
   const auto& rows = resource.res.pitch2D;
   const machine::TexelFormat format = texel_format(rows.format, rows.numChannels);
-  require(rows.width - 1 < most(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH) &&
-              rows.height - 1 < most(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT) &&
+  require(rows.width <= most(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH) &&
+              rows.height <= most(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT) &&
               rows.pitchInBytes <= most(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH),
-          "the texture is empty, or larger than the device allows");
+          "the texture is larger than the device allows");
   require(rows.pitchInBytes % most(CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT) == 0,
           "the pitch is no multiple of 32");
-  require(rows.width * format.bytes() <= rows.pitchInBytes, "a row is wider than the pitch");
-  return image_in_memory(driver, rows.devPtr, format, {rows.width, rows.height}, rows.pitchInBytes);
+  // The driver takes an empty texture, and rows that are wider than the pitch.
+  const device::Extent texels{std::max<std::size_t>(rows.width, 1),
+                              std::max<std::size_t>(rows.height, 1)};
+  return image_in_memory(driver, rows.devPtr, format, texels, rows.pitchInBytes);
 }
 
 // The formats of views come in threes, for one, two and four channels.

@@ -132,7 +132,8 @@ void map_memory(Driver& driver, Address address, std::size_t bytes,
   const std::shared_ptr<PhysicalMemory>& memory = memory_of(driver, handle);
   require_granular(bytes);
   require(address % kMappingGranularity == 0, "the address is not aligned to the granularity");
-  require(bytes <= memory->storage->size, "the range is larger than the memory");
+  if (bytes > memory->storage->size)
+    fail(CUDA_ERROR_NOT_SUPPORTED, "the range is larger than the memory");
   Reservation& reservation = reservation_of(driver, address, bytes);
   const auto next = reservation.mappings.lower_bound(address);
   require(find_mapping(driver, address) == nullptr &&

@@ -53,7 +53,10 @@ cudaError_t cudaLibraryGetGlobal(CUdeviceptr* address, std::size_t* bytes, CUlib
 
 cudaError_t cudaLibraryGetManaged(CUdeviceptr* address, std::size_t* bytes, CUlibrary library,
                                   const char* name) {
-  return cudaLibraryGetGlobal(address, bytes, library, name);
+  return call(__func__, [&] {
+    write_variable(core().modules[module_in(context(), library)], &pointee(name), address, bytes,
+                   true);
+  });
 }
 
 cudaError_t cudaKernelSetAttributeForDevice(CUkernel kernel, CUfunction_attribute attribute,

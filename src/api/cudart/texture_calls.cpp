@@ -53,11 +53,11 @@ constexpr std::size_t kViewBytes = offsetof(CUDA_RESOURCE_VIEW_DESC, reserved);
 
 void require_readable(const machine::TexelFormat& format, const cudaTextureDesc& sampling,
                       bool filters) {
-  if (!format.is_integer()) return;
   if (sampling.readMode == cudaReadModeElementType) {
-    if (filters) fail(cudaErrorInvalidFilterSetting, "integers can't be filtered");
+    if (filters && format.is_integer())
+      fail(cudaErrorInvalidFilterSetting, "integers can't be filtered");
   } else if (format.channel_bytes == 4) {
-    fail(cudaErrorInvalidNormSetting, "integers of 32 bits can't be read as normalized floats");
+    fail(cudaErrorInvalidNormSetting, "channels of 32 bits can't be read as normalized floats");
   }
 }
 

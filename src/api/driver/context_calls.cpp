@@ -33,6 +33,7 @@ CUresult cuCtxCreate_v4(CUcontext* result, CUctxCreateParams* parameters, unsign
 
 CUresult cuCtxDestroy_v2(CUcontext handle) {
   return query(__func__, [&] {
+    cuda::require(handle != nullptr, "the context is null");
     Context& doomed = require_alive(core().contexts[handle]);
     destroy(doomed);
     if (!context_stack().empty() && context_stack().back() == &doomed) context_stack().pop_back();
@@ -82,8 +83,10 @@ CUresult cuCtxSetCurrent(CUcontext handle) {
 }
 
 CUresult cuCtxPushCurrent_v2(CUcontext handle) {
-  return query(__func__,
-               [&] { context_stack().push_back(&require_alive(core().contexts[handle])); });
+  return query(__func__, [&] {
+    cuda::require(handle != nullptr, "the context is null");
+    context_stack().push_back(&require_alive(core().contexts[handle]));
+  });
 }
 
 CUresult cuCtxPopCurrent_v2(CUcontext* result) {
@@ -148,7 +151,11 @@ CUresult cuCtxResetPersistingL2Cache() {
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
-  return call(__func__, [&] { enable_peer_access(context(), context_of(peer), flags); });
+  return call(__func__, [&] {
+    if (&context().device == &context_of(peer).device)
+      fail(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "a device is not its own peer");
+    enable_peer_access(context(), context_of(peer), flags);
+  });
 }
 
 CUresult cuCtxDisablePeerAccess(CUcontext peer) {

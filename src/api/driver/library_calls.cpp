@@ -64,7 +64,10 @@ CUresult cuLibraryGetGlobal(CUdeviceptr* address, std::size_t* bytes, CUlibrary 
 
 CUresult cuLibraryGetManaged(CUdeviceptr* address, std::size_t* bytes, CUlibrary library,
                              const char* name) {
-  return cuLibraryGetGlobal(address, bytes, library, name);
+  return call(__func__, [&] {
+    write_variable(core().modules[module_in(context(), library)], &pointee(name), address, bytes,
+                   true);
+  });
 }
 
 CUresult cuKernelGetFunction(CUfunction* result, CUkernel kernel) {

@@ -47,7 +47,10 @@ class DefinednessCheck final : public Check, public ValueTracker {
   void on_builtin_read(Execution& x, const Access& access) override;
   bool on_store(Execution& x, const Op& op, const Access& access) override;
   void on_update(Execution& x, const Op& op, const Access& access) override;
-  void on_copy(Execution& x, const Access& to, const Access& from) override;
+  void on_copy(Execution& x, const Actor& writer, MemoryPlace to, MemoryPlace from,
+               u32 length) override;
+  void on_bulk_use(Execution& x, const Actor& reader, MemoryPlace from, u32 length) override;
+  void on_undefined_factor(Execution& x, const Op& op, MemoryPlace byte) override;
   void on_unwritten_register(Execution& x, const Op& op, u32 operand, LaneMask lanes) override;
   void on_call(const Warp& warp, const CallFrame& frame, LaneMask lanes) override {
     shadow_of(warp).unwritten.enter(*frame.routine, frame.local_base, lanes);
@@ -77,6 +80,8 @@ class DefinednessCheck final : public Check, public ValueTracker {
   void report_use(const Execution& x, u32 origin, u32 site, u32 lane);
   void check_use(Execution& x, u32 plane, u32 site, LaneMask lanes);
   void define_destinations(Execution& x, const Op& op);
+  const Taint* copied_into(MemoryPlace byte) const;
+  Taint byte_at(Execution& x, MemoryPlace byte, u32 site, u32 lane, const Subject& read);
   Taint byte_in_memory(Execution& x, const Access& access, u32 lane, u32 at);
   void store_byte(Execution& x, const Op& op, const Access& access, u32 lane, u32 at, Taint taint);
   void update_lane(Execution& x, const Op& op, const Access& access, u32 lane);
@@ -88,12 +93,12 @@ class DefinednessCheck final : public Check, public ValueTracker {
   bool sets_and_clears_bits_ = false;
 };
 
-void set_byte_defined(Execution& x, const Access& access, u64 offset, bool is_defined) {
-  memory::DefinedBytes& defined = access.allocation->defined;
-  if (is_defined) return defined.define(offset, 1);
-  if (!defined.all(offset, 1) || access.allocation->host_visible()) return;
+void set_byte_defined(Execution& x, MemoryPlace byte, bool is_defined) {
+  memory::DefinedBytes& defined = byte.allocation->defined;
+  if (is_defined) return defined.define(byte.offset, 1);
+  if (!defined.all(byte.offset, 1) || byte.allocation->host_visible()) return;
   // Only one thread of the host may take definedness away.
-  if (!access.is_global() || x.may_see_other_blocks()) defined.undefine(offset, 1);
+  if (byte.owner != nullptr || x.may_see_other_blocks()) defined.undefine(byte.offset, 1);
 }
 
 bool DefinednessCheck::reset(const Run& run) {
@@ -141,6 +146,22 @@ void DefinednessCheck::check_use(Execution& x, u32 plane, u32 site, LaneMask lan
   }
 }
 
+// What was stored in an undefined byte of shared memory, or null.
+const Taint* DefinednessCheck::copied_into(MemoryPlace byte) const {
+  if (byte.owner == nullptr) return nullptr;
+  return blocks_[byte.owner->slot].shared.find(byte.allocation->address + byte.offset);
+}
+
+Taint DefinednessCheck::byte_at(Execution& x, MemoryPlace byte, u32 site, u32 lane,
+                                const Subject& read) {
+  if (byte.allocation->defined.all(byte.offset, 1)) return {};
+  if (const Taint* const copy = copied_into(byte)) {
+    x.instrument_block();
+    return *copy;
+  }
+  return {0xFF, note_origin(x, Fault::Kind::kUndefinedRead, site, lane, read)};
+}
+
 Taint DefinednessCheck::byte_in_memory(Execution& x, const Access& access, u32 lane, u32 at) {
   if (access.allocation == nullptr) {
     if (shadow_of(x).unwritten.has(local_byte(access, lane, at), lane)) {
@@ -153,17 +174,9 @@ Taint DefinednessCheck::byte_in_memory(Execution& x, const Access& access, u32 l
     const Taint word = shadow_of(x).local.get(local_byte(access, lane, at) / 4, lane);
     return {word.bits >> local_byte(access, lane, at) % 4 * 8 & 0xFF, word.origin};
   }
-  const u64 offset = access.offset(lane) + at;
-  if (access.allocation->defined.all(offset, 1)) return {};
-  if (access.owner != nullptr) {
-    if (const Taint* const copy =
-            blocks_[access.owner->slot].shared.find(access.allocation->address + offset)) {
-      x.instrument_block();
-      return *copy;
-    }
-  }
-  return {0xFF, note_origin(x, Fault::Kind::kUndefinedRead, access.site - x.sites, lane,
-                            Subject::in(*access.allocation, access.offset(lane), access.size))};
+  return byte_at(x, {access.allocation, access.owner, access.offset(lane) + at},
+                 access.site - x.sites, lane,
+                 Subject::in(*access.allocation, access.offset(lane), access.size));
 }
 
 void DefinednessCheck::store_byte(Execution& x, const Op& op, const Access& access, u32 lane,
@@ -175,16 +188,16 @@ void DefinednessCheck::store_byte(Execution& x, const Op& op, const Access& acce
     const u32 bits = (old.bits & ~(0xFFU << shift)) | taint.bits << shift;
     return local.set(word, lane, {bits, taint.bits != 0 ? taint.origin : old.origin});
   }
-  const u64 offset = access.offset(lane) + at;
+  const MemoryPlace byte{access.allocation, access.owner, access.offset(lane) + at};
   if (access.owner != nullptr) {
     if (taint.bits != 0) {
-      blocks_[access.owner->slot].shared[access.allocation->address + offset] = taint;
+      blocks_[access.owner->slot].shared[access.allocation->address + byte.offset] = taint;
     }
-    return set_byte_defined(x, access, offset, taint.bits == 0);
+    return set_byte_defined(x, byte, taint.bits == 0);
   }
   const bool used = taint.bits != 0 && (taint.origin & Taint::kComputed) != 0;
   if (used && at % access.site->element_size == 0) report_use(x, taint.origin, op.site, lane);
-  set_byte_defined(x, access, offset, used || taint.bits != 0xFF);
+  set_byte_defined(x, byte, used || taint.bits != 0xFF);
 }
 
 void DefinednessCheck::before_guard(Execution& x, const Op& op) {
@@ -213,7 +226,7 @@ void DefinednessCheck::before_operation(Execution& x, const Op& op) {
     const Site& site = x.sites[op.site];
     const bool copies = site.kind == Site::Kind::kStore || site.atomic_op == AtomicOp::kExch ||
                         site.atomic_op == AtomicOp::kCas;
-    if (copies) end = op.destinations + 1;
+    if (copies && site.proxy == Proxy::kGeneric) end = op.destinations + 1;
     for_each_plane(x, op, op.destinations, end,
                    [&](u32 plane) { check_use(x, plane, op.site, x.active); });
     return define_destinations(x, op);
@@ -323,13 +336,34 @@ void DefinednessCheck::on_builtin_read(Execution& x, const Access& access) {
   if (byte.bits != 0) report_use(x, byte.origin, access.site - x.sites, lane);
 }
 
-void DefinednessCheck::on_copy(Execution& x, const Access& to, const Access& from) {
-  const memory::DefinedBytes& source = from.allocation->defined;
-  for (const u32 lane : lanes_of(to.lanes)) {
-    for (u32 at = 0; at < to.size; ++at) {
-      set_byte_defined(x, to, to.offset(lane) + at, source.all(from.offset(lane) + at, 1));
-    }
+void DefinednessCheck::on_copy(Execution& x, const Actor& writer, MemoryPlace to, MemoryPlace from,
+                               u32 length) {
+  for (; length > 0; --length, ++to.offset, ++from.offset) {
+    if (from.allocation->defined.all(from.offset, 1)) continue;
+    const Taint* const taint = copied_into(from);
+    const bool used = taint != nullptr && (taint->origin & Taint::kComputed) != 0 && !to.owner;
+    if (used) report_use(x, taint->origin, writer.site - x.sites, first_lane(writer.lanes));
+    set_byte_defined(x, to, used);
   }
+}
+
+void DefinednessCheck::on_bulk_use(Execution& x, const Actor& reader, MemoryPlace from,
+                                   u32 length) {
+  const Subject read = Subject::in(*from.allocation, static_cast<s64>(from.offset), length);
+  const u32 site = reader.site - x.sites, lane = first_lane(reader.lanes);
+  while (from.allocation->defined.all(from.offset, 1)) ++from.offset;
+  report_use(x, byte_at(x, from, site, lane, read).origin, site, lane);
+}
+
+void DefinednessCheck::on_undefined_factor(Execution& x, const Op& op, MemoryPlace byte) {
+  const Subject read = Subject::in(*byte.allocation, static_cast<s64>(byte.offset), 1);
+  const Taint* const copy = copied_into(byte);
+  const u32 origin = copy != nullptr
+                         ? copy->origin
+                         : note_origin(x, Fault::Kind::kUndefinedRead, op.site, 0, read);
+  x.instrument_block();
+  for (const u32 lane : lanes_of(x.active))
+    shadow_of(x).registers.set(plane_in_warp(x, op[0]), lane, {~0U, origin});
 }
 
 void DefinednessCheck::on_unwritten_register(Execution& x, const Op& op, u32 operand,

@@ -26,6 +26,8 @@ Hang::Waiters waiters_of(const Warp& warp, const Group& group, const Loop* cycle
     waiters.barrier = Block::kBarriers;
   } else if (group.state == Group::State::kAtWarpSync) {
     waiters.kind = Kind::kAtWarpSync;
+  } else if (group.state == Group::State::kAtWarpgroup) {
+    waiters.kind = Kind::kAtWarpgroup;
   }
   const SpinLoop* const spin = spin_around(warp, group);
   if (spin != nullptr && spin->idle &&

@@ -133,6 +133,33 @@ GRIDLOCK_VECTORIZED void LineRecorder::record_plain(const Target& target, const 
   }
 }
 
+void LineRecorder::record_bulk(const Target& target, const Pattern& pattern, u32 issuer) {
+  for (LaneMask rest = pattern.lanes; rest != 0;) {
+    const u32 piece = first_lane(rest);
+    const Span pieces = pattern.span_from(piece, target.base);
+    rest &= ~pieces.lanes;
+    Line& line = line_at(target, target.base + pattern.offsets[piece]);
+    const Span whole = Span::of(pattern.record, isa::lane_bit(issuer), pieces.begin, pieces.end,
+                                Span::kEachLaneAll);
+    if (shortcuts_ && !line.has_cells() && add_span(line, whole, target)) continue;
+    for (const u32 one : lanes_of(pieces.lanes))
+      record_lane(target, pattern.offsets, pattern.size, one, pattern.record.in_lane(issuer));
+  }
+}
+
+void LineRecorder::forget(Line& line, u8 chunks, Arena& arena) const {
+  constexpr u32 kChunkBytes = machine::BulkAccess::kChunkBytes;
+  if (!line.has_cells()) {
+    if (chunks == 0xFF) {
+      line = Line{};
+      return;
+    }
+    use_cells(line, cell_shift_for(0, kChunkBytes), false, arena);
+  }
+  const u32 count = kChunkBytes >> line.cell_shift();
+  for (const u32 chunk : lanes_of(chunks)) std::fill_n(line.cells() + chunk * count, count, Cell{});
+}
+
 // Line by line. The lines and then their cells are fetched first, so that the misses overlap.
 GRIDLOCK_VECTORIZED void LineRecorder::record_scattered(const Target& target,
                                                         const Pattern& pattern) {
@@ -228,6 +255,7 @@ bool LineRecorder::add_span(Line& line, const Span& span, const Target& target) 
       kept[count++] = old;
       continue;
     }
+    if (old.record.async() || span.record.async()) return false;
     const LaneMask lanes = old.lanes_over(from, to);
     // Each byte is touched by one thread, and by the same one both times.
     const bool same_threads = epoch.block == view.block->id && epoch.warp == view.warp &&

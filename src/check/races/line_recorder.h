@@ -63,6 +63,10 @@ class LineRecorder {
 
   // An access that is neither strong nor asynchronous.
   void record_plain(const Target& target, const Pattern& pattern);
+  // A bulk copy's plain access to global memory, of which the lanes are only pieces.
+  void record_bulk(const Target& target, const Pattern& pattern, u32 issuer);
+  // Drops what is remembered of these chunks of 16 bytes, a bit for each.
+  void forget(Line& line, u8 chunks, Arena& arena) const;
   // One lane of any access, by the full rule. Unless it `remembers`, the access is only checked.
   void record_lane(const Target& target, const isa::Plane& offsets, u32 size, u32 piece,
                    Record record, bool remembers = true);

@@ -10,8 +10,9 @@ struct Race {
     kData,
     kVolatile,
     kReadOnlyLoad,
-    kInFlight,  // with a copy that was issued before, and not waited for
+    kInFlight,  // with a copy or a wgmma that was issued before, and not waited for
     kNoProxyFence,
+    kNoProductFence,  // wgmma.fence
   };
   enum class Distance : u8 { kWarp, kBlock, kGrid };
 

@@ -22,6 +22,7 @@ void RaceDetector::begin(const machine::Run& run, bool isolated, Predictor& pred
   // A run whose blocks wait for each other is too costly to start again for such a guess.
   phases_.assign(run.sites(), isolated ? PhaseHistory::kUnknown : PhaseHistory::kMixed);
   global_.clear();
+  bulk_.begin(shortcuts);
 }
 
 void RaceDetector::on_block_start(const machine::Block& block) {
@@ -37,7 +38,15 @@ void RaceDetector::on_block_start(const machine::Block& block) {
     array.use = array.always_recorded ? 0 : SharedShadow::kUntouched;
     array.has_lines = array.guessed = false;
     array.deferred.clear();
+    array.bulk.clear();
   }
+  if (block.grid->program->has_products) registers_.start_block(block);
+}
+
+void RaceDetector::on_fence(const Actor& actor) {
+  if (actor.site->kind == Site::Kind::kProxyFence) return order_.fence_proxy(actor, 0);
+  if (actor.site->kind == Site::Kind::kProductFence) return registers_.fence(actor);
+  order_.fence(actor);
 }
 
 void RaceDetector::on_block_end(const machine::Block& block) {
@@ -65,12 +74,12 @@ void RaceDetector::end_phase(SharedShadow& array) {
   array.deferred.clear();
 }
 
-Record RaceDetector::record_of(const Access& access) const {
-  const machine::Warp& warp = *access.warp;
-  const u64 flags = (access.site->kind != Site::Kind::kLoad ? Record::kWrote : 0) |
-                    (access.site->strong() ? Record::kStrong : 0) |
-                    (access.site->async != Async::kNone ? Record::kAsync : 0);
-  return layout_.pack(warp.block->id, warp.index, access.site_id,
+Record RaceDetector::record_of(const Actor& actor) const {
+  const machine::Warp& warp = *actor.warp;
+  const u64 flags = (actor.site->kind != Site::Kind::kLoad ? Record::kWrote : 0) |
+                    (actor.site->strong() ? Record::kStrong : 0) |
+                    (actor.site->async != Async::kNone ? Record::kAsync : 0);
+  return layout_.pack(warp.block->id, warp.index, actor.site_id,
                       order_.view(warp, false).block->clock, flags);
 }
 
@@ -90,7 +99,8 @@ void RaceDetector::on_access(const Access& access) {
     record({nullptr, access.allocation->id, base, global_.arena(), order_.view(*access.warp, false),
             &access},
            access);
-  } else if (site.kind == Site::Kind::kAtomic && order_.may_synchronize(access)) {
+  } else if (site.kind == Site::Kind::kAtomic && site.may_synchronize() &&
+             order_.may_synchronize(access)) {
     access.for_each_lane_in_order([&](u32 lane) {
       if (site.returns) order_.read_strongly(access, lane);
       if (isa::has_lane(access.writes, lane)) order_.write_strongly(access, lane);
@@ -98,9 +108,27 @@ void RaceDetector::on_access(const Access& access) {
   }
 }
 
+void RaceDetector::on_bulk_access(const machine::BulkAccess& access) {
+  SharedShadow& array = blocks_[access.owner->slot]->arrays[access.allocation->id];
+  if (array.use != 0 && array.use != SharedShadow::kUntouched) note_mixed_phase(array);
+  const Target target = start_recording(array, *access.allocation, *access.owner);
+  array.always_recorded = true;
+  if (access.warps > 1) order_.start_product(access);
+  bulk_.record(array.bulk, array.lines, target.arena, access,
+               record_of(access).in_lane(isa::first_lane(access.lanes)));
+}
+
 bool RaceDetector::allows_tlb_entry(const Access& access, memory::Range& range) {
   if (access.owner == nullptr) return predictor_->skips_loads(access, range);
   return blocks_[access.owner->slot]->arrays[access.allocation->id].guessed;
+}
+
+void RaceDetector::note_mixed_phase(const SharedShadow& array) {
+  if (array.guessed) {
+    predictor_->guessed_wrong_at(array.first_site);
+    stop_run(machine::Interruption::kMispredicted);
+  }
+  phases_[array.first_site] = PhaseHistory::kMixed;
 }
 
 // False if the access must be recorded now.
@@ -109,7 +137,7 @@ bool RaceDetector::defer(SharedShadow& array, const Access& access) {
   const Site& site = *access.site;
   const bool may_wait =
       site.is_plain_load() || (site.kind == Site::Kind::kAtomic && !site.facts->result_used &&
-                               !order_.may_synchronize(access));
+                               site.async == Async::kNone && !order_.may_synchronize(access));
   const u32 use = may_wait ? harmless_use(access, isa::Scope::kBlock) : 0;
   if (array.use == SharedShadow::kUntouched) {
     if (use == 0) return false;
@@ -117,11 +145,7 @@ bool RaceDetector::defer(SharedShadow& array, const Access& access) {
     array.first_site = access.site_id;
     array.guessed = phases_[access.site_id] == PhaseHistory::kHarmless;
   } else if (array.use != use) {
-    if (array.guessed) {
-      predictor_->guessed_wrong_at(array.first_site);
-      stop_run(machine::Interruption::kMispredicted);
-    }
-    phases_[array.first_site] = PhaseHistory::kMixed;
+    note_mixed_phase(array);
     return false;
   }
   if (array.guessed) return true;
@@ -134,13 +158,16 @@ bool RaceDetector::defer(SharedShadow& array, const Access& access) {
   return array.guessed;
 }
 
-void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
+// Puts what has only been listed into the array's lines.
+inline RaceDetector::Target RaceDetector::start_recording(SharedShadow& array,
+                                                          const memory::Allocation& memory,
+                                                          const machine::Block& owner) {
   if (!std::exchange(array.has_lines, true)) {
-    array.lines.assign(access.allocation->size / kLineBytes + 1, Line{});
+    array.lines.assign(memory.size / kLineBytes + 1, Line{});
   }
-  Target target{array.lines.data(), 0, 0, blocks_[access.owner->slot]->arena, {}, nullptr};
+  Target target{array.lines.data(), 0, 0, blocks_[owner.slot]->arena, {}, nullptr};
   for (const Pattern& pattern : array.deferred) {
-    target.view = order_.view(access.owner->warps[pattern.record.warp()], true);
+    target.view = order_.view(owner.warps[pattern.record.warp()], true);
     if (!pattern.record.strong()) {
       lines_.record_plain(target, pattern);
       continue;
@@ -151,9 +178,15 @@ void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
   }
   array.deferred.clear();
   array.use = 0;
+  return target;
+}
+
+void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
+  Target target = start_recording(array, *access.allocation, *access.owner);
   array.always_recorded |= access.site->async != Async::kNone;  // a barrier doesn't end a copy
   target.view = order_.view(*access.warp, true);
   target.access = &access;
+  if (!array.bulk.empty()) bulk_.check(array.bulk, access, target.view, record_of(access));
   record(target, access);
 }
 
@@ -167,7 +200,9 @@ void RaceDetector::record(const Target& target, const Access& access) {
     return lines_.record_lane(target, access.offsets, access.size, lane,
                               first.as_read().in_lane(lane), false);
   }
-  const bool synchronizes = site.strong() && order_.may_synchronize(access);
+  if (access.issuer != Access::kOwnLanes && !first.strong())
+    return lines_.record_bulk(target, {access, first}, access.issuer);
+  const bool synchronizes = site.may_synchronize() && order_.may_synchronize(access);
   access.for_each_lane_in_order([&](u32 lane) {
     const bool writes = isa::has_lane(access.writes, lane);
     if (synchronizes && site.reads_strongly()) order_.read_strongly(access, lane);

@@ -5,8 +5,9 @@
 #include <memory>
 #include <vector>
 
-#include "check/races/line_recorder.h"
+#include "check/races/bulk_recorder.h"
 #include "check/races/predictor.h"
+#include "check/races/register_races.h"
 
 namespace gridlock::check {
 
@@ -21,8 +22,15 @@ class RaceDetector final : public machine::Observer {
   void on_block_start(const machine::Block& block) override;
   void on_block_end(const machine::Block& block) override;
   void on_access(const Access& access) override;
+  void on_bulk_access(const machine::BulkAccess& access) override;
   bool allows_tlb_entry(const Access& access, memory::Range& range) override;
-  void on_fence(const Actor& actor) override { order_.fence(actor); }
+  void on_fence(const Actor& actor) override;
+  void on_map_acquired(const Actor& actor, u64 address) override {
+    order_.fence_proxy(actor, address);
+  }
+  void on_register_probe(const Actor& actor, isa::RegisterProbe probe) override {
+    registers_.probe(actor, probe);
+  }
   void on_warp_sync(const Actor& actor) override { order_.sync_warp(actor); }
   void on_barrier(const machine::Block& block, const machine::Barrier& barrier,
                   bool whole) override;
@@ -37,15 +45,18 @@ class RaceDetector final : public machine::Observer {
   }
   void on_copies_committed(const Actor& actor, Async kind) override {
     order_.commit_copies(actor, kind);
+    if (kind == Async::kProduct) registers_.commit(actor);
   }
   void on_copies_awaited(const Actor& actor, Async kind, u32 left) override {
     order_.await_copies(actor, kind, left);
+    if (kind == Async::kProduct) registers_.await(actor, left);
   }
   void on_event_given(const Actor& actor, u64 event) override { order_.give_event(actor, event); }
   void on_event_awaited(const Actor& actor, u64 event) override {
     order_.await_event(actor, event);
   }
-  void on_copies_attached(const Actor& actor, Async kind, const machine::BarrierId& at) override {
+  void on_copies_attached(const Actor& actor, Async kind,
+                          std::span<const machine::BarrierId> at) override {
     order_.attach_copies(actor, kind, at);
   }
 
@@ -65,6 +76,7 @@ class RaceDetector final : public machine::Observer {
     bool has_lines = false;
     std::vector<Pattern> deferred;
     std::vector<Line> lines;
+    BulkShadow bulk;
   };
 
   enum class PhaseHistory : u8 { kUnknown, kHarmless, kMixed };
@@ -74,9 +86,12 @@ class RaceDetector final : public machine::Observer {
     Arena arena;
   };
 
-  Record record_of(const Access& access) const;
+  Record record_of(const Actor& actor) const;
   bool defer(SharedShadow& array, const Access& access);
   void end_phase(SharedShadow& array);
+  void note_mixed_phase(const SharedShadow& array);
+  Target start_recording(SharedShadow& array, const memory::Allocation& memory,
+                         const machine::Block& owner);
   void record_shared(SharedShadow& array, const Access& access);
   void record(const Target& target, const Access& access);
 
@@ -88,6 +103,8 @@ class RaceDetector final : public machine::Observer {
   std::vector<PhaseHistory> phases_;  // by their first site
   GlobalShadow global_;
   LineRecorder lines_{layout_, order_, rules_, global_};
+  BulkRecorder bulk_{layout_, order_, rules_, lines_};
+  RegisterRaces registers_{layout_, rules_};
   std::vector<std::unique_ptr<BlockShadow>> blocks_;  // by slot
 };
 

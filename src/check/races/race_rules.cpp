@@ -208,54 +208,113 @@ u64 RaceRules::key_of(Race::Kind kind, Record earlier, Record later) const {
          static_cast<u32>(kind) << 2 | static_cast<u32>(distance(earlier, later));
 }
 
+RaceRules::Thread RaceRules::thread_of(const Visit& visit) {
+  return {*visit.access.site, visit.view, visit.record.lane(), visit.access.owner,
+          address_of(visit)};
+}
+
+bool RaceRules::precedes(Record earlier, LaneMask lanes, const Thread& thread) {
+  const Site& site = site_of(earlier);
+  // No lane goes on from an ldmatrix until all its rows have been read.
+  const bool is_of_warp = site.async == Async::kProduct ||
+                          (site.matrix != isa::MatrixRows::kNone && site.kind == Site::Kind::kLoad);
+  Epoch epoch = layout_.epoch(earlier, is_of_warp ? 0 : lanes);
+  epoch.initializes_barrier = site.initializes_barrier;
+  return order_.before(epoch, thread.view, thread.lane) ||
+         (site.is_plain_load() && thread.owner != nullptr &&
+          order_.next_product_ended_before(epoch, thread.view, thread.lane));
+}
+
+// ldmatrix and stmatrix are recorded for the lane that gives a row's address. But an element is
+// really touched by the lane that holds it.
+bool RaceRules::are_of_one_fragment(Record earlier, const Visit& visit) const {
+  const auto holder = [byte = address_of(visit) % 16](const Site& site, u32 lane) -> u32 {
+    if (site.matrix == isa::MatrixRows::kNone) return lane;
+    return site.matrix == isa::MatrixRows::kStraight ? lane % 8 * 4 + byte / 4
+                                                     : byte / 2 * 4 + lane % 8 / 2;
+  };
+  return distance(earlier, visit.record) == Race::Distance::kWarp &&
+         holder(site_of(earlier), earlier.lane()) ==
+             holder(*visit.access.site, visit.record.lane());
+}
+
+std::optional<Race::Kind> RaceRules::async_hazard(Record earlier, LaneMask lanes,
+                                                  const Thread& thread) {
+  const Site& site = site_of(earlier);
+  const Epoch epoch = layout_.epoch(earlier, lanes);
+  if (earlier.async() && order_.ended_before(epoch, site, thread.owner, thread.view, thread.lane))
+    return {};
+  if (!precedes(earlier, lanes, thread)) return Race::Kind::kData;
+  if (earlier.async()) return Race::Kind::kInFlight;
+  // libcu++ has no fence after reads, or after mbarrier.init.
+  if (thread.site.proxy == isa::Proxy::kGeneric || !earlier.wrote() || site.initializes_barrier)
+    return {};
+  if (order_.is_fenced(epoch, {thread.site.proxy, thread.owner != nullptr, thread.address,
+                               thread.view, thread.lane})) {
+    return {};
+  }
+  return Race::Kind::kNoProxyFence;
+}
+
+bool RaceRules::is_counted_out(Race::Kind kind, Record earlier, Record later) const {
+  const u32* const seen = occurrences_.find(key_of(kind, earlier, later));
+  return seen != nullptr && *seen >= kMaxOccurrences;
+}
+
 void RaceRules::judge(Record earlier, const Cell& cell, const Visit& visit) {
-  const Site& own = *visit.access.site;
-  const Epoch epoch = layout_.epoch(earlier);
-  const u32 lane = visit.record.lane();
-  if (own.read_only) return report(Race::Kind::kReadOnlyLoad, earlier, visit);
-  if (earlier.async() && order_.ended_before(epoch, site_of(earlier).async, visit.view, lane)) {
-    return;
+  if (visit.access.site->read_only) return report(Race::Kind::kReadOnlyLoad, earlier, visit);
+  const bool any_async = earlier.async() || visit.record.async();
+  std::optional<Race::Kind> hazard;
+  if (any_async) {
+    if (morally_strong(earlier, visit.record) ||
+        is_counted_out(Race::Kind::kNoProxyFence, earlier, visit.record)) {
+      return;
+    }
+    hazard = async_hazard(earlier, isa::lane_bit(earlier.lane()), thread_of(visit));
+    if (!hazard) return;
   }
   const std::optional<Race::Kind> kind = conflict(earlier, visit);
   if (!kind) return;
-  const u32* const seen = occurrences_.find(key_of(*kind, earlier, visit.record));
-  if (seen != nullptr && *seen >= kMaxOccurrences && !earlier.async()) return;
-  if (!precedes(earlier, visit)) {
-    if (!was_observed(earlier, cell, visit)) report(*kind, earlier, visit);
-  } else if (earlier.async()) {
-    report(Race::Kind::kInFlight, earlier, visit);
-  } else if (own.uses_async_proxy() && own.kind == Site::Kind::kLoad &&
-             visit.access.owner != nullptr && epoch.block == visit.view.block->id &&
-             epoch.clock >= visit.view.block->proxy_fence) {
-    report(Race::Kind::kNoProxyFence, earlier, visit);
+  if (hazard && hazard != Race::Kind::kData) return report(*hazard, earlier, visit);
+  if (is_counted_out(*kind, earlier, visit.record)) return;
+  if (!any_async && (precedes(earlier, visit) || are_of_one_fragment(earlier, visit))) return;
+  if (!was_observed(earlier, cell, visit)) report(*kind, earlier, visit);
+}
+
+void RaceRules::count(Race& kept, Race::Kind kind, Record earlier, Record later,
+                      const machine::Subject& subject) {
+  ++occurrences_[key_of(kind, earlier, later)];
+  if (kept.subject.size == 0) {
+    kept = {kind,
+            distance(earlier, later),
+            layout_.place(earlier),
+            layout_.place(later),
+            earlier.wrote(),
+            later.wrote(),
+            subject,
+            0,
+            work_ != nullptr ? *work_ : 0};
   }
+  ++kept.count;
+}
+
+void RaceRules::report(Race::Kind kind, Record earlier, Record later,
+                       const machine::Subject& subject) {
+  count(races_[key_of(kind, earlier, later)], kind, earlier, later, subject);
 }
 
 void RaceRules::report(Race::Kind kind, Record earlier, const Visit& visit) {
   const Access& access = visit.access;
-  const u64 key = key_of(kind, earlier, visit.record);
-  ++occurrences_[key];
-  const Race race{kind,
-                  distance(earlier, visit.record),
-                  layout_.place(earlier),
-                  layout_.place(visit.record),
-                  earlier.wrote(),
-                  visit.record.wrote(),
-                  machine::Subject::in(*access.allocation, access.offset(visit.piece), access.size),
-                  0,
-                  work_ != nullptr ? *work_ : 0};
-  Race* kept = nullptr;
-  if (kind == Race::Kind::kVolatile && earlier.strong() && visit.record.strong() &&
-      in_each_others_scope(earlier, visit.record) &&
-      !loses_update(site_of(earlier), *access.site)) {
-    Candidate& candidate = candidates_[Random::mix(key) + flag_word(visit)];
-    candidate.word = flag_word(visit);
-    kept = &candidate.race;
-  } else {
-    kept = &races_[key];
-  }
-  if (kept->subject.size == 0) *kept = race;
-  ++kept->count;
+  const auto subject =
+      machine::Subject::in(*access.allocation, access.offset(visit.piece), access.size);
+  const bool may_be_flag = kind == Race::Kind::kVolatile && earlier.strong() &&
+                           visit.record.strong() && in_each_others_scope(earlier, visit.record) &&
+                           !loses_update(site_of(earlier), *access.site);
+  if (!may_be_flag) return report(kind, earlier, visit.record, subject);
+  Candidate& candidate =
+      candidates_[Random::mix(key_of(kind, earlier, visit.record)) + flag_word(visit)];
+  candidate.word = flag_word(visit);
+  count(candidate.race, kind, earlier, visit.record, subject);
 }
 
 std::vector<Race> RaceRules::races() const {

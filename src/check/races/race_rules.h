@@ -56,6 +56,22 @@ class RaceRules {
     return is_ordered && (!record.strong() || site_of(record).scope <= site_of(old).scope);
   }
 
+  // One thread, about to touch some bytes.
+  struct Thread {
+    const isa::Site& site;
+    const WarpView& view;
+    u32 lane;
+    const machine::Block* owner;  // of shared memory
+    u64 address;
+  };
+  // What is wrong between its access and a conflicting one by these lanes, where one of the two is
+  // asynchronous.
+  std::optional<Race::Kind> async_hazard(Record earlier, LaneMask lanes, const Thread& thread);
+  // Whether the two sites have been seen to race so often that it is no longer counted.
+  bool is_counted_out(Race::Kind kind, Record earlier, Record later) const;
+  void report(Race::Kind kind, Record earlier, Record later, const machine::Subject& subject);
+  const isa::Site& site_of(Record record) const { return run_->site(layout_.site(record)); }
+
   // Races are stamped with what this then holds.
   void count_work_by(const u64& work) { work_ = &work; }
   std::vector<Race> races() const;
@@ -82,13 +98,15 @@ class RaceRules {
   }
   void judge(Record earlier, const Cell& cell, const Visit& visit);
   std::optional<Race::Kind> conflict(Record earlier, const Visit& visit) const;
-  const isa::Site& site_of(Record record) const { return run_->site(layout_.site(record)); }
   bool morally_strong(Record a, Record b) const;
   bool in_each_others_scope(Record a, Record b) const;
   bool writes_same_value(Record earlier, const Visit& visit) const;
+  static Thread thread_of(const Visit& visit);
+  bool precedes(Record earlier, LaneMask lanes, const Thread& thread);
   bool precedes(Record earlier, const Visit& visit) {
-    return order_.before(layout_.epoch(earlier), visit.view, visit.record.lane());
+    return precedes(earlier, isa::lane_bit(earlier.lane()), thread_of(visit));
   }
+  bool are_of_one_fragment(Record earlier, const Visit& visit) const;
   bool was_observed(Record write, const Cell& cell, const Visit& visit);
   bool latest_write_was_observed(const Cell& cell, const Visit& visit);
   bool overwritten_write_may_have_been_observed(Record write, const Cell& cell, const Visit& visit);
@@ -96,6 +114,8 @@ class RaceRules {
   Race::Distance distance(Record a, Record b) const;
   u64 key_of(Race::Kind kind, Record earlier, Record later) const;
   void report(Race::Kind kind, Record earlier, const Visit& visit);
+  void count(Race& kept, Race::Kind kind, Record earlier, Record later,
+             const machine::Subject& subject);
 
   HappensBefore& order_;
   const machine::Run* run_ = nullptr;

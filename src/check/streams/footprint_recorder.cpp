@@ -172,7 +172,7 @@ void FootprintRecorder::on_access(const Access& access) {
     record(access, true);
     if (clocks_) record(access, false);
   }
-  if (clocks_ && access.site->strong()) clocks_->access_strongly(access);
+  if (clocks_ && access.site->may_synchronize()) clocks_->access_strongly(access);
 }
 
 // Those lanes of the access that are early, or the others.

@@ -1,6 +1,7 @@
 #include "isa/decode/amendments.h"
 
 #include <algorithm>
+#include <map>
 
 #include "isa/decode/lowering.h"
 
@@ -10,22 +11,64 @@ namespace {
 using Change = Amendments::Change;
 using Kind = Change::Kind;
 
-std::optional<ptx::Instruction> instruction_for(Kind kind, const Amendments& amendments) {
+using Instructions = std::vector<ptx::Instruction>;
+
+// An arrival that a thread has passed, and will make later.
+class HeldArrival {
+ public:
+  explicit HeldArrival(Lowering& lowering)
+      : is_held_(lowering.temporary(ptx::Type::kPred)),
+        address_(lowering.temporary(ptx::Type::kU64)) {}
+
+  Instructions hold(const Lowering& lowering, const ptx::Instruction& arrival) const {
+    const ptx::Operand& base = arrival.operands[1].elements[0];
+    const bool is_narrow =
+        base.kind == ptx::Operand::Kind::kRegister && planes_for(lowering.register_type(base)) == 1;
+    Instructions copies{{"mov", {"pred"}, arrival.guard, {is_held_, integer_operand(1)}}};
+    if (base.kind != ptx::Operand::Kind::kRegister) return copies;
+    copies.push_back({"cvt", {"u64", is_narrow ? "u32" : "u64"}, arrival.guard, {address_, base}});
+    return copies;
+  }
+
+  Instructions make(ptx::Instruction arrival) const {
+    ptx::Operand& base = arrival.operands[1].elements[0];
+    if (base.kind == ptx::Operand::Kind::kRegister) base = address_;
+    arrival.guard = is_held_;
+    return {arrival, {"mov", {"pred"}, {}, {is_held_, integer_operand(0)}}};
+  }
+
+ private:
+  ptx::Operand is_held_;
+  ptx::Operand address_;
+};
+
+Instructions instructions_for(Kind kind, const Amendments& amendments) {
   const char* const wide = amendments.scope_of_all == Scope::kSystem ? "sys" : "gl";
+  const ptx::Operand zero = integer_operand(0);
   switch (kind) {
     case Kind::kFenceBefore:
     case Kind::kFenceAfter:
       return {{.opcode = "membar", .modifiers = {amendments.fences_for_block ? "cta" : wide}}};
     case Kind::kBarrierBefore:
-      return {{.opcode = "bar", .modifiers = {"sync"}, .operands = {integer_operand(0)}}};
+      return {{.opcode = "bar", .modifiers = {"sync"}, .operands = {zero}}};
     case Kind::kWarpSyncBefore:
       return {{.opcode = "bar", .modifiers = {"warp", "sync"}, .operands = {integer_operand(-1)}}};
     case Kind::kAsyncWaitBefore:
       return {{.opcode = "cp", .modifiers = {"async", "wait_all"}}};
+    case Kind::kBulkWaitBefore:
+      return {{.opcode = "cp", .modifiers = {"async", "bulk", "commit_group"}},
+              {.opcode = "cp", .modifiers = {"async", "bulk", "wait_group"}, .operands = {zero}}};
+    case Kind::kProductWaitBefore:
+      return {
+          {.opcode = "wgmma", .modifiers = {"commit_group", "sync", "aligned"}},
+          {.opcode = "wgmma", .modifiers = {"wait_group", "sync", "aligned"}, .operands = {zero}}};
+    case Kind::kProductFenceBefore:
+      return {{.opcode = "wgmma", .modifiers = {"fence", "sync", "aligned"}}};
     case Kind::kProxyFenceBefore:
+    case Kind::kProxyFenceAfter:
       return {{.opcode = "fence", .modifiers = {"proxy", "async"}}};
     default:
-      return std::nullopt;
+      return {};
   }
 }
 
@@ -48,17 +91,28 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
   const std::vector<ptx::Instruction>& statements = lowering.body().instructions;
   const std::vector<u32>& starts = code.statement_starts;
   std::vector<Step> steps(code.steps.begin(), code.steps.begin() + starts[0]);
+  const auto insert = [&](const Instructions& instructions, const ptx::Instruction& statement) {
+    for (const ptx::Instruction& instruction : instructions) {
+      for (const Step& step : lowering.lower_apart(instruction, statement)) {
+        if (!steps.emplace_back(step).has_site) continue;
+        Site& site = sites[step.op.site];
+        site.inserted = true;
+        // It must stand where the warp is whole.
+        site.aligned |= site.kind == Site::Kind::kWarpSync;
+      }
+    }
+  };
+  std::map<const ptx::Instruction*, HeldArrival> held;
+  for (const ptx::Instruction& statement : statements) {
+    if (std::ranges::count(amendments.changes, Change{Kind::kHoldArrival, &statement}) != 0)
+      held.try_emplace(&statement, lowering);
+  }
   const auto insert_at = [&](const ptx::Instruction& statement, bool after) {
     for (const Change& change : amendments.changes) {
-      if (change.at != &statement || after != (change.kind == Kind::kFenceAfter)) continue;
-      const auto instruction = instruction_for(change.kind, amendments);
-      if (!instruction) continue;
-      for (const Step& step : lowering.lower_apart(*instruction, statement)) {
-        Site& site = sites[steps.emplace_back(step).op.site];
-        site.inserted = true;
-        site.aligned |=
-            site.kind == Site::Kind::kWarpSync;  // it must stand where the warp is whole
-      }
+      if (change.at != &statement || after != Change::goes_after(change.kind)) continue;
+      insert(instructions_for(change.kind, amendments), statement);
+      if (change.kind != Kind::kArriveAfter) continue;
+      for (const auto& [arrival, later] : held) insert(later.make(*arrival), statement);
     }
   };
   // A branch to an instruction comes to what is inserted before it.
@@ -67,6 +121,10 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
     const ptx::Instruction& statement = statements[index];
     moved_to[starts[index]] = std::min<u32>(moved_to[starts[index]], steps.size());
     insert_at(statement, false);
+    if (const auto later = held.find(&statement); later != held.end()) {
+      insert(later->second.hold(lowering, statement), statement);
+      continue;
+    }
     const bool atomic =
         std::ranges::count(amendments.changes, Change{Kind::kAtomicStore, &statement}) != 0;
     for (u32 pc = starts[index]; pc < starts[index + 1]; ++pc) {
@@ -84,7 +142,7 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
 }
 
 void strengthen(Site& site, const Amendments& amendments) {
-  if (!site.strong()) return;
+  if (!site.may_synchronize()) return;
   const Change widen{Kind::kWiderScope, site.instruction};
   if (amendments.wider_scopes || std::ranges::count(amendments.changes, widen) != 0) {
     site.scope = std::max(site.scope, amendments.scope_of_all);

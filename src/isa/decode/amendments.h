@@ -16,12 +16,23 @@ struct Amendments {
       kBarrierBefore,
       kWarpSyncBefore,
       kAsyncWaitBefore,
+      kBulkWaitBefore,
+      kProductWaitBefore,
+      kProductFenceBefore,
       kProxyFenceBefore,
+      kProxyFenceAfter,
+      kHoldArrival,  // an arrival at an mbarrier is put off
+      kArriveAfter,  // until after this instruction
       kAtomicStore,
     };
     Kind kind;
     const ptx::Instruction* at;
+
     bool operator==(const Change&) const = default;
+    static bool goes_after(Kind kind) {
+      return kind == Kind::kFenceAfter || kind == Kind::kProxyFenceAfter ||
+             kind == Kind::kArriveAfter;
+    }
   };
 
   bool wider_scopes = false;

@@ -1,6 +1,7 @@
 // One function on its way from PTX to operations, and the passes over it, in their order.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -63,6 +64,9 @@ struct BasicBlock {
   std::vector<u32> successors{};  // the branch's target first
 };
 std::vector<BasicBlock> basic_blocks(const Code& code);
+
+// Puts each step before the one that its key numbers. A branch to that comes to them.
+void insert_steps(Code& code, const std::multimap<u32, Step>& added);
 
 // Reads a parameter, a literal or an index where it lies, and drops the copy to a register. What is
 // computed from those alone joins the program's Invariants.

@@ -8,6 +8,7 @@
 #include "isa/analysis/calls.h"
 #include "isa/analysis/early_returns.h"
 #include "isa/analysis/local_arrays.h"
+#include "isa/analysis/product_registers.h"
 #include "isa/decode/lowering.h"
 #include "isa/decode/unwritten.h"
 
@@ -62,6 +63,7 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     Lowering lowering(builder, function, routine);
     Code& code = lowering.lower_body();
     apply_changes(lowering, amendments);
+    if (program->has_products) probe_product_registers(lowering);
     hoist_invariants(code, *program);
     fuse_sums(code);
     flag_unwritten_registers(lowering);

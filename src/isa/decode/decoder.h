@@ -99,6 +99,7 @@ class Decoder {
   virtual std::optional<ptx::Space> space_of(const ptx::Operand& operand) const = 0;
   virtual const Symbol* symbol(const ptx::Operand& operand) const = 0;
   virtual bool in_kernel() const = 0;
+  virtual const ptx::Module& module() const = 0;
   virtual ProgramBuilder& builder() = 0;
 };
 

@@ -98,6 +98,22 @@ std::vector<BasicBlock> basic_blocks(const Code& code) {
   return blocks;
 }
 
+void insert_steps(Code& code, const std::multimap<u32, Step>& added) {
+  if (added.empty()) return;
+  std::vector<Step> steps;
+  std::vector<u32> moved_to;
+  for (u32 pc = 0; pc < code.steps.size(); ++pc) {
+    moved_to.push_back(steps.size());
+    for (auto [next, end] = added.equal_range(pc); next != end; ++next)
+      steps.push_back(next->second);
+    steps.push_back(std::move(code.steps[pc]));
+  }
+  for (Step& step : steps) {
+    if (step.jumps()) step.target = moved_to[step.target];
+  }
+  code.steps = std::move(steps);
+}
+
 void lay_out(Code& code) {
   const std::vector<BasicBlock> blocks = basic_blocks(code);
   const std::vector<u32> order = order_by_loops(blocks);

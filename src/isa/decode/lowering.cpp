@@ -248,6 +248,7 @@ u32 Lowering::add_site(const Site& site) {
   std::vector<Site>& sites = builder_.program().sites;
   Site& added = sites.emplace_back(site);
   added.module = function_.part;
+  added.sources = &builder_.linked().sources;
   added.body = &body_;
   added.instruction = statement_;
   return sites.size() - 1;

@@ -16,9 +16,9 @@ class Lowering final : public Decoder {
   Lowering(ProgramBuilder& builder, const Symbol& function, Routine& routine);
 
   Code& lower_body();
-  u32 add_site_at(const ptx::Instruction& statement) {
+  u32 add_site_at(const ptx::Instruction& statement, const Site& site = {}) {
     statement_ = &statement;
-    return add_site({});
+    return add_site(site);
   }
   Code& code() { return code_; }
   const ptx::Body& body() const { return body_; }
@@ -45,6 +45,7 @@ class Lowering final : public Decoder {
   Opcode opcode() const override { return current_.opcode; }
   ProgramBuilder& builder() override { return builder_; }
   bool in_kernel() const override { return function_.function->is_kernel; }
+  const ptx::Module& module() const override { return *function_.part; }
   const Symbol* symbol(const ptx::Operand& operand) const override;
   void copy(const Typed& destination, const Typed& source) override;
   void branch_to(const ptx::Operand& label) override;

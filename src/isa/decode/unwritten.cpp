@@ -79,19 +79,7 @@ void flag_unwritten_registers(Lowering& lowering) {
       added.emplace(pc, std::move(step));
     }
   }
-  if (added.empty()) return;
-  std::vector<Step> steps;
-  std::vector<u32> moved_to;
-  for (u32 pc = 0; pc < code.steps.size(); ++pc) {
-    moved_to.push_back(steps.size());
-    for (auto [next, end] = added.equal_range(pc); next != end; ++next)
-      steps.push_back(next->second);
-    steps.push_back(std::move(code.steps[pc]));
-  }
-  for (Step& step : steps) {
-    if (step.jumps()) step.target = moved_to[step.target];
-  }
-  code.steps = std::move(steps);
+  insert_steps(code, added);
 }
 
 }  // namespace gridlock::isa

@@ -11,7 +11,8 @@ const InstructionSet& instruction_set() {
                  convert_forms(),    video_forms(),      matrix_forms(),      matrix_memory_forms(),
                  load_store_forms(), atomic_forms(),     address_forms(),     barrier_forms(),
                  mbarrier_forms(),   async_copy_forms(), warp_forms(),        control_forms(),
-                 opencl_forms(),     texture_forms(),    surface_forms()},
+                 opencl_forms(),     texture_forms(),    surface_forms(),     bulk_copy_forms(),
+                 tensor_map_forms(), warpgroup_forms()},
       intrinsics());
   return set;
 }

@@ -22,6 +22,7 @@ Forms convert_forms();
 Forms video_forms();
 Forms matrix_forms();
 Forms matrix_memory_forms();
+Forms warpgroup_forms();
 }  // namespace arithmetic
 
 Forms load_store_forms();
@@ -30,6 +31,8 @@ Forms address_forms();
 Forms barrier_forms();
 Forms mbarrier_forms();
 Forms async_copy_forms();
+Forms bulk_copy_forms();
+Forms tensor_map_forms();
 Forms warp_forms();
 Forms control_forms();
 Forms opencl_forms();

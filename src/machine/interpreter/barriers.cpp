@@ -110,6 +110,16 @@ void open_cluster_barrier_if_full(Execution& x) {
   }
 }
 
+// Whether the group has what the bound one has: the operation's form, and its 64-bit sources.
+bool is_same_operation(const Execution& x, const Op& op, const Warp& warp, const Group& group) {
+  if (op_at(warp, group).immediate != op.immediate) return false;
+  for (u32 i = 0; i < op.sources; ++i) {
+    const Source<u64> theirs{&source_of(warp, group, i)};
+    if (theirs[first_lane(group.lanes)] != x.read<u64>(op[i])[first_lane(x.active)]) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 u32 barrier_number(const Warp& warp, const Group& group) {
@@ -163,6 +173,32 @@ bool pass_cluster_barrier(Execution& x, const Op& op) {
   }
   port::pass(x, op, x.active, BarrierId::of(*x.block->cluster));
   return true;
+}
+
+void arrive_in_warpgroup(Execution& x, const Op& op) {
+  x.group->state = State::kAtWarpgroup;
+  if (!x.warp->spins.empty()) note_barrier(*x.warp);
+  const u32 first = x.warp->index - x.warp->index % kWarpgroupWarps;
+  if (first + kWarpgroupWarps > x.block->warps.size()) return;
+  const std::span warps = std::span(x.block->warps).subspan(first, kWarpgroupWarps);
+  for (const Warp& warp : warps) {
+    const auto waits = [](const Group& group) { return group.state == State::kAtWarpgroup; };
+    if (warp.live != kAllLanes || !std::ranges::all_of(warp.groups, waits)) return;
+  }
+  for (const Warp& warp : warps) {
+    for (const Group& group : warp.groups) {
+      if (is_same_operation(x, op, warp, group)) continue;
+      const Place other{x.grid->first_site + op_at(warp, group).site, x.block->id,
+                        warp.index * kWarpSize + first_lane(group.lanes)};
+      x.halt(Ending::kTrapped,
+             {Fault::Kind::kProductsDiffer, x.place(op.site, first_lane(x.active)), other});
+      return;
+    }
+  }
+  op.run(x, op);
+  for (Warp& warp : warps) {
+    for (Group& group : warp.groups) resume(x, warp, group);
+  }
 }
 
 void release_after_exit(Execution& x, LaneMask lanes) {

@@ -18,6 +18,9 @@ void arrive_at_cluster_barrier(Execution& x, const Op& op);
 // True if the bound group may go on; otherwise it is left waiting.
 bool pass_cluster_barrier(Execution& x, const Op& op);
 
+// The bound group waits at a wgmma. The last of its warpgroup to come runs the operation for all.
+void arrive_in_warpgroup(Execution& x, const Op& op);
+
 // Lanes of the current warp have exited, and barriers no longer wait for them.
 void release_after_exit(Execution& x, LaneMask lanes);
 

@@ -88,6 +88,10 @@ Next run_control(Execution& x, const Op& op) {
     case Control::kClusterBarrier:
       if (!pass_cluster_barrier(x, op)) return Next::kSettle;
       break;
+    case Control::kWarpgroup:
+      track_operation(x, op);
+      arrive_in_warpgroup(x, op);
+      return Next::kSettle;
     default:
       if (run_if_complete(x, op)) break;
       group.state = State::kAtWarpSync;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <utility>
 
 #include "machine/block.h"
@@ -72,6 +73,22 @@ struct Access : Actor {
       const u32 last = lane + std::countr_one(u64{follows | repeats} >> (lane + 1));
       visit(offset(lane), offsets[last] - offsets[lane] + size);
     }
+  }
+};
+
+// What a bulk copy or a wgmma reads or writes in one array of shared memory. It is in bounds.
+struct BulkAccess : Actor {
+  static constexpr u32 kChunkBytes = 16;
+  static constexpr u32 kPageBytes = 64 * kChunkBytes;
+
+  memory::Allocation* allocation;
+  Block* owner;
+  u32 warps;                   // so many make it together, from the actor's on
+  u32 first_page;              // from the start of the array
+  std::span<const u64> pages;  // a bit for each chunk; the first page has some
+
+  u32 first_offset() const {
+    return first_page * kPageBytes + std::countr_zero(pages[0]) * kChunkBytes;
   }
 };
 

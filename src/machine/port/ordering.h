@@ -17,6 +17,15 @@ inline void fence(Execution& x, const Op& op) {
   x.notify(&Observer::on_fence, x.actor(op.site, x.active));
 }
 
+inline void acquire_map(const Execution& x, const Op& op, LaneMask lanes, u64 address) {
+  x.notify(&Observer::on_map_acquired, x.actor(op.site, lanes), address);
+}
+
+inline void probe_registers(const Execution& x, const Op& op, RegisterProbe probe) {
+  probe.mark += x.grid->first_site;
+  x.notify(&Observer::on_register_probe, x.actor(op.site, x.active), probe);
+}
+
 inline void sync_warp(const Execution& x, const Op& op, LaneMask lanes) {
   x.notify(&Observer::on_warp_sync, x.actor(op.site, lanes));
 }
@@ -62,8 +71,8 @@ inline void await_event(const Execution& x, const Op& op, LaneMask lanes, u64 ev
 }
 
 inline void attach_copies(const Execution& x, const Op& op, LaneMask lanes, Async kind,
-                          const BarrierId& barrier) {
-  x.notify(&Observer::on_copies_attached, x.actor(op.site, lanes), kind, barrier);
+                          std::span<const BarrierId> barriers) {
+  x.notify(&Observer::on_copies_attached, x.actor(op.site, lanes), kind, barriers);
 }
 
 }  // namespace gridlock::machine::port

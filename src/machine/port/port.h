@@ -3,7 +3,7 @@
 // The port resolves addresses, keeps isolated blocks apart, tells the observers, notes what
 // spinning lanes read and change, runs the L1, saves what a write overwrites, and keeps track of
 // which bytes are defined. An instruction says only what it does to the bytes. ordering.h has
-// fences and waits.
+// fences and waits, and bulk.h the asynchronous operations on many bytes.
 //
 // An operation's address is its first source, plus its immediate. After any of these calls the
 // launch may have ended: the port then touches no more memory, and a read gives zero.
@@ -45,13 +45,6 @@ void load_texels(Execution& x, const Op& op, const Result<u64>& addresses, LaneM
 // The object of this size behind a handle, or null after a fault. `site` is as for load_byte().
 const std::byte* load_descriptor(Execution& x, u32 site, u32 lane, u64 handle, u64 size);
 
-// One lane's copy from memory to memory, in pieces of the sites' size.
-struct Endpoint {
-  u32 site;
-  u64 address;
-};
-void copy(Execution& x, const Op& op, u32 lane, Endpoint to, Endpoint from, u32 length);
-
 // The heap of kernels. A failed allocation gives 0.
 u64 allocate(Execution& x, u64 size);
 void deallocate(Execution& x, const Op& op, u32 lane, u64 address);
@@ -59,9 +52,12 @@ void deallocate(Execution& x, const Op& op, u32 lane, u64 address);
 // The words of shared memory that hold barrier objects.
 bool next_barrier_words(Execution& x, const Op& op, Addresses& addresses, Access& access);
 template <class Visit>
-void for_each_barrier_word(Execution& x, const Op& op, Visit visit) {
-  Addresses addresses = addresses_of(x, op);
+void for_each_barrier_word(Execution& x, const Op& op, Addresses addresses, Visit visit) {
   for (Access access; next_barrier_words(x, op, addresses, access);) visit(access);
+}
+template <class Visit>
+void for_each_barrier_word(Execution& x, const Op& op, Visit visit) {
+  for_each_barrier_word(x, op, addresses_of(x, op), visit);
 }
 u64 read_barrier_word(const Access& access, u32 lane);
 void write_barrier_word(Execution& x, const Access& access, u32 lane, u64 word);

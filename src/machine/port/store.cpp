@@ -1,4 +1,4 @@
-// The port's stores, and its copies from memory to memory.
+// The port's stores.
 #include "machine/port/port.h"
 #include "machine/port/steps.h"
 #include "machine/scheduler/spin.h"
@@ -13,19 +13,6 @@ void scatter_small(const Plane& from, const Access& access, std::byte* data) {
     const auto value = static_cast<T>(from[lane]);
     std::memcpy(data + access.offsets[lane], &value, sizeof value);
   }
-}
-
-// One lane's stretch of memory, spread over the lanes as `pieces`. False if any of them faults.
-bool resolve_pieces(Execution& x, Endpoint at, u32 issuer, LaneMask pieces, Access& access) {
-  const u32 size = x.sites[at.site].size;
-  Result<u64> planes;
-  for (u32 i = 0; i < kWarpSize; ++i) planes.set(i, at.address + i * size);
-  Addresses addresses{planes.planes, 0, at.site, size, pieces};
-  if (!resolve(x, addresses, access) || access.allocation == nullptr) return false;
-  access.issuer = issuer;
-  if (addresses.lanes == 0) return true;
-  resolve(x, addresses, access);  // reports the first piece that is out of bounds
-  return false;
 }
 
 }  // namespace
@@ -103,30 +90,6 @@ void store(Registers& registers, const Op& op) {
     const bool is_marked = x.block->instrumented && x.listeners.values->on_store(x, op, access);
     if (!is_marked && access.allocation != nullptr) mark_defined(access);
   });
-}
-
-void copy(Execution& x, const Op& op, u32 lane, Endpoint to, Endpoint from, u32 length) {
-  const u32 piece = x.sites[to.site].size;
-  note_effect(*x.warp, lane_bit(lane));
-  for (u64 at = 0; at < length && !x.stopped; at += kWarpSize * piece) {
-    const u32 count = std::min<u64>((length - at + piece - 1) / piece, kWarpSize);
-    const LaneMask pieces = lanes_from(0, count);
-    Access source, target;
-    if (!resolve_pieces(x, {from.site, from.address + at}, lane, pieces, source) ||
-        !resolve_pieces(x, {to.site, to.address + at}, lane, pieces, target)) {
-      return;
-    }
-    announce_load(x, source);
-    announce_write(x, op, target);
-    save_for_undo(x, target);
-    std::memmove(target.data + target.offsets[0], source.data + source.offsets[0], count * piece);
-    write_through_l1(x, target);
-    if (x.listeners.values != nullptr && !all_defined(source)) {
-      x.listeners.values->on_copy(x, target, source);
-    } else {
-      mark_defined(target);
-    }
-  }
 }
 
 void write_text(memory::Allocation& workspace, u64 address, std::string_view text) {

@@ -1,13 +1,7 @@
 // The error of each call that CUDA refuses.
 #include "../common.cuh"
 
-#define SHOW(...) show(#__VA_ARGS__, (__VA_ARGS__))
 #define SHOW_LAUNCH(...) ((__VA_ARGS__), show(#__VA_ARGS__, cudaGetLastError()))
-
-void show(const char* call, cudaError_t error) {
-  std::printf("%s: %s\n", call, cudaGetErrorName(error));
-  cudaGetLastError();
-}
 
 __device__ int table[4];
 __global__ void idle() {}

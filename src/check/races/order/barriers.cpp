@@ -73,6 +73,13 @@ void apply_arrival(Clocks& clocks, const Actor& actor, const machine::BarrierId&
     return;
   }
   // A relaxed arrival releases what an earlier fence of enough scope does.
+  if (const LaneMask lanes = actor.lanes & warp.init_fencers; lanes != 0) {
+    const BlockClocks& block = clocks.block_of(actor);
+    const auto [lanes_before, warp_before, block_before, acquired] = warp.init_release;
+    const ClockEntry inits{block.id,    actor.warp->index, lanes, lanes_before,
+                           warp_before, block_before,      0,     true};
+    state.arrived = clocks.common.graph.release(state.arrived, inits, 0, block.clock);
+  }
   const bool leaves_block = barrier.is_of_cluster() || barrier.owner != actor.warp->block;
   for (const u32 lane : lanes_of(actor.lanes & warp.releasers)) {
     const ReleaseClock& fenced =

@@ -24,8 +24,9 @@ using VectorClock = u32;
 struct Epoch {
   u32 block;
   u32 warp;
-  LaneMask lanes;
+  LaneMask lanes;  // none if the warp acted as one, so that any of its lanes speaks for it
   u32 clock;
+  bool initializes_barrier = false;
 };
 
 // A vector clock's entry for one block: which of its accesses come before one release.
@@ -38,8 +39,10 @@ struct ClockEntry {
   u32 block_before = 0;  // their block's, up to its last barrier
   // What came before the fence.sc of other threads of the block: see sc_fences.h.
   VectorClock sc_fences = 0;
+  bool only_barrier_inits = false;  // as after fence.mbarrier_init
 
   bool covers(const Epoch& epoch) const {
+    if (only_barrier_inits && !epoch.initializes_barrier) return false;
     if (epoch.clock < block_before) return true;
     return epoch.warp == warp && (epoch.clock < warp_before ||
                                   ((epoch.lanes & ~lanes) == 0 && epoch.clock < lanes_before));

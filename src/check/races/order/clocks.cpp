@@ -11,10 +11,10 @@ using isa::lanes_of;
 void BlockClocks::reset(u32 block, std::size_t warp_count) {
   id = block;
   clock = 1;
-  shared_barrier = global_barrier = proxy_fence = acquired = 0;
+  shared_barrier = global_barrier = acquired = 0;
   warps.resize(warp_count);
   for (WarpClocks& warp : warps) {
-    warp.synced = warp.acquirers = warp.releasers = 0;
+    warp.synced = warp.acquirers = warp.releasers = warp.init_fencers = 0;
     warp.sc_own = warp.sc_received = {};
     warp.lane_syncs.clear();
     warp.threads.clear();

@@ -104,6 +104,9 @@ struct WarpClocks {
   // The lanes that may have an `acquired`, and those that may have something to release.
   LaneMask acquirers = 0;
   LaneMask releasers = 0;
+  // The lanes that have run fence.mbarrier_init, and what came before the last one.
+  LaneMask init_fencers = 0;
+  ReleaseClock init_release;
   // Of its own lanes since the block's last barrier, and what syncs have handed to all its lanes.
   ScClocks sc_own;
   ScClocks sc_received;
@@ -126,8 +129,6 @@ struct BlockClocks {
   // where a barrier names one of the two, as OpenCL's may.
   u32 shared_barrier = 0;
   u32 global_barrier = 0;
-  // The clock at its last proxy fence.
-  u32 proxy_fence = 0;
   // What any of its threads had acquired by its last barrier.
   VectorClock acquired = 0;
   std::vector<WarpClocks> warps;
@@ -170,14 +171,16 @@ struct WarpView {
     return epoch.block == block->id &&
            (epoch.clock < barrier || (epoch.warp == warp && epoch.clock < clocks->synced));
   }
-  // Whether one thread's access comes before the lane with no release and acquire: by a barrier, a
+  // Whether the accesses come before the lane with no release and acquire: by a barrier, a
   // warp sync or program order. This is the rule's plain form; LineRecorder has faster twins.
   bool synced_with_lane(const Epoch& epoch, u32 lane) const {
     if (synced_with_warp(epoch)) return true;
     if (epoch.block != block->id || epoch.warp != warp) return false;
-    const u32 other = isa::first_lane(epoch.lanes);
-    return other == lane ||
-           (!clocks->lane_syncs.empty() && epoch.clock < clocks->lane_syncs[lane][other]);
+    for (const u32 other : isa::lanes_of(epoch.lanes & ~isa::lane_bit(lane))) {
+      if (clocks->lane_syncs.empty() || epoch.clock >= clocks->lane_syncs[lane][other])
+        return false;
+    }
+    return true;
   }
 };
 
@@ -226,7 +229,7 @@ struct Clocks {
     return common.graph.release(sequence, entry, clock.acquired, block.clock);
   }
 
-  // Whether one thread's access happens before the lane.
+  // Whether the accesses happen before the lane.
   bool happens_before(const Epoch& epoch, const WarpView& view, u32 lane);
 
  private:

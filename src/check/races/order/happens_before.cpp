@@ -20,6 +20,7 @@ void HappensBefore::begin(const machine::Run& run, bool isolated, u32 last_clock
   common.graph.clear();
   common.sync_vars.clear();
   copies_.clear();
+  proxies_.clear();
   isolated_ = isolated;
   resident_blocks_ = 0;
 }
@@ -36,8 +37,13 @@ void HappensBefore::end_block(const machine::Block& block) {
   if (--resident_blocks_ == 0 && isolated_) {
     clocks_.common.graph.clear();
     clocks_.common.sync_vars.clear();
+    copies_.clear();
+    proxies_.clear();
   }
-  copies_.end_block(clocks_, block);
+  // Nothing can come after what a block did, if it has released nothing.
+  if (clocks_.common.graph.has_release_of(block.id)) return;
+  copies_.forget(block);
+  proxies_.forget(block);
 }
 
 }  // namespace gridlock::check

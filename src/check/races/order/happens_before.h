@@ -18,14 +18,15 @@
 //     value, so order within a block takes a comparison and no vector clock (clocks.h).
 //   - A vector clock is a node of a shared graph, and has entries by block (clock_graph.h).
 //   - There are scopes, so fences and locations have a clock for each (release_acquire.h).
-//   - An asynchronous copy ends later than the instruction that issued it (copy_order.h).
+//   - An asynchronous access ends later than the instruction that issued it (copy_order.h).
+//   - One in another proxy needs a fence on the way from a plain write to it (proxy_order.h).
 //
 // Departures from PTX, which docs/misses.md lists for users:
 //   - Two fence.sc don't order each other by which ran first, since that is luck. Only what follows
 //     from either order counts (sc_fences.h).
 //   - Threads that exited before a barrier count as having arrived at it.
 //   - The scope of an mbarrier operation is not checked.
-//   - A proxy fence of any thread serves its whole block.
+//   - The four warps' parts of a wgmma end together, and after all that those warps read before it.
 //
 // What it can miss. It judges one execution, in which each read saw the latest write: a race that
 // needs another schedule, or a stale read, goes unseen. A plain store does not end a location's
@@ -36,6 +37,7 @@
 #include "check/races/order/barriers.h"
 #include "check/races/order/clocks.h"
 #include "check/races/order/copy_order.h"
+#include "check/races/order/proxy_order.h"
 #include "check/races/order/release_acquire.h"
 
 namespace gridlock::check {
@@ -53,7 +55,7 @@ class HappensBefore {
     return {&block, &block.warps[warp.index], warp.index,
             shared ? block.shared_barrier : block.global_barrier};
   }
-  // Whether one thread's access happens before the lane.
+  // Whether the accesses happen before the lane.
   bool before(const Epoch& epoch, const WarpView& view, u32 lane) {
     return clocks_.happens_before(epoch, view, lane);
   }
@@ -62,9 +64,16 @@ class HappensBefore {
   bool block_acquired(const Epoch& epoch, const WarpView& view) {
     return clocks_.common.graph.covers(view.block->acquired, epoch);
   }
-  // For an asynchronous copy that was issued at `epoch`.
-  bool ended_before(const Epoch& epoch, Async kind, const WarpView& view, u32 lane) {
-    return copies_.ended_before(clocks_, epoch, kind, view, lane);
+  // These three are as in CopyOrder and ProxyOrder.
+  bool ended_before(const Epoch& epoch, const isa::Site& site, const machine::Block* owner,
+                    const WarpView& view, u32 lane) {
+    return copies_.ended_before(clocks_, epoch, site, owner, view, lane);
+  }
+  bool next_product_ended_before(const Epoch& epoch, const WarpView& view, u32 lane) {
+    return copies_.next_product_ended_before(clocks_, epoch, view, lane);
+  }
+  bool is_fenced(const Epoch& write, const ProxyOrder::Access& access) {
+    return proxies_.is_fenced(clocks_, write, access);
   }
 
   void sync_warp(const Actor& actor) { apply_warp_sync(clocks_, actor); }
@@ -82,6 +91,9 @@ class HappensBefore {
   }
 
   void fence(const Actor& actor) { apply_fence(clocks_, actor); }
+  void fence_proxy(const Actor& actor, u64 acquired_map) {
+    proxies_.fence(clocks_, actor, acquired_map);
+  }
   // False if neither read_strongly nor write_strongly would do anything for this access.
   bool may_synchronize(const Access& access) const {
     return may_release_or_acquire(clocks_, access);
@@ -95,9 +107,10 @@ class HappensBefore {
   }
   void give_event(const Actor& actor, u64 event) { copies_.give_event(clocks_, actor, event); }
   void await_event(const Actor& actor, u64 event) { copies_.await_event(clocks_, actor, event); }
-  void attach_copies(const Actor& actor, Async kind, const machine::BarrierId& barrier) {
-    copies_.attach(clocks_, actor, kind, barrier);
+  void attach_copies(const Actor& actor, Async kind, std::span<const machine::BarrierId> barriers) {
+    copies_.attach(clocks_, actor, kind, barriers);
   }
+  void start_product(const Actor& first_warp) { copies_.start_product(clocks_, first_warp); }
 
   // For order that begins or ends outside the run.
   Clocks& clocks() { return clocks_; }
@@ -105,6 +118,7 @@ class HappensBefore {
  private:
   Clocks clocks_;
   CopyOrder copies_;
+  ProxyOrder proxies_;
   bool isolated_ = false;
   u32 resident_blocks_ = 0;
 };

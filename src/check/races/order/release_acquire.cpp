@@ -129,12 +129,13 @@ VectorClock& narrow_sequence(SyncVar& var, Level level, const Clocks& clocks, co
 void apply_fence(Clocks& clocks, const Actor& actor) {
   const Site& site = *actor.site;
   BlockClocks& block = clocks.block_of(actor);
-  if (site.kind == Site::Kind::kProxyFence) {
-    block.proxy_fence = clocks.tick(block);
+  if (!clocks.common.has_release_and_acquire || site.kind != Site::Kind::kFence) return;
+  WarpClocks& warp = clocks.warp_of(actor);
+  if (site.initializes_barrier) {
+    warp.init_fencers |= actor.lanes;
+    warp.init_release = {clocks.tick(block), warp.synced, block.global_barrier};
     return;
   }
-  if (!clocks.common.has_release_and_acquire) return;
-  WarpClocks& warp = clocks.warp_of(actor);
   if (site.releases()) {
     clocks.tick(block);
     warp.releasers |= actor.lanes;

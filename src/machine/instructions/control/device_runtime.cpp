@@ -15,6 +15,7 @@ using Kind = DeviceCommand::Kind;
 enum Error : u32 { kSuccess = 0, kInvalidValue = 1, kNoMemory = 2, kInvalidConfiguration = 9 };
 
 constexpr u64 kPerThreadStream = 2, kFireAndForgetStream = 4;
+constexpr u64 kDisableTiming = 2;
 constexpr u64 kPerThreadDefault = u64{1} << 32;  // in an operation's immediate
 
 // One lane's call. Each method returns what its row of kCalls then stores, or releases through.
@@ -25,6 +26,10 @@ class RuntimeCall {
 
   u64 succeed() { return finish(kSuccess, 0); }
   u64 create_handle() { return finish(kSuccess, ++queue_.last_handle); }
+  u64 create_event() {
+    const bool is_untimed = (caller_.argument(1) & kDisableTiming) != 0;
+    return is_untimed ? create_handle() : finish(kInvalidValue, 0);
+  }
   u64 get_device() { return finish(kSuccess, x_.grid->launch->device); }
 
   u64 peek_at_error() {
@@ -243,7 +248,7 @@ constexpr Row kCalls[] = {
     {"StreamCreateWithFlags", 2, call_each_lane<&RuntimeCall::create_handle>, kStorePointer},
     {"StreamDestroy", 1, call_each_lane<&RuntimeCall::succeed>},
     {"StreamWaitEvent", 3, call_each_lane<&RuntimeCall::wait_for_event>},
-    {"EventCreateWithFlags", 2, call_each_lane<&RuntimeCall::create_handle>, kStorePointer},
+    {"EventCreateWithFlags", 2, call_each_lane<&RuntimeCall::create_event>, kStorePointer},
     {"EventDestroy", 1, call_each_lane<&RuntimeCall::succeed>},
     {"EventRecord", 2, call_each_lane<&RuntimeCall::record_event>},
     {"EventRecordWithFlags", 3, call_each_lane<&RuntimeCall::record_event>},

@@ -4,6 +4,7 @@
 #include "isa/addresses.h"
 #include "machine/execution.h"
 #include "machine/instructions/instruction_set.h"
+#include "machine/port/ordering.h"
 #include "machine/port/port.h"
 
 namespace gridlock::machine {
@@ -55,6 +56,10 @@ void test_written(Registers& registers, const Op& op) {
   port::read_unwritten_register(execution(registers), op, 2, unwritten);
 }
 
+void probe_registers(Registers& registers, const Op& op) {
+  port::probe_registers(execution(registers), op, std::bit_cast<RegisterProbe>(op.immediate));
+}
+
 void stop_unsupported(Registers& registers, const Op& op) {
   const Execution& x = execution(registers);
   // Debug information is for one thread at a time, and one thread will get here again.
@@ -78,6 +83,7 @@ Intrinsics intrinsics() {
           read_local_base,
           read_clock,
           test_written,
+          probe_registers,
           stop_unsupported};
 }
 

@@ -100,7 +100,7 @@ void decode_rank(Decoder& decoder) {
 void decode_hint(Decoder& decoder) {
   take_space(decoder);
   take_cache_hints(decoder);
-  decoder.take_one_of({"L1", "L2"});
+  decoder.take_one_of({"L1", "L2", "tensormap"});
 }
 
 void decode_policy(Decoder& decoder) {
@@ -116,7 +116,7 @@ Forms address_forms() {
       {Opcode::kIsspacep, decode_is_in_space, "every space but .const"},
       {Opcode::kMapa, decode_map, "all"},
       {Opcode::kGetctarank, decode_rank, "all"},
-      {Opcode::kPrefetch, decode_hint, "a hint, with no effect; not .tensormap"},
+      {Opcode::kPrefetch, decode_hint, "a hint, with no effect"},
       {Opcode::kPrefetchu, decode_hint, "a hint, with no effect"},
       {Opcode::kApplypriority, decode_hint, "a hint, with no effect"},
       {Opcode::kCreatepolicy, decode_policy, "a hint, with no effect"},

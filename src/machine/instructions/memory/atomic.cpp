@@ -1,8 +1,11 @@
 // atom and red.
+#include "machine/instructions/memory/atomic.h"
+
 #include <cmath>
 
 #include "base/half_float.h"
 #include "machine/instructions/arithmetic/float.h"
+#include "machine/instructions/async/completion.h"
 #include "machine/instructions/instruction_set.h"
 #include "machine/instructions/memory/modifiers.h"
 #include "machine/port/port.h"
@@ -22,7 +25,7 @@ u16 combine_halves(AtomicOp operation, bool is_bf16, u16 old, u16 operand) {
   return is_bf16 ? float_to_bf16(result) : float_to_f16(result);
 }
 
-u64 combine_floats(const Site& site, bool in_global, u64 old, u64 operand) {
+u64 combine_floats(const Site& site, bool flushes, u64 old, u64 operand) {
   if (site.type == Type::kF64) {
     return std::bit_cast<u64>(std::bit_cast<double>(old) + std::bit_cast<double>(operand));
   }
@@ -30,7 +33,7 @@ u64 combine_floats(const Site& site, bool in_global, u64 old, u64 operand) {
     const auto a = std::bit_cast<float>(static_cast<u32>(old));
     const auto b = std::bit_cast<float>(static_cast<u32>(operand));
     // The L2's adder has no subnormals; shared memory's does.
-    const float sum = in_global ? flush(flush(a) + flush(b)) : a + b;
+    const float sum = flushes ? flush(flush(a) + flush(b)) : a + b;
     return std::isnan(sum) ? 0x7FFFFFFF : std::bit_cast<u32>(sum);
   }
   const bool is_bf16 = site.type == Type::kBf16 || site.type == Type::kBf16x2;
@@ -41,9 +44,55 @@ u64 combine_floats(const Site& site, bool in_global, u64 old, u64 operand) {
   return result;
 }
 
-// All but exch and cas. Both values are zero-extended.
-u64 combine(const Site& site, bool in_global, u64 old, u64 operand) {
-  if (ptx::is_float(site.type)) return combine_floats(site, in_global, old, operand);
+bool apply(const Site& site, port::Word& word, const port::Operands& operands) {
+  if (site.atomic_op == AtomicOp::kCas) {
+    if (word != operands.first) return false;
+    word = operands.second;
+  } else if (site.atomic_op == AtomicOp::kExch) {
+    word = operands.first;
+  } else {
+    word.low = combine(site, operands.in_global, word.low, operands.first.low);
+  }
+  return true;
+}
+
+void atomic(Registers& registers, const Op& op) { port::update(execution(registers), op, apply); }
+
+void decode_atomic(Decoder& decoder) {
+  Site site{.kind = Site::Kind::kAtomic, .returns = decoder.opcode() == Opcode::kAtom};
+  const ptx::Space space = take_space(decoder);
+  const u32 count = take_vector_length(decoder);
+  site.order = take_order(decoder).value_or(Order::kRelaxed);
+  site.scope = take_scope(decoder).value_or(Scope::kGpu);
+  const std::optional<AtomicOp> operation = take_atomic_op(decoder);
+  if (!operation) decoder.refuse();
+  site.atomic_op = *operation;
+  if (!site.returns && take_async_store(decoder)) site.async = Async::kBarrier;
+  take_cache_hints(decoder);
+  site.type = decoder.take_type();
+  site.size = ptx::size_of(site.type);
+  if (!has_atomic(site.atomic_op, site.type)) decoder.refuse();
+
+  const u32 first = site.returns ? 1 : 0;
+  AddressOperand address = decoder.address(decoder.operand(first), space);
+  const auto values = elements_of(decoder, decoder.operand(first + 1), site.type, count);
+  std::vector<Typed> results;
+  if (site.returns) results = elements_of(decoder, decoder.operand(0), site.type, count);
+  // A vector is atomic element by element.
+  for (u32 i = 0; i < count; ++i, address.offset += site.size) {
+    std::vector<Typed> result, sources{values[i]};
+    if (site.returns) result.push_back(results[i]);
+    if (site.atomic_op == AtomicOp::kCas)
+      sources.push_back({decoder.operand(first + 2), site.type});
+    emit_access(decoder, site, atomic, result, address, sources);
+  }
+  if (site.async != Async::kNone) emit_completion(decoder, decoder.operand(2), space, site.size);
+}
+
+}  // namespace
+
+u64 combine(const Site& site, bool flushes, u64 old, u64 operand) {
+  if (ptx::is_float(site.type)) return combine_floats(site, flushes, old, operand);
   const u64 sign = ptx::is_signed(site.type) ? u64{1} << (8 * site.size - 1) : 0;
   switch (site.atomic_op) {
     case AtomicOp::kMin:
@@ -65,21 +114,7 @@ u64 combine(const Site& site, bool in_global, u64 old, u64 operand) {
   }
 }
 
-bool apply(const Site& site, port::Word& word, const port::Operands& operands) {
-  if (site.atomic_op == AtomicOp::kCas) {
-    if (word != operands.first) return false;
-    word = operands.second;
-  } else if (site.atomic_op == AtomicOp::kExch) {
-    word = operands.first;
-  } else {
-    word.low = combine(site, operands.in_global, word.low, operands.first.low);
-  }
-  return true;
-}
-
-void atomic(Registers& registers, const Op& op) { port::update(execution(registers), op, apply); }
-
-bool exists(AtomicOp operation, Type type) {
+bool has_atomic(AtomicOp operation, Type type) {
   const u32 size = ptx::size_of(type);
   if (type == Type::kF32 || type == Type::kF64) return operation == AtomicOp::kAdd;
   if (ptx::is_float(type))
@@ -89,43 +124,17 @@ bool exists(AtomicOp operation, Type type) {
   return size == 4 || size == 8 || (operation == AtomicOp::kExch && size == 16);
 }
 
-void decode_atomic(Decoder& decoder) {
-  Site site{.kind = Site::Kind::kAtomic, .returns = decoder.opcode() == Opcode::kAtom};
-  const ptx::Space space = take_space(decoder);
-  const u32 count = take_vector_length(decoder);
-  site.order = take_order(decoder).value_or(Order::kRelaxed);
-  site.scope = take_scope(decoder).value_or(Scope::kGpu);
+std::optional<AtomicOp> take_atomic_op(Decoder& decoder) {
   const auto named =
       decoder.take_one_of({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"});
-  if (!named) decoder.refuse();
-  site.atomic_op = static_cast<AtomicOp>(*named + 1);
   decoder.take("noftz");
-  take_cache_hints(decoder);
-  site.type = decoder.take_type();
-  site.size = ptx::size_of(site.type);
-  if (!exists(site.atomic_op, site.type)) decoder.refuse();
-
-  const u32 first = site.returns ? 1 : 0;
-  AddressOperand address = decoder.address(decoder.operand(first), space);
-  const auto values = elements_of(decoder, decoder.operand(first + 1), site.type, count);
-  std::vector<Typed> results;
-  if (site.returns) results = elements_of(decoder, decoder.operand(0), site.type, count);
-  // A vector is atomic element by element.
-  for (u32 i = 0; i < count; ++i, address.offset += site.size) {
-    std::vector<Typed> result, sources{values[i]};
-    if (site.returns) result.push_back(results[i]);
-    if (site.atomic_op == AtomicOp::kCas)
-      sources.push_back({decoder.operand(first + 2), site.type});
-    emit_access(decoder, site, atomic, result, address, sources);
-  }
+  return named ? std::optional(static_cast<AtomicOp>(*named + 1)) : std::nullopt;
 }
-
-}  // namespace
 
 Forms atomic_forms() {
   static constexpr InstructionForm kForms[] = {
       {Opcode::kAtom, decode_atomic, "every operation, order and scope; 16 to 128 bits; vectors"},
-      {Opcode::kRed, decode_atomic, "as atom; not red.async"},
+      {Opcode::kRed, decode_atomic, "as atom; .async, to a peer's shared memory"},
   };
   return kForms;
 }

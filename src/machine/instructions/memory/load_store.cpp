@@ -1,4 +1,5 @@
 // ld, ldu and st.
+#include "machine/instructions/async/completion.h"
 #include "machine/instructions/instruction_set.h"
 #include "machine/instructions/memory/modifiers.h"
 #include "machine/port/port.h"
@@ -50,9 +51,11 @@ void decode_load(Decoder& decoder) {
 }
 
 void decode_store(Decoder& decoder) {
-  const auto [site, space, count] = take_transfer(decoder, Site::Kind::kStore);
+  auto [site, space, count] = take_transfer(decoder, Site::Kind::kStore);
+  if (take_async_store(decoder)) site.async = Async::kBarrier;
   emit_access(decoder, site, port::store, {}, decoder.address(decoder.operand(0), space),
               elements_of(decoder, decoder.operand(1), site.type, count));
+  if (site.async != Async::kNone) emit_completion(decoder, decoder.operand(2), space, site.size);
 }
 
 }  // namespace
@@ -63,7 +66,8 @@ Forms load_store_forms() {
        "every space, order and scope; up to 128 bits; .nc and cache hints"},
       {Opcode::kLdu, decode_load, "as ld.global.nc"},
       {Opcode::kSt, decode_store,
-       "every space, order and scope; up to 128 bits; not st.async or st.bulk"},
+       "every space, order and scope; up to 128 bits; .async, to a peer's shared memory; not "
+       "st.bulk"},
   };
   return kForms;
 }

@@ -46,18 +46,35 @@ std::vector<Typed> elements_of(Decoder& decoder, const ptx::Operand& operand, pt
   return elements;
 }
 
+Typed whole_address(Decoder& decoder, const ptx::Operand& operand, ptx::Space space) {
+  const auto [base, offset, real_space] = decoder.address(operand, space);
+  if (offset == 0) return base;
+  Typed sum{decoder.temporary(base.type), base.type};
+  decoder.lower({.opcode = "add",
+                 .modifiers = {base.type == ptx::Type::kU32 ? "u32" : "u64"},
+                 .operands = {sum.operand, base.operand, integer_operand(offset)}});
+  return sum;
+}
+
+void emit_described(Decoder& decoder, Site site, Control control, Handler run,
+                    const std::vector<Typed>& destinations, const std::vector<Typed>& sources,
+                    u64 immediate) {
+  Site& emitted = decoder.emit_at_site(control, run, destinations, sources, immediate);
+  site.module = emitted.module;
+  site.sources = emitted.sources;
+  site.body = emitted.body;
+  site.instruction = emitted.instruction;
+  emitted = site;
+}
+
 void emit_access(Decoder& decoder, Site site, Handler run, const std::vector<Typed>& destinations,
                  const AddressOperand& address, std::vector<Typed> values) {
   site.space = address.space;
   if (site.element_size == 0) site.element_size = site.size;
   if (site.space == ptx::Space::kLocal) site.order = Order::kWeak;
   values.insert(values.begin(), address.base);
-  Site& emitted = decoder.emit_at_site(site.strong() ? Control::kStrong : Control::kNone, run,
-                                       destinations, values, address.offset);
-  site.module = emitted.module;
-  site.body = emitted.body;
-  site.instruction = emitted.instruction;
-  emitted = site;
+  emit_described(decoder, site, site.strong() ? Control::kStrong : Control::kNone, run,
+                 destinations, values, address.offset);
 }
 
 }  // namespace gridlock::machine

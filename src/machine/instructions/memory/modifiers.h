@@ -22,6 +22,14 @@ inline Typed word(const ptx::Operand& operand) { return {operand, ptx::Type::kU3
 std::vector<Typed> elements_of(Decoder& decoder, const ptx::Operand& operand, ptx::Type type,
                                u32 count);
 
+// The address with its offset added: one plane in shared memory, else two.
+Typed whole_address(Decoder& decoder, const ptx::Operand& operand, ptx::Space space);
+
+// Decoder::emit_at_site(), for a site that is described beforehand.
+void emit_described(Decoder& decoder, Site site, Control control, Handler run,
+                    const std::vector<Typed>& destinations, const std::vector<Typed>& sources,
+                    u64 immediate = 0);
+
 // Adds an operation that touches memory. Its first source is the address, and its immediate the
 // offset. `site` needs no space.
 void emit_access(Decoder& decoder, Site site, Handler run, const std::vector<Typed>& destinations,

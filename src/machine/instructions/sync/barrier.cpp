@@ -14,6 +14,18 @@ using ptx::Type;
 
 void fence(Registers& registers, const Op& op) { port::fence(execution(registers), op); }
 
+void acquire_map(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  const Source<u64> maps = x.read<u64>(op[0]);
+  for (LaneMask rest = x.active; rest != 0;) {
+    const u64 map = maps[first_lane(rest)];
+    LaneMask lanes = 0;
+    for (const u32 lane : lanes_of(rest)) lanes |= maps[lane] == map ? lane_bit(lane) : 0;
+    port::acquire_map(x, op, lanes, map);
+    rest &= ~lanes;
+  }
+}
+
 void sync_warp(Registers& registers, const Op& op) {
   Execution& x = execution(registers);
   // Tiles of one warp come here together, each with its own mask.
@@ -73,16 +85,36 @@ void decode_barrier(Decoder& decoder) {
       counted;
 }
 
+bool take_restriction(Decoder& decoder) {
+  return decoder.take("sync_restrict::shared::cta") ||
+         decoder.take("sync_restrict::shared::cluster");
+}
+
+void decode_proxy_fence(Decoder& decoder) {
+  const auto named =
+      decoder.take_one_of({"alias", "async", "async::generic", "tensormap::generic"});
+  if (!named) decoder.refuse();
+  constexpr Proxy kProxies[] = {Proxy::kGeneric, Proxy::kAsync, Proxy::kAsync, Proxy::kTensorMap};
+  const Proxy proxy = kProxies[*named];
+  const ptx::Space space = take_restriction(decoder) ? ptx::Space::kShared : take_space(decoder);
+  const bool acquires_map = take_order(decoder) == Order::kAcquire && proxy == Proxy::kTensorMap;
+  const Scope scope = take_scope(decoder).value_or(Scope::kGpu);
+  Site& site =
+      acquires_map
+          ? decoder.emit_at_site(Control::kNone, acquire_map, {},
+                                 {whole_address(decoder, decoder.operand(0), ptx::Space::kGeneric)})
+          : decoder.emit_at_site(Control::kNone, fence, {}, {});
+  site.kind = Site::Kind::kProxyFence;
+  site.proxy = proxy;
+  site.space = space;
+  site.scope = scope;
+}
+
 void decode_fence(Decoder& decoder) {
-  if (decoder.take("proxy")) {
-    if (!decoder.take_one_of({"async", "alias"})) decoder.refuse();
-    take_space(decoder);
-    decoder.emit_at_site(Control::kNone, fence, {}, {}).kind = Site::Kind::kProxyFence;
-    return;
-  }
+  if (decoder.take("proxy")) return decode_proxy_fence(decoder);
   const bool sequential = decoder.take("sc") || decoder.opcode() == Opcode::kMembar;
-  decoder.take_one_of(
-      {"mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  const bool only_inits = decoder.take("mbarrier_init");
+  take_restriction(decoder);
   const Order order = take_order(decoder).value_or(Order::kAcqRel);
   const std::optional<Scope> scope = decoder.take("gl") ? Scope::kGpu : take_scope(decoder);
   if (!scope) decoder.refuse();
@@ -91,6 +123,7 @@ void decode_fence(Decoder& decoder) {
   site.order = order;
   site.scope = *scope;
   site.sequential = sequential;
+  site.initializes_barrier = only_inits;
 }
 
 void decode_dependency(Decoder& decoder) {
@@ -117,8 +150,7 @@ Forms barrier_forms() {
   static constexpr InstructionForm kForms[] = {
       {Opcode::kBar, decode_barrier, ".sync, .arrive, .red and .warp.sync"},
       {Opcode::kBarrier, decode_barrier, ".sync, .arrive, .red; .cluster.arrive and .cluster.wait"},
-      {Opcode::kFence, decode_fence,
-       "every order and scope; .proxy.async, .proxy.alias, .mbarrier_init"},
+      {Opcode::kFence, decode_fence, "every order, scope and proxy; .mbarrier_init"},
       {Opcode::kMembar, decode_fence, "all"},
       {Opcode::kGriddepcontrol, decode_dependency, "all"},
   };

@@ -104,8 +104,9 @@ void decode_mbarrier(Decoder& decoder) {
     case kInit: {
       const Typed state{decoder.temporary(Type::kB64), Type::kB64};
       decoder.emit(initial_state, {state}, {word(decoder.operand(1))});
-      return emit_access(decoder, {.kind = Site::Kind::kStore, .size = 8}, port::store, {},
-                         address(0), {state});
+      return emit_access(decoder,
+                         {.kind = Site::Kind::kStore, .size = 8, .initializes_barrier = true},
+                         port::store, {}, address(0), {state});
     }
     case kInval:  // the memory is ordinary again, which here it always is
       return;

@@ -19,6 +19,8 @@ constexpr u32 bits_of(Element element) {
   return kBits[static_cast<u32>(element)];
 }
 
+constexpr bool is_integer(Element element) { return element >= Element::kS32; }
+
 // D (m by n) = A (m by k) * B (k by n) + C.
 struct Shape {
   u8 m;
@@ -64,6 +66,25 @@ struct Fragment {
     const u32 tile = index / run, tiles_along = length / (4 * run);
     return {8 * (tile % band + tile / (band * tiles_along) * band),
             4 * run * (tile / band % tiles_along) + index % run};
+  }
+};
+
+// A sparse A keeps two units of every four, and its metadata has two bits for the place of each.
+struct Sparsity {
+  u32 bits;  // of an element
+  u32 kept_per_row;
+  u32 selector;  // which lanes of each four hold the metadata
+  const Plane& metadata;
+
+  // Of a row's kept element `index`, for the 16 rows of one warp.
+  u32 column_of(u32 row, u32 index) const {
+    const u32 unit_bits = std::clamp(bits, 8U, 16U), unit = index * bits / unit_bits;
+    const u32 lanes = kept_per_row * bits / unit_bits / 8;
+    const u32 first_lane = row % 8 * 4 + selector * lanes % 4, lower = row / 8;
+    const u32 place = unit_bits == 16
+                          ? metadata[first_lane + unit / 8] >> (16 * lower + unit % 8 * 2)
+                          : metadata[first_lane + unit / 16 * 2 + lower] >> unit % 16 * 2;
+    return ((unit / 2 * 4 + place % 4) * unit_bits + index * bits % unit_bits) / bits;
   }
 };
 

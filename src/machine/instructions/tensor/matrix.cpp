@@ -128,21 +128,12 @@ class Layout {
   Plane lanes_;
 };
 
-// A sparse A keeps two units of every four, and its metadata has two bits for the place of each.
 void spread_sparse(Product product, const double* kept, const Plane& metadata, double* a) {
-  const u32 bits = bits_of(product.a), unit_bits = std::min(std::max(bits, 8U), 16U);
-  const u32 kept_per_row = product.shape.k / 2, lanes = kept_per_row * bits / unit_bits / 8;
+  const Sparsity sparsity{bits_of(product.a), product.shape.k / 2U, product.selector, metadata};
   std::fill_n(a, product.shape.m * product.shape.k, 0.0);
   for (u32 row = 0; row < product.shape.m; ++row) {
-    const u32 first_lane = row % 8 * 4 + product.selector * lanes % 4, lower = row / 8;
-    for (u32 i = 0; i < kept_per_row; ++i) {
-      const u32 unit = i * bits / unit_bits;
-      const u32 place = unit_bits == 16
-                            ? metadata[first_lane + unit / 8] >> (16 * lower + unit % 8 * 2)
-                            : metadata[first_lane + unit / 16 * 2 + lower] >> unit % 16 * 2;
-      const u32 bit = (unit / 2 * 4 + place % 4) * unit_bits + i * bits % unit_bits;
-      a[row * product.shape.k + bit / bits] = kept[row * kept_per_row + i];
-    }
+    for (u32 i = 0; i < sparsity.kept_per_row; ++i)
+      a[row * product.shape.k + sparsity.column_of(row, i)] = kept[row * sparsity.kept_per_row + i];
   }
 }
 
@@ -249,8 +240,6 @@ void emit_quad_pairs(Decoder& decoder, Product product) {
   decoder.emit_for_whole_warp(vectorized<multiply_in_quad_pairs>, destinations, sources,
                               Flow::kComputes, to_immediate(product));
 }
-
-bool is_integer(Element element) { return element >= Element::kS32; }
 
 void take_sparsity(const Decoder& decoder, Product& product) {
   const u32 row_bits = product.shape.k * bits_of(product.a);

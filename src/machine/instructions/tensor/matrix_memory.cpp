@@ -1,8 +1,9 @@
-// Matrices to and from memory, as ordinary loads and stores that every check understands. PTX
-// doesn't say which lane touches which byte, so the warp is synchronized before each, and after a
-// load.
+// Matrices to and from memory, as ordinary loads and stores that every check understands. For wmma,
+// PTX doesn't say which lane touches which byte, so the warp is synchronized before each, and after
+// a load. ldmatrix and stmatrix order nothing.
 #include <fmt/core.h>
 
+#include "isa/decode/program_builder.h"
 #include "machine/execution.h"
 #include "machine/instructions/tensor/fragment.h"
 
@@ -94,18 +95,21 @@ void decode_rows(Decoder& decoder) {
   Operand row = vector_of({});
   for (int i = 0; i < 4; ++i) row.elements.push_back(decoder.temporary(Type::kB32));
 
-  synchronize_warp(decoder);
+  const auto access_rows = [&](std::vector<Operand> operands) {
+    lower(decoder, access, std::move(operands), lanes_with_rows(decoder, matrices));
+    decoder.builder().program().sites.back().matrix =
+        transposes ? MatrixRows::kTransposed : MatrixRows::kStraight;
+  };
   if (kStores) {
     decoder.emit_for_whole_warp(transposes ? vectorized<rearrange<kTransposedFragments, kRows>>
                                            : vectorized<rearrange<kFragments, kRows>>,
                                 as_words(row), fragments, Flow::kMoves);
-    lower(decoder, access, {address, row}, lanes_with_rows(decoder, matrices));
+    access_rows({address, row});
   } else {
-    lower(decoder, access, {row, address}, lanes_with_rows(decoder, matrices));
+    access_rows({row, address});
     decoder.emit_for_whole_warp(transposes ? vectorized<rearrange<kRows, kTransposedFragments>>
                                            : vectorized<rearrange<kRows, kFragments>>,
                                 fragments, as_words(row), Flow::kMoves);
-    synchronize_warp(decoder);
   }
 }
 

@@ -1,5 +1,5 @@
 // Which texels a lookup reads, and with what weights. The rules are those of "Texture Fetching" in
-// CUDA's programming guide, where a weight has eight fractional bits.
+// CUDA's programming guide, where a weight has eight fractional bits, and round as an H100 does.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,8 @@
 #include "machine/texture.h"
 
 namespace gridlock::machine {
+
+constexpr u32 kWeightBits = 8, kWholeWeight = 1 << kWeightBits;
 
 using Vector3 = std::array<float, 3>;
 
@@ -35,7 +37,7 @@ struct Outside {
 struct Taps {
   struct Tap {
     memory::Address address;  // 0 for the border
-    float weight;
+    u32 weight;
   };
 
   std::array<Tap, 16> taps;

@@ -93,6 +93,15 @@ Color decode_texel(const TexelFormat& format, const void* texel) {
   return color;
 }
 
+float round_filtered(const TexelFormat& format, double value) {
+  if (format.encoding == Encoding::kFloat && format.channel_bytes == 4)
+    return static_cast<float>(value);
+  if (format.encoding == Encoding::kFloat || format.is_srgb)
+    return f16_to_float(float_to_f16(static_cast<float>(value)));
+  const float steps = format.encoding == Encoding::kSnorm ? INT16_MAX : UINT16_MAX;
+  return static_cast<float>(std::floor(value * steps + 0.5)) / steps;
+}
+
 TexelBytes encode_texel(const TexelFormat& format, const Color& color) {
   TexelBytes texel{};
   // Backwards, so that red gives a channel that several components share.

@@ -87,10 +87,15 @@ struct Blend {
       result = color;
     } else {
       for (u32 i = 0; i < result.size(); ++i) {
-        sum[i] += double{taps.taps[tap].weight} * std::bit_cast<float>(color[i]);
-        result[i] = std::bit_cast<u32>(static_cast<float>(sum[i]));
+        sum[i] += static_cast<double>(taps.taps[tap].weight) * std::bit_cast<float>(color[i]);
       }
     }
+  }
+
+  void finish(const TexelFormat& format, u32 gathered) {
+    if (taps.count == 1 || gathered != Fetch::kAllComponents) return;
+    for (u32 i = 0; i < result.size(); ++i)
+      result[i] = std::bit_cast<u32>(round_filtered(format, sum[i] / kWholeWeight));
   }
 };
 
@@ -130,6 +135,7 @@ void sample(Execution& x, const Op& op, const Texture& texture, LaneMask lanes, 
     for (const u32 lane : lanes_of(reading))
       blends[lane].add(tap, decode_texel(image.format, &texels[lane]), fetch.gathered);
   }
+  for (const u32 lane : lanes_of(lanes)) blends[lane].finish(image.format, fetch.gathered);
 }
 
 void fetch_texels(Registers& registers, const Op& op) {
