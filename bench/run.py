@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times gridlock, with all checks on, beside Oclgrind and PoCL. Prints Markdown tables.
+"""Times gridlock, with all checks on, beside its peers. Prints Markdown tables.
 
 Needs what `scripts/setup --tests` installs and builds. Every run must print "ok" and be clean.
 """
@@ -67,10 +67,16 @@ class Bench:
             statistics.median(timing.peak_mb for timing in timings),
         )
 
-    def check(self, program: Path, *arguments: int | str, jobs: int | None = None) -> Timing:
+    def check(
+        self,
+        program: Path,
+        *arguments: int | str,
+        jobs: int | None = None,
+        flags: Sequence[str] = (),
+    ) -> Timing:
         command = [str(self.gridlock), "check", *(["--jobs", str(jobs)] if jobs else [])]
         command += ["-O2"] if program.suffix == ".cu" else []
-        command += [str(program), "--", *map(str, arguments)]
+        command += [*flags, str(program), "--", *map(str, arguments)]
         time_once(command, {})  # so that the compiler's time and memory stay out
         return self.median(command, {})
 
@@ -122,6 +128,18 @@ class Bench:
 
         return self.beside("PoCL", LARGE_SCALE, time_peer, as_speedup=False)
 
+    def openblas(self) -> Iterator[Row]:
+        peer = self.folder / "sgemm"
+        source = BENCH / "programs/sgemm.cpp"
+        subprocess.run(["c++", "-std=c++17", "-O2", source, "-o", peer, "-lopenblas"], check=True)
+        # OpenBLAS takes a CPU that is newer than itself for a very old one.
+        has_avx512 = "avx512f" in Path("/proc/cpuinfo").read_text()
+        theirs = self.median([str(peer)], {"OPENBLAS_CORETYPE": "SkylakeX"} if has_avx512 else {})
+        ours = self.check(BENCH / "programs/wgmma.cu", flags=("-arch=sm_90a", "-lcuda"))
+        yield ("1024 x 1024 x 1024", "OpenBLAS in f32, s", "wgmma in f16, s", "times slower")
+        times = (theirs.kernel_seconds, ours.kernel_seconds)
+        yield ("product", *map(figure, times), figure(times[1] / times[0]))
+
     def scaling(self) -> Iterator[Row]:
         yield ("Workload", "two jobs against one, times faster", "10 times the work, times as long")
         for name in WORKLOADS:
@@ -172,6 +190,7 @@ def main() -> None:
     tables = {
         "oclgrind": Bench.oclgrind,
         "pocl": Bench.pocl,
+        "openblas": Bench.openblas,
         "scaling": Bench.scaling,
         "sizes": Bench.sizes,
     }

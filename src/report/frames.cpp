@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 
 namespace gridlock::report {
@@ -103,6 +104,21 @@ std::string without_template_arguments(std::string_view name) {
   return result;
 }
 
+// The C++ library gives up on a long name, such as that of a CUTLASS kernel. This reads it as far
+// as its first template argument.
+std::string outline_of(const std::string& mangled) {
+  std::string name;
+  const char* at = mangled.c_str() + (mangled.starts_with("_ZN") ? 3 : 2);
+  while (std::isdigit(static_cast<unsigned char>(*at))) {
+    char* word = nullptr;
+    const size_t length = std::strtoul(at, &word, 10);
+    if (length > std::strlen(word)) return mangled;
+    name += (name.empty() ? "" : "::") + std::string(word, length);
+    at = word + length;
+  }
+  return !name.empty() && *at == 'I' ? name + "<...>" : mangled;
+}
+
 }  // namespace
 
 bool is_library_file(std::string_view path) {
@@ -135,7 +151,7 @@ std::string demangled(std::string_view mangled) {
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, decltype(&std::free)> plain(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return plain ? plain.get() : name;
+  return plain ? plain.get() : outline_of(name);
 }
 
 std::string short_name(std::string_view mangled) {

@@ -1,4 +1,4 @@
-add_library(model_support STATIC programs.cpp reference.cpp)
+add_library(model_support STATIC pipelines.cpp programs.cpp reference.cpp)
 target_include_directories(model_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(model_support PUBLIC gridlock_device)
 

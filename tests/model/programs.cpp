@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <random>
 #include <tuple>
+
+#include "model/dice.h"
 
 namespace gridlock::model {
 namespace {
 
-using u32 = std::uint32_t;
 using Lines = std::vector<std::string>;
 
 // %mine, %slot and %result are the thread's own word of data, of shared memory and of out.
@@ -28,25 +28,6 @@ constexpr std::string_view kPrologue =
 
 constexpr std::array kScopes{"cta", "cluster", "gpu", "sys"};
 constexpr u32 kGpuScope = 2;
-
-// Not <random>'s distributions, whose results differ between libraries.
-class Dice {
- public:
-  explicit Dice(u32 seed) : engine_(seed) {}
-  u32 below(std::size_t limit) { return engine_() % limit; }
-  bool one_in(u32 cases) { return below(cases) == 0; }
-  template <class T>
-  T pick(std::initializer_list<T> choices) {
-    return std::data(choices)[below(choices.size())];
-  }
-  template <class Choices>
-  const auto& pick(const Choices& choices) {
-    return choices[below(choices.size())];
-  }
-
- private:
-  std::mt19937 engine_;
-};
 
 // One way to write or to read a flag.
 struct Way {

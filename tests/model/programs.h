@@ -37,4 +37,11 @@ std::vector<Litmus> longer_shapes();
 // It has no loop, so it ends whichever of its accesses are deleted.
 Program random_program(std::uint32_t seed);
 
+// A plain write, a bulk copy of it, and every kind of proxy fence in every place between them.
+std::vector<Litmus> proxy_fences();
+// A producer warp and a warpgroup of consumers, which hand stages to each other through mbarriers.
+// It is correct but for so many `faults`: a wait or a fence that is left out or weakened, or an
+// arrival that comes early. None of them makes it hang.
+Program random_pipeline(std::uint32_t seed, std::uint32_t faults);
+
 }  // namespace gridlock::model

@@ -107,6 +107,36 @@ TEST(Litmus, LongerShapesRaiseNoFalseAlarmAndFewRacesAreMissed) {
   EXPECT_EQ(tally.missed, 3U);
 }
 
+TEST(Litmus, AProxyFenceCountsOnlyOnThePathAndForItsMemory) {
+  Tally tally;
+  for (const auto& [program, ordered] : proxy_fences()) {
+    const Comparison comparison = compare(program, tally.programs);
+    ASSERT_EQ(comparison.races.empty(), ordered) << program.text();
+    ASSERT_EQ(comparison.reported, !ordered) << program.text();
+    tally.add(comparison);
+  }
+  tally.print("proxy fences");
+}
+
+TEST(RandomPipelines, RaiseNoFalseAlarmAndFewRacesAreMissed) {
+  const char* const wanted = std::getenv("GRIDLOCK_RANDOM_PROGRAMS");
+  const u32 seeds = wanted != nullptr ? std::stoul(wanted) : 60;
+  Tally tally;
+  for (u32 seed = 1; seed <= seeds; ++seed) {
+    for (const u32 faults : {0, 1, 2}) {
+      const Program program = random_pipeline(seed, faults);
+      const Comparison comparison = compare(program, seed, run::Strategy::kIsolated, seed % 4 != 0);
+      EXPECT_TRUE(faults != 0 || comparison.races.empty()) << program.text();
+      tally.add(comparison);
+    }
+  }
+  tally.print("random pipelines");
+  EXPECT_GT(tally.racy, seeds);
+  if (wanted == nullptr) {
+    EXPECT_EQ(tally.missed, 0U);
+  }
+}
+
 // Deletes accesses so that just one of the races is left, or else that one too.
 void thin_out(Program& program, const LinePairs& races, u32 seed) {
   const auto [first, second] = *std::next(races.begin(), seed % races.size());

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <map>
 #include <set>
 #include <sstream>
 #include <string>
@@ -81,12 +82,54 @@ TEST_P(RecordedProgram, IsCleanAndPrintsAsOnTheH100) {
   EXPECT_EQ(run.out, read_file(source.replace_extension(".h100")));
 }
 
+class StaticBuild : public RecordedProgram {};
+
+TEST_P(StaticBuild, IsCleanAndPrintsAsOnTheH100) {
+  const TemporaryFolder folder;
+  const std::string program = folder.path() / "program";
+  fs::path source = GetParam();
+  Strings build{"build", GRIDLOCK_NVCC, "-arch=compute_90", source.string(), "-o", program};
+  for (const auto& [number, flags] : marked(source, "// flags: ")) {
+    if (flags[0].starts_with("-gencode")) std::erase(build, "-arch=compute_90");
+    build.insert(build.end(), flags.begin(), flags.end());
+  }
+  ASSERT_EQ(run_gridlock(build).exit_code, 0);
+  const Result run = check({"--suppressions", "tests/support/provoked.supp", program});
+  expect_clean(run);
+  EXPECT_EQ(run.out, read_file(source.replace_extension(".h100")));
+}
+
 std::string stem_of(const testing::TestParamInfo<fs::path>& info) { return info.param.stem(); }
 
 INSTANTIATE_TEST_SUITE_P(Calls, RecordedProgram,
                          testing::ValuesIn(files_in("tests/runtime/api", ".cu")), stem_of);
+INSTANTIATE_TEST_SUITE_P(Calls, StaticBuild,
+                         testing::ValuesIn(files_in("tests/runtime/api", ".cu")), stem_of);
 INSTANTIATE_TEST_SUITE_P(Libraries, RecordedProgram,
                          testing::ValuesIn(files_in("tests/runtime/libraries", ".cu")), stem_of);
+
+// docs/supported.md states these errors. The texels lie between -1 and 1.
+TEST(Recorded, TexturesAreFilteredAsOnTheH100) {
+  const std::map<std::string, double> errors{
+      {"point", 0},       {"point-wrap", 0},  {"point-mirror", 0}, {"gather", 0},
+      {"cube-point", 0},  {"u8", 0},          {"s8", 0x1.1p-15},   {"u16", 0x1.1p-16},
+      {"s16", 0x1.1p-15}, {"f16", 0x1.1p-11}, {"srgb", 0x1p-8},    {"gradients", 0.01}};
+  const Result run = check({"tests/runtime/filtering.cu", "--extended-lambda"});
+  expect_clean(run);
+  std::istringstream ours(run.out), recorded(read_file("tests/runtime/filtering.h100"));
+  double error = 0;
+  std::string row;
+  for (std::string own, theirs; recorded >> theirs;) {
+    ASSERT_TRUE(ours >> own);
+    if (std::isalpha(theirs[0]) == 0) {
+      EXPECT_NEAR(std::stof(own), std::stof(theirs), error) << row;
+      continue;
+    }
+    ASSERT_EQ(row = own, theirs);
+    error = errors.contains(row) ? errors.at(row) : 0x1p-24;
+  }
+  EXPECT_EQ(row, "gradients");
+}
 
 TEST(Recorded, AFaultIsStickyAndWarnsOfNothingElse) {
   std::string printed;
@@ -286,6 +329,34 @@ INSTANTIATE_TEST_SUITE_P(
                   {"invalid_launch", "api-error", "invalid launch of double_all"},
                   {"condition_race", "data-race stream-order", "condition"},
                   {"unset_condition", "uninitialized-read", "cudaGraphCondAssignDefault"}}),
+    scenario_name);
+
+const char* const kAsyncRace = "data-race missing-async-wait";
+
+INSTANTIATE_TEST_SUITE_P(
+    Hopper, Scenarios,
+    scenarios_of(
+        {"tests/runtime/pipelines.cu", "-gencode=arch=compute_90a,code=compute_90a", "-lcuda"},
+        {{"one_thread_hands_back"},
+         {"sums_read_early", kAsyncRace, "wait_group.sync.aligned 0;\" ::: \"memory\") before"},
+         {"older_group_waited_for", kAsyncRace, "owns its accumulators"},
+         {"factor_overwritten", kAsyncRace, "owns its accumulators"},
+         {"no_first_fence", kAsyncRace, "add asm volatile(\"wgmma.fence"},
+         {"no_fence_after_scaling", kAsyncRace, "add asm volatile(\"wgmma.fence"},
+         {"no_proxy_fence", kAsyncRace, "add asm volatile(\"fence.proxy.async"},
+         {"fence_for_aliases", kAsyncRace, "only if a proxy fence"},
+         {"no_wait_for_load", kAsyncRace, "wait on the copy's mbarrier"},
+         {"early_arrival", kAsyncRace, "comes too early"},
+         {"source_reused", kAsyncRace, "cp.async.bulk.wait_group 0"},
+         {"unacquired_map", kAsyncRace, "fence.proxy.tensormap"},
+         {"unsynced_matrix", "data-race missing-warp-sync"},
+         {"unwritten_factor", "uninitialized-read", "in a wgmma"},
+         {"factor_outside", "out-of-bounds"},
+         {"tensor_too_large", "out-of-bounds"},
+         {"misaligned_box", "out-of-bounds", "first coordinate is 1"},
+         {"map_on_stack", "out-of-bounds", "__grid_constant__"},
+         {"descriptor_for_each_warp", "barrier-divergence", "same descriptors"},
+         {"three_warps", "hang barrier-deadlock", "rest of their warpgroup"}}),
     scenario_name);
 
 INSTANTIATE_TEST_SUITE_P(Driver, Scenarios,

@@ -24,10 +24,6 @@ struct Missing {
 
 constexpr Missing kMissing[] = {
     {"Reductions on surfaces", "`sured`", "sured.b.add.1d.u32.trap [w, {r}], r"},
-    {"Warpgroup products", "`wgmma`, `setmaxnreg`", "wgmma.fence.sync.aligned"},
-    {"Tensor maps", "`cp.async.bulk.tensor`, `tensormap`",
-     "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [r], [w, {r}], "
-     "[r]"},
     {"Multicast to several GPUs", "`multimem`", "multimem.st.b32 [w], r"},
     {"Anything after sm_90", "`tcgen05`, 4 and 6-bit floats, `f32x2`, ...", "add.rn.f32x2 w, w, w"},
 };
@@ -60,11 +56,11 @@ The tests compare arithmetic, matrix, warp and atomic instructions with
 | Case | gridlock |
 | --- | --- |
 | `.approx`, `div.full` | Within PTX's error bounds; the last bits differ. |
-| `mma` and `wmma` with f16 or f32 sums | Rounds once, where the GPU truncates along the way. For operands below 2, f32 results are within 2^-16, and f16 results a last place more. |
+| `mma`, `wmma` and `wgmma` with f16 or f32 sums | Rounds to nearest, where the GPU truncates along the way. For operands below 2, f32 results of `mma` are within 2^-16, and f16 results a last place more. `wgmma` on 8-bit floats keeps all of f32, which the GPU does not. |
 | `mul` and `add` with no rounding modifier | Rounds each. The GPU's assembler may fuse them. |
 | A NaN that comes from f64 or from an atomic | May have other bits. |
 | `.ftz`, with a result that rounds up to the smallest normal number | Keeps it. The GPU may give zero. |
-| Filtered texture fetches | Follows the formulas of CUDA's programming guide, with weights of eight bits. They are not yet in the recording. |
+| Filtered texture fetches | The weights are the GPU's. For texels between -1 and 1, results from floats are within 2^-24, and those from smaller types within a last place of 16 bits. sRGB is within 2^-8, and a level that gradients choose gives results within 0.01. |
 | Scalar video instructions that merge into `.h1`, saturate a merge or an unsigned sum, or mix signs in `.min` and `.max`; unsigned `vmad` | Follows PTX, where the GPU does not. |
 )";
 
