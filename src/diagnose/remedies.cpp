@@ -120,9 +120,16 @@ class Search {
     for (const auto& [one, other] : {std::pair(&earlier, &later), std::pair(&later, &earlier)}) {
       if (found.empty()) found = waits_for(*one, *other);
       if (found.empty()) found = proxy_fences(*one, *other);
-      if (found.empty()) found = later_arrival(*one, *other);
     }
     return found;
+  }
+
+  // A pipeline that has its mbarriers needs no barrier on top of them.
+  Remedies later_arrival() const {
+    const Race& race = symptom_.races[0];
+    const Site &earlier = symptom_.site(race.first), &later = symptom_.site(race.second);
+    return earlier.async == isa::Async::kNone ? arrival_after(earlier, later)
+                                              : arrival_after(later, earlier);
   }
 
  private:
@@ -179,7 +186,7 @@ class Search {
   }
 
   // A thread hands a buffer back through an mbarrier, and only then uses it.
-  Remedies later_arrival(const Site& use, const Site& other) const {
+  Remedies arrival_after(const Site& use, const Site& other) const {
     if (use.async != isa::Async::kNone || other.async == isa::Async::kNone) return {};
     Remedies after = at_sites(Kind::kArriveAfter, like(use));
     if (after.size() != 1) return {};
@@ -317,6 +324,7 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
       if (!take(search.before_accesses(Kind::kBarrierBefore), diagnosis.cause)) around_signals();
       break;
     case Cause::kMissingAsyncWait:
+      if (take(search.later_arrival(), diagnosis.cause)) break;
       // The wait may be there, with no barrier after it.
       if (race.subject.kind == machine::Subject::Kind::kRegister ||
           !take(search.before_accesses(Kind::kBarrierBefore), Cause::kMissingBarrier)) {

@@ -21,7 +21,7 @@ class DefinedBytes {
 
   bool all(std::uint64_t offset, std::uint64_t length) const {
     bool defined = true;
-    if (complete_) return defined;
+    if (complete_ || offset + length <= prefix_) return defined;
     for_words(offset, length, [&](Word word, std::uint64_t bits) {
       defined &= (word.load(std::memory_order_relaxed) & bits) == bits;
     });
@@ -71,6 +71,11 @@ class DefinedBytes {
 
   template <class Visit>
   void for_words(std::uint64_t offset, std::uint64_t length, Visit visit) const {
+    if ((offset | length) % 64 == 0) {
+      std::uint64_t* const words = bits_.as<std::uint64_t>() + offset / 64;
+      for (std::uint64_t i = 0; i < length / 64; ++i) visit(Word(words[i]), ~std::uint64_t{0});
+      return;
+    }
     while (length > 0) {
       const std::uint64_t first = offset % 64, count = std::min(length, 64 - first);
       visit(Word(bits_.as<std::uint64_t>()[offset / 64]), ~std::uint64_t{0} >> (64 - count)

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "base/random.h"
+#include "machine/instructions/tensor/outer_products.h"
 #include "machine/port/vector_access.h"
 
 namespace gridlock::isa {
@@ -50,6 +51,35 @@ TEST(Vectors, CompareAndBlendEveryLane) {
       EXPECT_EQ(filled[lane], has_lane(lanes, lane) ? 99 : a[lane]);
       EXPECT_EQ(has_lane(operations.equal_lanes(a, b), lane), a[lane] == b[lane]);
       EXPECT_EQ(has_lane(operations.lanes_holding(a, a[7]), lane), a[lane] == a[7]);
+    }
+  });
+}
+
+TEST(Vectors, AddOuterProductsToEveryLane) {
+  on_each_level([](VectorLevel level, Random& random) {
+    constexpr u32 kDepth = 3, kColumns = 24;
+    const auto bits_of = [](u32 value) { return std::bit_cast<u32>(static_cast<float>(value)); };
+    std::array<Plane, 2 * kDepth> a;
+    for (Plane& plane : a)
+      std::ranges::generate(plane.lane, [&] { return bits_of(random.below(9)); });
+    std::array<float, kDepth * kColumns> b;
+    std::ranges::generate(b, [&] { return static_cast<float>(random.below(9)); });
+    std::array<Plane, kColumns / 2> sums;
+    sums.fill(broadcast(bits_of(1)));
+    std::array<Plane*, sums.size()> places;
+    std::ranges::transform(sums, places.begin(), [](Plane& plane) { return &plane; });
+    const bool accumulates = random.below(2) == 0;
+    machine::multiply_add_for(level)(
+        {a.data(), b.data(), kDepth, kColumns, places.data(), accumulates});
+    for (u32 i = 0; i < sums.size(); ++i) {
+      for (u32 lane = 0; lane < kWarpSize; ++lane) {
+        float sum = accumulates ? 1 : 0;
+        for (u32 k = 0; k < kDepth; ++k) {
+          sum += std::bit_cast<float>(a[2 * k + i / 2 % 2][lane]) *
+                 b[(i / 4 * kDepth + k) * 8 + i % 2 * 4 + lane % 4];
+        }
+        EXPECT_EQ(std::bit_cast<float>(sums[i][lane]), sum);
+      }
     }
   });
 }

@@ -35,9 +35,13 @@ class Pipeline {
 
   Program with_faults(u32 count) {
     for (; count > 0; --count) {
-      const auto& [line, text, next_text] = dice_.pick(faults_);
-      program_.lines[line] = text;
-      if (!next_text.empty()) program_.lines[line + 1] = next_text;
+      const Fault fault = dice_.pick(faults_);
+      program_.lines[fault.line] = fault.text;
+      if (!fault.next_text.empty()) program_.lines[fault.line + 1] = fault.next_text;
+      // Another fault at these lines could double an arrival, or lose one.
+      std::erase_if(faults_, [&](const Fault& other) {
+        return other.line + 1 >= fault.line && other.line <= fault.line + 1;
+      });
     }
     return program_;
   }

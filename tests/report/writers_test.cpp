@@ -31,6 +31,8 @@ TEST(Frames, NamesLoseReturnTypesParametersAndScopes) {
       {"_Znot_mangled", "_Znot_mangled"}};
   for (const auto& [mangled, name] : names) EXPECT_EQ(short_name(mangled), name);
   EXPECT_EQ(short_name("_Z1kI120" + std::string(120, 'x') + "Evv"), "k<...>");
+  // Too long for the C++ library.
+  EXPECT_EQ(short_name("_ZN3lib1kI" + std::string(5000, 'i') + "EEvv"), "lib::k<...>");
 }
 
 TEST(Frames, TheUsersLineIsTheInnermostOutsideLibraries) {

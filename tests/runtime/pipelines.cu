@@ -30,7 +30,7 @@ __device__ void fill_and_meet(unsigned* tile, int words = kTileWords) {
 
 template <class Kernel, class... Arguments>
 void launch(Kernel kernel, int threads, Arguments... arguments) {
-  kernel<<<1, threads>>>(on_device<float>(kThreads), fixed, arguments...);
+  kernel<<<1, threads>>>(on_device<float>(2 * kThreads), fixed, arguments...);
 }
 
 #define KERNEL(name, ...)                                                \
@@ -60,7 +60,7 @@ KERNEL(older_group_waited_for) {
   COMMIT();
   WAIT(d, 1);
   out[threadIdx.x] = d.x;
-  if (!fixed) out[threadIdx.x] = newer.x;  // <- older_group_waited_for
+  if (!fixed) out[kThreads + threadIdx.x] = newer.x;  // <- older_group_waited_for
   WAIT(newer, 0);
 }
 void older_group_waited_for() { launch(older_group_waited_for_kernel, kThreads); }
@@ -141,6 +141,14 @@ KERNEL(one_product, int step) {
 }
 void descriptor_for_each_warp() { launch(one_product_kernel, kThreads, fixed ? 0 : 128); }
 void three_warps() { launch(one_product_kernel, fixed ? kThreads : 96, 0); }
+
+// As in FlashAttention, a warpgroup may count twice at one barrier, to give itself the first turn.
+KERNEL(arrives_then_waits) {
+  PTX("bar.arrive 1, 64;");
+  PTX("bar.sync 1, 64;");
+  out[threadIdx.x] = 1;
+}
+void arrives_then_waits() { launch(arrives_then_waits_kernel, 32); }
 
 #define LOAD(tile, from, full)                                                                          \
   arrive_expecting(full, sizeof tile);                                                                  \
@@ -250,5 +258,5 @@ int main(int count, char** arguments) {
                 SCENARIO(no_wait_for_load), SCENARIO(early_arrival),
                 SCENARIO(one_thread_hands_back), SCENARIO(source_reused), SCENARIO(unsynced_matrix),
                 SCENARIO(tensor_too_large), SCENARIO(misaligned_box), SCENARIO(map_on_stack),
-                SCENARIO(unacquired_map)});
+                SCENARIO(unacquired_map), SCENARIO(arrives_then_waits)});
 }

@@ -338,6 +338,7 @@ INSTANTIATE_TEST_SUITE_P(
     scenarios_of(
         {"tests/runtime/pipelines.cu", "-gencode=arch=compute_90a,code=compute_90a", "-lcuda"},
         {{"one_thread_hands_back"},
+         {"arrives_then_waits"},
          {"sums_read_early", kAsyncRace, "wait_group.sync.aligned 0;\" ::: \"memory\") before"},
          {"older_group_waited_for", kAsyncRace, "owns its accumulators"},
          {"factor_overwritten", kAsyncRace, "owns its accumulators"},

@@ -198,7 +198,8 @@ void BarrierCheck::check_lines(const Block& block, const Barrier& barrier) {
   const bool counted = site_at(block, barrier.arrivals.back().pc).counted;
   for (std::size_t i = 1; i < arrivals.size(); ++i) {
     const Barrier::Arrival &before = arrivals[i - 1], &own = arrivals[i];
-    const bool same_warp = before.warp == own.warp;
+    // The same lanes may arrive twice, at `bar.arrive` and then at `bar.sync`.
+    const bool same_warp = before.warp == own.warp && (before.lanes & own.lanes) == 0;
     if ((!same_warp && (fault || counted)) || same_barrier(block, before, own)) continue;
     fault = Fault{same_warp ? Fault::Kind::kWarpSplit : Fault::Kind::kBarriersDiffer,
                   place_of(before), place_of(own)};

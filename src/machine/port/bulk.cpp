@@ -1,5 +1,6 @@
 #include "machine/port/bulk.h"
 
+#include "base/vectorized.h"
 #include "isa/addresses.h"
 #include "machine/port/steps.h"
 #include "machine/scheduler/spin.h"
@@ -10,6 +11,42 @@ namespace {
 constexpr u32 kPageBytes = BulkAccess::kPageBytes;
 // No array is larger than a descriptor can reach.
 constexpr u32 kMaxPages = (kDescriptorAddressMask + 1) / kPageBytes;
+
+GRIDLOCK_VECTORIZED std::pair<u32, u32> bounds_of(std::span<const u32> addresses, u32 start) {
+  u32 lowest = ~0U, highest = 0;
+#pragma omp simd reduction(min : lowest) reduction(max : highest)
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    const u32 offset = addresses[i] - start;
+    lowest = offset < lowest ? offset : lowest;
+    highest = offset > highest ? offset : highest;
+  }
+  return {lowest, highest};
+}
+
+// One bit for each chunk from `start` on. Neighbours mostly share a page.
+GRIDLOCK_VECTORIZED void set_bits(std::span<const u32> addresses, u32 start, u64* pages) {
+  constexpr u32 kGroup = 16;
+  while (!addresses.empty()) {
+    const std::span group = addresses.first(std::min<std::size_t>(addresses.size(), kGroup));
+    addresses = addresses.subspan(group.size());
+    if (group.size() == kGroup) {
+      u32 low = 0, high = 0, differing = 0;
+#pragma omp simd reduction(| : low, high, differing)
+      for (u32 i = 0; i < kGroup; ++i) {
+        const u32 chunk = (group[i] - start) / kChunkBytes, is_high = chunk / 32 % 2;
+        low |= (is_high ^ 1) << chunk % 32;
+        high |= is_high << chunk % 32;
+        differing |= (group[i] - start) ^ (group[0] - start);
+      }
+      if (differing < kPageBytes) {
+        pages[(group[0] - start) / kPageBytes] |= u64{high} << 32 | low;
+        continue;
+      }
+    }
+    for (const u32 address : group)
+      pages[(address - start) / kPageBytes] |= u64{1} << (address - start) / kChunkBytes % 64;
+  }
+}
 
 // Some chunks of one array.
 class Tile {
@@ -22,11 +59,7 @@ class Tile {
     allocation_ = first.allocation;
     owner_ = first.owner;
     start_ = addresses[0] - first.offset(first_lane(actor.lanes));
-    u32 lowest = ~0U, highest = 0;
-    for (const u32 address : addresses) {
-      lowest = std::min(lowest, address - start_);
-      highest = std::max(highest, address - start_);
-    }
+    const auto [lowest, highest] = bounds_of(addresses, start_);
     if (u64{highest} + kChunkBytes > allocation_->size) {
       resolve_chunk(x, actor, start_ + highest + shift, first);  // which reports it
       return false;
@@ -34,15 +67,7 @@ class Tile {
     first_page_ = lowest / kPageBytes;
     page_count_ = highest / kPageBytes + 1 - first_page_;
     std::fill_n(pages_.begin(), page_count_, 0);
-    // Neighbours mostly share a page, whose bits then stay in a register.
-    u32 page = 0;
-    u64 bits = 0;
-    for (const u32 address : addresses) {
-      const u32 chunk = (address - start_) / kChunkBytes, own = chunk / 64 - first_page_;
-      if (own != page) pages_[std::exchange(page, own)] |= std::exchange(bits, 0);
-      bits |= u64{1} << chunk % 64;
-    }
-    pages_[page] |= bits;
+    set_bits(addresses, start_ + first_page_ * kPageBytes, pages_.data());
     x.work += addresses.size() / kWarpSize;
     x.notify(
         &Observer::on_bulk_access,
@@ -51,20 +76,35 @@ class Tile {
   }
 
   std::byte* at(u32 address) const { return allocation_->data + (address - start_); }
+  void gather(std::span<const u32> addresses, Chunk* chunks) const {
+    const std::byte* const data = allocation_->data;
+    const u32 start = start_;
+    for (const u32 address : addresses)
+      std::memcpy(chunks++, data + (address - start), kChunkBytes);
+  }
+  // From a whole warp's chunks of global memory.
+  void scatter(const Access& from, const u32* addresses) const {
+    std::byte* const data = allocation_->data;
+    const std::byte* const source = from.data;
+    const u32 start = start_;
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      std::memcpy(data + (addresses[lane] - start), source + from.offsets[lane], kChunkBytes);
+  }
   MemoryPlace place(u32 address) const { return {allocation_, owner_, address - start_}; }
 
   bool is_defined() const {
+    if (are_pages_defined(first_page_, page_count_)) return true;
     bool defined = true;
     for_each_range(
         [&](u32 offset, u32 length) { defined &= allocation_->defined.all(offset, length); },
-        [&](u32 page) { return !is_page_defined(page); });
+        [&](u32 page) { return !are_pages_defined(page, 1); });
     return defined;
   }
 
   void mark_defined() const {
     for_each_range(
         [&](u32 offset, u32 length) { allocation_->defined.define_unshared(offset, length); },
-        [&](u32 page) { return !is_page_defined(page); });
+        [&](u32 page) { return !are_pages_defined(page, 1); });
     allocation_->defined.settle();
   }
 
@@ -76,9 +116,10 @@ class Tile {
     return resolve(x, addresses, access);
   }
 
-  bool is_page_defined(u32 page) const {
-    const u64 offset = page * kPageBytes;
-    return allocation_->defined.all(offset, std::min<u64>(kPageBytes, allocation_->size - offset));
+  bool are_pages_defined(u32 first, u32 count) const {
+    const u64 offset = first * kPageBytes;
+    return allocation_->defined.all(offset,
+                                    std::min<u64>(count * kPageBytes, allocation_->size - offset));
   }
 
   template <class Visit, class Test>
@@ -101,6 +142,20 @@ class Tile {
   std::array<u64, kMaxPages> pages_;
 };
 
+// Gives each lane one chunk's place in global memory. Returns those whose chunks are whole.
+GRIDLOCK_VECTORIZED LaneMask spread(const BulkCopy& copy, u32 first, Result<u64>& global) {
+  const u32 count = std::min<u32>(copy.global.size() - first, kWarpSize);
+  const u64* const addresses = &copy.global[first];
+  const u32* const bytes = &copy.bytes[first];
+  LaneMask whole = 0;
+#pragma omp simd reduction(| : whole)
+  for (u32 lane = 0; lane < count; ++lane) {
+    global.set(lane, addresses[lane]);
+    whole |= LaneMask{bytes[lane] == kChunkBytes} << lane;
+  }
+  return whole;
+}
+
 // Calls visit(access, addresses) for the copy's global memory, spread over the lanes. `addresses`
 // has each lane's place in shared memory.
 template <class Visit>
@@ -111,23 +166,20 @@ void for_each_stretch(Execution& x, const BulkCopy& copy, u32 site, Visit visit)
       visit(access, shared);
     });
   };
-  for (u32 first = 0; first < copy.pieces.size(); first += kWarpSize) {
-    const std::span pieces = std::span(copy.pieces).subspan(first);
+  for (u32 first = 0; first < copy.global.size(); first += kWarpSize) {
     Result<u64> global{};
-    LaneMask whole = 0, partial = 0;
-    for (u32 lane = 0; lane < std::min<std::size_t>(pieces.size(), kWarpSize); ++lane) {
-      global.set(lane, pieces[lane].address);
-      whole |= LaneMask{pieces[lane].bytes == kChunkBytes} << lane;
-      partial |= LaneMask{pieces[lane].bytes % kChunkBytes != 0} << lane;
-    }
+    const LaneMask whole = spread(copy, first, global);
     reach(global, kChunkBytes, whole, &copy.chunks[first]);
-    for (const u32 piece : lanes_of(partial)) {
+    const u32 count = std::min<u32>(copy.global.size() - first, kWarpSize);
+    for (const u32 other : lanes_of(lanes_from(0, count) & ~whole)) {
+      const u32 i = first + other;
+      if (copy.bytes[i] == 0) continue;
       Plane shared;
       for (u32 lane = 0; lane < kWarpSize; ++lane) {
-        global.set(lane, pieces[piece].address + lane * copy.element_bytes);
-        shared[lane] = copy.chunks[first + piece] + lane * copy.element_bytes;
+        global.set(lane, copy.global[i] + lane * copy.element_bytes);
+        shared[lane] = copy.chunks[i] + lane * copy.element_bytes;
       }
-      reach(global, copy.element_bytes, lanes_from(0, pieces[piece].bytes / copy.element_bytes),
+      reach(global, copy.element_bytes, lanes_from(0, copy.bytes[i] / copy.element_bytes),
             shared.lane);
     }
   }
@@ -140,6 +192,18 @@ void move(const BulkCopy& copy, std::byte* to, const std::byte* from, u32 bytes)
     std::memmove(to, from, kChunkBytes);
   } else {
     std::memmove(to, from, bytes);
+  }
+}
+
+// The rows of a box lie too far apart for the CPU to foresee them.
+void prefetch(const Execution& x, const BulkCopy& copy) {
+  const memory::Allocation* const memory =
+      x.context->memory.find(copy.global.empty() ? 0 : copy.global[0]);
+  if (memory == nullptr) return;
+  constexpr u32 kChunksOfCacheLine = 4;
+  for (u32 i = 0; i < copy.global.size(); i += kChunksOfCacheLine) {
+    const u64 offset = copy.global[i] - memory->address;
+    if (offset < memory->size) __builtin_prefetch(memory->data + offset, 0, 2);
   }
 }
 
@@ -167,13 +231,14 @@ void use_destination(Execution& x, const Op& op, const BulkCopy& copy, MemoryPla
 
 void load_in_bulk(Execution& x, const Op& op, const BulkCopy& copy, std::span<const u32> blocks) {
   note_effect(*x.warp, lane_bit(copy.lane));
+  prefetch(x, copy);
   std::vector<Tile> tiles;
   for (const u32 shift : blocks) {
     Tile& tile = tiles.emplace_back();
     if (!tile.reach(x, x.actor(op.site, lane_bit(copy.lane)), 1, copy.chunks, shift)) return;
     tile.mark_defined();
-    for (u32 i = 0; i < copy.chunks.size(); ++i) {
-      if (copy.pieces[i].bytes != kChunkBytes)
+    for (u32 i = 0; i < copy.bytes.size(); ++i) {
+      if (copy.bytes[i] != kChunkBytes)
         std::memcpy(tile.at(copy.chunks[i]), copy.fill.data(), kChunkBytes);
     }
   }
@@ -181,7 +246,9 @@ void load_in_bulk(Execution& x, const Op& op, const BulkCopy& copy, std::span<co
     announce_load(x, access);
     const bool is_defined = x.listeners.values == nullptr || all_defined(access);
     for (const Tile& tile : tiles) {
-      for (const u32 lane : lanes_of(access.lanes))
+      const bool is_plain = access.lanes == kAllLanes && access.size == kChunkBytes && !copy.merge;
+      if (is_plain) tile.scatter(access, shared);
+      for (const u32 lane : lanes_of(is_plain ? 0 : access.lanes))
         move(copy, tile.at(shared[lane]), access.data + access.offsets[lane], access.size);
       for (const u32 lane : lanes_of(is_defined ? 0 : access.lanes))
         hand_on_undefined(x, op, copy, tile.place(shared[lane]), place_of(access, lane),
@@ -193,11 +260,11 @@ void load_in_bulk(Execution& x, const Op& op, const BulkCopy& copy, std::span<co
 void store_in_bulk(Execution& x, const Op& op, BulkCopy& copy) {
   // An H100 stores whole chunks, also past the end of a tensor's row. CUDA's manual does not say
   // so, and so that is no fault where it would leave the allocation.
-  for (BulkCopy::Piece& piece : copy.pieces) {
-    if (piece.bytes % kChunkBytes == 0) continue;
-    const memory::Allocation* const memory = x.context->memory.find(piece.address);
-    if (memory != nullptr && piece.address - memory->address + kChunkBytes <= memory->size)
-      piece.bytes = kChunkBytes;
+  for (u32 i = 0; i < copy.bytes.size(); ++i) {
+    if (copy.bytes[i] % kChunkBytes == 0) continue;
+    const memory::Allocation* const memory = x.context->memory.find(copy.global[i]);
+    if (memory != nullptr && copy.global[i] - memory->address + kChunkBytes <= memory->size)
+      copy.bytes[i] = kChunkBytes;
   }
   const bool reduces = x.sites[op.site].kind == Site::Kind::kAtomic;
   if (reduces && !x.may_see_other_blocks()) return;
@@ -257,8 +324,7 @@ std::optional<MemoryPlace> load_chunks(Execution& x, const Actor& actor, u32 war
     std::fill_n(chunks, addresses.size(), Chunk{});
     return std::nullopt;
   }
-  for (u32 i = 0; i < addresses.size(); ++i)
-    std::memcpy(&chunks[i], tile.at(addresses[i]), kChunkBytes);
+  tile.gather(addresses, chunks);
   if (x.listeners.values == nullptr || tile.is_defined()) return std::nullopt;
   std::optional<MemoryPlace> first;
   with_ones.assign(chunks, chunks + addresses.size());

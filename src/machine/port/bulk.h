@@ -13,18 +13,14 @@ using Chunk = std::array<std::byte, kChunkBytes>;
 
 // One lane's copy. It writes at the operation's own site.
 struct BulkCopy {
-  // The bytes of global memory that go with the start of a chunk.
-  struct Piece {
-    u64 address;
-    u32 bytes;
-  };
-
   u32 lane;
   u32 read_site;
-  std::vector<u32> chunks{};    // their addresses, all in one array
-  std::vector<Piece> pieces{};  // beside those
+  std::vector<u32> chunks{};  // their addresses, all in one array
+  // Beside those, the global memory that goes with the start of each chunk, and how much of it.
+  std::vector<u64> global{};
+  std::vector<u32> bytes{};
   u32 element_bytes = kChunkBytes;
-  Chunk fill{};  // for what a load's pieces leave of their chunks
+  Chunk fill{};  // for what a load leaves of its chunks
   // Makes whole elements of the destination, if a plain copy does not.
   std::function<void(std::byte* to, const std::byte* from, u32 bytes)> merge{};
 };
@@ -32,7 +28,7 @@ struct BulkCopy {
 // To the chunks in each of these blocks. A block is given as what to add to their addresses.
 void load_in_bulk(Execution& x, const Op& op, const BulkCopy& copy, std::span<const u32> blocks);
 void store_in_bulk(Execution& x, const Op& op, BulkCopy& copy);
-// From the chunks to as many others of shared memory. It has no pieces.
+// From the chunks to as many others of shared memory. It has no global memory.
 void copy_chunks(Execution& x, const Op& op, const BulkCopy& copy, std::span<const u32> to);
 
 // From global memory or from the arguments. False after a fault.

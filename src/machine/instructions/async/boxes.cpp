@@ -1,5 +1,6 @@
 #include "machine/instructions/async/boxes.h"
 
+#include "base/vectorized.h"
 #include "isa/target.h"
 
 namespace gridlock::machine {
@@ -74,8 +75,8 @@ bool has_valid_fields(const TensorMap& map) {
          map.rows() * map.row_bytes() <= kSm90.shared_bytes_per_sm;
 }
 
-void lay_out_box(const TensorMap& map, const BoxOrigin& origin, u32 shared_address,
-                 port::BulkCopy& copy) {
+GRIDLOCK_VECTORIZED void lay_out_box(const TensorMap& map, const BoxOrigin& origin,
+                                     u32 shared_address, port::BulkCopy& copy) {
   constexpr u16 kNanHalf = 0x7ff7;  // repeated, it is a NaN of every type
   const u32 row_chunks = map.row_bytes() / kChunkBytes, pitch = pitch_of(map);
   const s64 first = s64{origin.coordinates[0]} * map.element_bytes();
@@ -84,16 +85,27 @@ void lay_out_box(const TensorMap& map, const BoxOrigin& origin, u32 shared_addre
   for (u32 at = 0; at < kChunkBytes && map.fills_with_nan != 0; at += sizeof kNanHalf)
     std::memcpy(&copy.fill[at], &kNanHalf, sizeof kNanHalf);
   copy.chunks.resize(map.rows() * row_chunks);
-  copy.pieces.resize(copy.chunks.size());
+  copy.global.resize(copy.chunks.size());
+  copy.bytes.resize(copy.chunks.size());
   Rows rows(map, origin);
-  for (u32 index = 0; index < copy.chunks.size(); shared_address += pitch, rows.advance()) {
+  const u32 width = 1U << map.swizzle;
+  for (u32 index = 0; index < copy.chunks.size(); index += row_chunks) {
     const std::optional<u64> row = rows.address();
-    for (u32 chunk = 0; chunk < row_chunks; ++chunk, ++index) {
-      const s64 at = first + chunk * kChunkBytes;
-      const s64 bytes = row && at >= 0 ? std::clamp<s64>(end - at, 0, kChunkBytes) : 0;
-      copy.chunks[index] = swizzled(shared_address + chunk * kChunkBytes, 1U << map.swizzle);
-      copy.pieces[index] = {row.value_or(0) + at, static_cast<u32>(bytes)};
+    const u64 start = row.value_or(0) + first;
+    // The bytes of this row that lie in the tensor.
+    const s32 begin = std::clamp<s64>(-first, 0, pitch);
+    const s32 stop = row ? std::clamp<s64>(end - first, 0, pitch) : 0;
+    u32 *const chunks = &copy.chunks[index], *const bytes = &copy.bytes[index];
+    u64* const global = &copy.global[index];
+#pragma omp simd simdlen(8)
+    for (u32 i = 0; i < row_chunks; ++i) {
+      const s32 at = i * kChunkBytes, left = at >= begin && at < stop ? stop - at : 0;
+      chunks[i] = swizzled(shared_address + at, width);
+      global[i] = start + at;
+      bytes[i] = left < s32{kChunkBytes} ? left : kChunkBytes;
     }
+    shared_address += pitch;
+    rows.advance();
   }
 }
 

@@ -125,10 +125,11 @@ class Copier {
     // One chunk more than any array holds is as much out of bounds as the rest.
     const u32 chunks = std::min(size, kSm90.shared_bytes_per_sm + kChunkBytes) / kChunkBytes;
     copy_.chunks.resize(chunks);
-    copy_.pieces.resize(chunks);
+    copy_.global.resize(chunks);
+    copy_.bytes.assign(chunks, kChunkBytes);
     for (u32 i = 0; i < chunks; ++i) {
       copy_.chunks[i] = shared + i * kChunkBytes;
-      copy_.pieces[i] = {far_end + i * kChunkBytes, kChunkBytes};
+      copy_.global[i] = far_end + i * kChunkBytes;
     }
     if (site_.kind == Site::Kind::kAtomic)
       reduce_elements(copy_, site_.atomic_op, site_.type, false);
