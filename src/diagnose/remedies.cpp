@@ -321,6 +321,7 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
       take(search.before_accesses(Kind::kWarpSyncBefore), diagnosis.cause);
       break;
     case Cause::kMissingBarrier:
+      if (take(search.later_arrival(), Cause::kMissingAsyncWait)) break;
       if (!take(search.before_accesses(Kind::kBarrierBefore), diagnosis.cause)) around_signals();
       break;
     case Cause::kMissingAsyncWait:

@@ -144,8 +144,8 @@ void three_warps() { launch(one_product_kernel, fixed ? kThreads : 96, 0); }
 
 // As in FlashAttention, a warpgroup may count twice at one barrier, to give itself the first turn.
 KERNEL(arrives_then_waits) {
-  PTX("bar.arrive 1, 64;");
-  PTX("bar.sync 1, 64;");
+  PTX("bar.arrive 1, 64;" ::);
+  PTX("bar.sync 1, 64;" ::);
   out[threadIdx.x] = 1;
 }
 void arrives_then_waits() { launch(arrives_then_waits_kernel, 32); }

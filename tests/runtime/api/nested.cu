@@ -38,7 +38,7 @@ __global__ void through_events(long long* number) {
     cudaStreamWaitEvent(streams[1 - digit % 2], done, 0);
   }
   cudaMemcpyAsync(number + 1, number, sizeof *number, cudaMemcpyDeviceToDevice, streams[0]);
-  cudaMemsetAsync(number + 2, 1, 2 * sizeof *number, streams[0]);
+  cudaMemsetAsync(number + 2, 0, 2 * sizeof *number, streams[0]);
 }
 
 __global__ void idle() {}
