@@ -97,7 +97,6 @@ GRIDLOCK_VECTORIZED void reset(Block& block, const Grid& grid, u32 id, u32 sm) {
   }
   block.occupied_barriers = 0;
   block.arrays_in_tlb = 0;
-  block.instrumented = false;
 }
 
 }  // namespace gridlock::machine

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "run/idle_read_search.h"
 #include "run/workers.h"
 
 namespace gridlock::run {
@@ -44,6 +45,7 @@ struct KernelProfile {
   bool waits_for_host = false;
   u64 exploring_left = kExploringBudget;
   Speculation::Sites mixed_sites{};
+  IdleReadSearch::Loads harmful_loads{};
   std::weak_ptr<const isa::Program> program{};
 };
 
@@ -78,6 +80,7 @@ struct Runner::State {
   std::optional<Restrictions> restrictions;
   std::shared_ptr<const machine::Run> prepared;
   isa::Amendments prepared_with;
+  IdleReadSearch idle_reads;
   KernelProfile profile_of_several;
   KernelProfile* profile = nullptr;
   bool host_has_run = false;  // while a kernel waited for it
@@ -152,7 +155,8 @@ Trial Runner::State::run_once(const Plan& plan, const std::shared_ptr<const mach
                          .plan = plan,
                          .request = *request,
                          .lookout = plan.may_stand && lookout ? &lookout : nullptr,
-                         .speculation = speculation};
+                         .speculation = speculation,
+                         .idle_reads = idle_reads.found()};
   Trial trial = workers.run(context, job);
   if (waited_with_guesses) trial.outcome.interruption = machine::Interruption::kMispredicted;
   return trial;
@@ -186,6 +190,7 @@ void Runner::begin(const Request& request, Lookout lookout) {
   state.restrictions.emplace(state.memory, request);
   state.host_has_run = false;
   state.prepared = nullptr;
+  state.idle_reads = {};
   if (request.launches.size() == 1) {
     const auto& program = request.launches[0].kernel->program;
     state.profile = &state.profiles[program.get()];
@@ -231,6 +236,18 @@ Trial Runner::attempt(Strategy strategy, u64 seed, u64 work_limit) {
 }
 
 Trial Runner::first_pass(u64 seed, u64 work_limit) {
+  State& state = *state_;
+  state.idle_reads = {};  // what a thread uses may depend on the schedule
+  const auto replay = [this](const Plan& plan) { return attempt(plan); };
+  for (;;) {
+    Trial trial = quickest_attempt(seed, work_limit);
+    if (state.host_has_run ||
+        !state.idle_reads.examine(trial, state.profile->harmful_loads, replay))
+      return trial;
+  }
+}
+
+Trial Runner::quickest_attempt(u64 seed, u64 work_limit) {
   KernelProfile& profile = *state_->profile;
   if (!profile.needs_other_blocks) {
     bool needed_one_thread = false;

@@ -22,7 +22,7 @@ class Runner {
   // The lookout sees the attempts that may stand.
   void begin(const Request& request, Lookout lookout = {});
   // Tries the strategies from the quickest on, until one can judge the launches. The result does
-  // not depend on the threads used.
+  // not depend on the threads used. It finds the idle reads, which later attempts leave out too.
   Trial first_pass(u64 seed, u64 work_limit = machine::kNoWorkLimit);
   Trial attempt(Strategy strategy, u64 seed, u64 work_limit = machine::kNoWorkLimit);
   Trial attempt(const Plan& plan);
@@ -41,6 +41,8 @@ class Runner {
   void abandon();
 
  private:
+  Trial quickest_attempt(u64 seed, u64 work_limit);
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -29,8 +29,11 @@ struct Workers::Worker {
   std::vector<machine::Observer*> begin_checks(const machine::RunContext& context, const Job& job) {
     const Plan& plan = job.plan;
     std::vector<machine::Observer*> observers;
+    // A run has one tracker of values, and the checks have their own.
+    if (plan.tracer != nullptr && plan.tracer->value_tracker() != nullptr) return {plan.tracer};
     if (context.checked) {
-      races.begin(context.run, plan.schedule.isolated, job.speculation, plan.shortcuts);
+      races.begin(context.run, plan.schedule.isolated, job.speculation, plan.shortcuts,
+                  job.idle_reads);
       observers.push_back(&races);
       for (const auto& check : checks) {
         if (check->begin(context.run)) observers.push_back(check.get());

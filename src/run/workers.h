@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/thread_pool.h"
+#include "check/races/idle_reads.h"
 #include "run/speculation.h"
 #include "run/strategy.h"
 #include "run/trial.h"
@@ -19,6 +20,7 @@ class Workers {
     const Request& request;
     const Lookout* lookout;
     Speculation& speculation;
+    const check::IdleReads* idle_reads;
   };
 
   Workers();

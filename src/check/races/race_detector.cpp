@@ -12,7 +12,8 @@ constexpr std::size_t kMaxDeferred = 4096;
 }  // namespace
 
 void RaceDetector::begin(const machine::Run& run, bool isolated, Predictor& predictor,
-                         bool shortcuts) {
+                         bool shortcuts, const IdleReads* idle) {
+  idle_ = idle;
   layout_ = RecordLayout(run);
   order_.begin(run, isolated, layout_.last_clock());
   rules_.begin(run, layout_);
@@ -84,6 +85,24 @@ Record RaceDetector::record_of(const Actor& actor) const {
 }
 
 void RaceDetector::on_access(const Access& access) {
+  if (idle_ != nullptr) [[unlikely]]
+    return take_used_lanes(access);
+  take(access);
+}
+
+void RaceDetector::take_used_lanes(const Access& access) {
+  Access used = access;
+  used.lanes &= ~idle_->lanes(*access.site, access.warp->block->id, access.warp->index);
+  if (used.lanes == 0) return;
+  if (used.lanes != access.lanes) {
+    used.follows &= used.lanes & used.lanes << 1;
+    used.repeats &= used.lanes & used.lanes << 1;
+    isa::fill(used.offsets, used.offsets[isa::first_lane(used.lanes)], ~used.lanes);
+  }
+  take(used);
+}
+
+void RaceDetector::take(const Access& access) {
   const Site& site = *access.site;
   if (access.owner != nullptr) {
     SharedShadow& array = blocks_[access.owner->slot]->arrays[access.allocation->id];
@@ -119,6 +138,7 @@ void RaceDetector::on_bulk_access(const machine::BulkAccess& access) {
 }
 
 bool RaceDetector::allows_tlb_entry(const Access& access, memory::Range& range) {
+  if (idle_ != nullptr) return false;
   if (access.owner == nullptr) return predictor_->skips_loads(access, range);
   return blocks_[access.owner->slot]->arrays[access.allocation->id].guessed;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "check/races/bulk_recorder.h"
+#include "check/races/idle_reads.h"
 #include "check/races/predictor.h"
 #include "check/races/register_races.h"
 
@@ -13,8 +14,9 @@ namespace gridlock::check {
 
 class RaceDetector final : public machine::Observer {
  public:
-  // Without `shortcuts`, every access is recorded at once, cell by cell.
-  void begin(const machine::Run& run, bool isolated, Predictor& predictor, bool shortcuts);
+  // Without `shortcuts`, every access is recorded at once, cell by cell. `idle` may be null.
+  void begin(const machine::Run& run, bool isolated, Predictor& predictor, bool shortcuts,
+             const IdleReads* idle);
   std::vector<Race> races() const { return rules_.races(); }
   const GlobalShadow& global_shadow() const { return global_; }
   void release_memory() { global_.clear(); }
@@ -86,6 +88,8 @@ class RaceDetector final : public machine::Observer {
     Arena arena;
   };
 
+  void take(const Access& access);
+  void take_used_lanes(const Access& access);
   Record record_of(const Actor& actor) const;
   bool defer(SharedShadow& array, const Access& access);
   void end_phase(SharedShadow& array);
@@ -99,6 +103,7 @@ class RaceDetector final : public machine::Observer {
   HappensBefore order_;
   RaceRules rules_{order_};
   Predictor* predictor_ = nullptr;
+  const IdleReads* idle_ = nullptr;
   bool shortcuts_ = true;
   std::vector<PhaseHistory> phases_;  // by their first site
   GlobalShadow global_;

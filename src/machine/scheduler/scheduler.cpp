@@ -367,6 +367,8 @@ void Scheduler::start_cluster(const Grid& grid, u32 index) {
       warp.priority = x_.random.next();
       x_.queue.runnable.add(warp);
     }
+    block.instrumented =
+        x_.listeners.values != nullptr && x_.listeners.values->follows_every_block();
     x_.notify(&Observer::on_block_start, block);
   }
 }

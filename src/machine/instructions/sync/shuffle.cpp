@@ -185,6 +185,10 @@ void decode_active_mask(Decoder& decoder) {
 
 }  // namespace
 
+Plane source_lanes(const Registers& registers, const Op& op) {
+  return routes_of(registers, op).source;
+}
+
 LaneMask lanes_without_source(const Registers& registers, const Op& op) {
   const Plane& masks = *registers.planes(op[5]);
   if ((registers.active & lanes_holding(masks, kAllLanes)) == kAllLanes) return 0;

@@ -1,0 +1,98 @@
+#include "check/races/read_follower.h"
+
+#include <algorithm>
+
+#include "check/definedness/propagation.h"
+#include "machine/instructions/sync/shuffle.h"
+
+namespace gridlock::check {
+
+using namespace machine;
+
+void ReadFollower::WarpState::use(const Origins& origins, LaneMask lanes) {
+  for (const u32 lane : lanes_of(lanes)) {
+    for (const u32 load : lanes_of(origins[lane].loads)) used[load] |= origins[lane].lanes;
+  }
+}
+
+void ReadFollower::on_block_start(const Block& block) {
+  if (blocks_.size() <= block.slot) blocks_.resize(block.slot + 1);
+  blocks_[block.slot].assign(block.warps.size(), {});
+}
+
+void ReadFollower::on_block_end(const Block& block) {
+  for (u32 warp = 0; warp < block.warps.size(); ++warp) {
+    const WarpState& state = blocks_[block.slot][warp];
+    for (u32 load = 0; load < loads_.size(); ++load) {
+      if (const LaneMask lanes = state.read[load] & ~state.used[load])
+        idle_.push_back({load, block.id, warp, lanes});
+    }
+  }
+}
+
+void ReadFollower::add_idle_reads(IdleReads& idle) const {
+  for (const auto& [load, block, warp, lanes] : idle_) idle.add(*loads_[load], block, warp, lanes);
+}
+
+ReadFollower::Origins ReadFollower::origins_of(const Execution& x, const Op& op, u32 begin,
+                                               u32 end) {
+  const std::vector<Origins>& planes = state_of(x).planes;
+  Origins all{};
+  for_each_plane(x, op, begin, end, [&](u32 plane) {
+    if (plane >= planes.size()) return;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) all[lane] |= planes[plane][lane];
+  });
+  return all;
+}
+
+void ReadFollower::before_guard(Execution& x, const Op& op) {
+  WarpState& state = state_of(x);
+  if (bank_of(op.guard) == Bank::kFrame && plane_in_warp(x, op.guard) < state.planes.size())
+    state.use(state.planes[plane_in_warp(x, op.guard)], x.active);
+}
+
+ReadFollower::Origins ReadFollower::origins_of_result(const Execution& x, const Op& op) {
+  WarpState& state = state_of(x);
+  const u32 first = op.destinations, end = first + op.sources;
+  Origins result{};
+  if (op.opcode == Opcode::kShfl && op.control == Control::kWarpSync) {
+    state.use(origins_of(x, op, first + 1, end), x.active);
+    const Origins values = origins_of(x, op, first, first + 1);
+    const Plane sources = source_lanes(x, op);
+    for (const u32 lane : lanes_of(x.active)) result[lane] = values[sources[lane]];
+    return result;
+  }
+  const Origins sources = origins_of(x, op, first, end);
+  if (op.flow != Flow::kOwn && op.control <= Control::kGuarded) return sources;
+  if (op.flow != Flow::kOwn && op.control >= Control::kWarpSync) {
+    Origin any;
+    for (const u32 lane : lanes_of(x.active)) any |= sources[lane];
+    result.fill(any);
+    return result;
+  }
+  state.use(sources, x.active);
+  const auto load = static_cast<u32>(std::ranges::find(loads_, &x.sites[op.site]) - loads_.begin());
+  if (op.flow != Flow::kOwn || load == loads_.size()) return result;
+  state.read[load] |= x.active;
+  for (const u32 lane : lanes_of(x.active)) result[lane] = {1U << load, lane_bit(lane)};
+  return result;
+}
+
+void ReadFollower::before_operation(Execution& x, const Op& op) {
+  const Origins result = origins_of_result(x, op);
+  const bool is_followed = std::ranges::any_of(result, &Origin::loads);
+  std::vector<Origins>& planes = state_of(x).planes;
+  for_each_plane(x, op, 0, op.destinations, [&](u32 plane) {
+    if (plane >= planes.size() && !is_followed) return;
+    if (plane >= planes.size()) planes.resize(plane + 1);
+    for (const u32 lane : lanes_of(x.active)) planes[plane][lane] = result[lane];
+  });
+}
+
+// Its sources may have been overwritten by now.
+void ReadFollower::after_joint_operation(Execution& x, const Op& /*op*/) {
+  WarpState& state = state_of(x);
+  state.used = state.read;
+}
+
+}  // namespace gridlock::check

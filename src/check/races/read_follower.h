@@ -1,0 +1,67 @@
+// Follows the values of some loads through registers, to learn which lanes' reads are idle. A value
+// is used once it reaches a store, an address, a guard, a call or a barrier. In doubt it is used.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "check/races/idle_reads.h"
+#include "machine/execution.h"
+
+namespace gridlock::check {
+
+class ReadFollower final : public machine::Observer, public machine::ValueTracker {
+ public:
+  static constexpr std::size_t kMostLoads = 32;
+
+  explicit ReadFollower(std::vector<const isa::Site*> loads) : loads_(std::move(loads)) {}
+  // Of the blocks that have ended.
+  void add_idle_reads(IdleReads& idle) const;
+
+  bool watches_loads() const override { return false; }
+  bool watches_writes() const override { return false; }
+  ValueTracker* value_tracker() override { return this; }
+  bool follows_every_block() const override { return true; }
+  void on_block_start(const machine::Block& block) override;
+  void on_block_end(const machine::Block& block) override;
+
+  void before_guard(machine::Execution& x, const isa::Op& op) override;
+  void before_operation(machine::Execution& x, const isa::Op& op) override;
+  void after_joint_operation(machine::Execution& x, const isa::Op& op) override;
+
+ private:
+  // A value may come from any of these loads, in any of these lanes.
+  struct Origin {
+    u32 loads = 0;
+    isa::LaneMask lanes = 0;
+
+    void operator|=(Origin other) {
+      loads |= other.loads;
+      lanes |= other.lanes;
+    }
+  };
+  using Origins = std::array<Origin, isa::kWarpSize>;
+  struct WarpState {
+    std::vector<Origins> planes;
+    std::array<isa::LaneMask, kMostLoads> read{};
+    std::array<isa::LaneMask, kMostLoads> used{};
+
+    void use(const Origins& origins, isa::LaneMask lanes);
+  };
+  struct Idle {
+    u32 load;
+    u32 block;
+    u32 warp;
+    isa::LaneMask lanes;
+  };
+
+  WarpState& state_of(const machine::Execution& x) { return blocks_[x.block->slot][x.warp->index]; }
+  Origins origins_of(const machine::Execution& x, const isa::Op& op, u32 begin, u32 end);
+  Origins origins_of_result(const machine::Execution& x, const isa::Op& op);
+
+  std::vector<const isa::Site*> loads_;
+  std::vector<std::vector<WarpState>> blocks_;  // by slot
+  std::vector<Idle> idle_;
+};
+
+}  // namespace gridlock::check
