@@ -37,6 +37,7 @@ if(GRIDLOCK_BUILD_CHECKER)
   # The command is of no use without the libraries that it puts under a program.
   gridlock_shared_libraries(src/api GRIDLOCK_API_LIBRARIES)
   add_dependencies(gridlock gridlock_redirect ${GRIDLOCK_API_LIBRARIES})
+  add_subdirectory(python)
 
   if(GRIDLOCK_BUILD_TESTS)
     find_package(GTest REQUIRED)

@@ -86,5 +86,6 @@ if(GRIDLOCK_CUBLAS_INCLUDE)
 endif()
 add_subdirectory(jit)
 add_subdirectory(opencl)
+add_subdirectory(operators)
 
 add_subdirectory(refused)

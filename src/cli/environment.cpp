@@ -7,6 +7,7 @@
 
 #include "cli/layout.h"
 #include "report/settings.h"
+#include "toolchain/cache.h"
 
 namespace gridlock::cli {
 namespace {
@@ -24,6 +25,13 @@ std::string loader_tunables() {
   return users != nullptr ? fmt::format("{}:{}", ours, users) : ours;  // the last one wins
 }
 
+// Its sitecustomize prepares the GPU packages.
+std::string python_path() {
+  const std::string ours = library_folder() / "python";
+  const char* users = std::getenv("PYTHONPATH");
+  return users != nullptr && *users != '\0' ? fmt::format("{}:{}", ours, users) : ours;
+}
+
 }  // namespace
 
 toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
@@ -37,6 +45,8 @@ toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
                              {{report::kRunVariable, folder},
                               {"LD_AUDIT", redirect_library()},
                               {"GLIBC_TUNABLES", loader_tunables()},
+                              {"PYTHONPATH", python_path()},
+                              {"GRIDLOCK_PYTHON_CACHE", toolchain::users_cache_folder() / "python"},
                               // There are two OpenCL loaders, and each reads one of these.
                               {"OCL_ICD_VENDORS", opencl_library()},
                               {"OCL_ICD_FILENAMES", opencl_library()},

@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "host/python_stack.h"
 #include "report/frames.h"
 
 namespace gridlock::host {
@@ -179,11 +180,15 @@ Location Stack::resolve() const {
 memory::HostLine capture_line() {
   struct Line {
     Stack stack = Stack::capture();
+    std::string python = python_traceback();
     std::once_flag resolved;
     Location location;
   };
   return [line = std::make_shared<Line>()] {
-    std::call_once(line->resolved, [&] { line->location = line->stack.resolve(); });
+    std::call_once(line->resolved, [&] {
+      const std::optional<Location> in_python = user_line_in(line->python);
+      line->location = in_python ? *in_python : line->stack.resolve();
+    });
     return line->location;
   };
 }

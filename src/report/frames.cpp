@@ -104,6 +104,12 @@ std::string without_template_arguments(std::string_view name) {
   return result;
 }
 
+// Numba's hold a hundred characters of its options.
+void erase_abi_tags(std::string& name) {
+  for (size_t at = 0; (at = name.find("[abi:", at)) != name.npos;)
+    name.erase(at, std::min(name.find(']', at), name.size() - 1) + 1 - at);
+}
+
 // The C++ library gives up on a long name, such as that of a CUTLASS kernel. This reads it as far
 // as its first template argument.
 std::string outline_of(const std::string& mangled) {
@@ -158,6 +164,7 @@ std::string short_name(std::string_view mangled) {
   std::string name = demangled(mangled);
   if (mangled.ends_with(name)) return name;
   erase_unnamed_namespaces(name);
+  erase_abi_tags(name);
   const std::string_view bare = bare_name(name);
   return bare.size() > kLongestName ? without_template_arguments(bare) : std::string(bare);
 }

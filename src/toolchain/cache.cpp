@@ -215,6 +215,8 @@ void evict(const fs::path& root, std::uint64_t limit) {
 
 }  // namespace
 
+fs::path users_cache_folder() { return users_folder(); }
+
 Cache::Cache() : Cache(users_folder(), users_limit()) {}
 
 Cache::Cache(fs::path folder, std::uint64_t limit_bytes)

@@ -49,4 +49,7 @@ std::vector<std::filesystem::path> parse_dependencies(std::string_view rules);
 // 32 hexadecimal digits.
 std::string content_hash(std::string_view bytes);
 
+// Each folder in it counts as an entry, which a shared lock keeps from being removed.
+std::filesystem::path users_cache_folder();
+
 }  // namespace gridlock::toolchain

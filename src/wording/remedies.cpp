@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wording/narrator.h"
+#include "wording/python_terms.h"
 
 namespace gridlock::wording {
 namespace {
@@ -85,7 +86,9 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
     const bool after = isa::Amendments::Change::goes_after(remedy.kind);
     std::optional<Edit> edit;
     if (!fix.text.empty()) fix.text += ", and ";
-    if (remedy.kind == Kind::kHoldArrival) {
+    if (const auto in_python = remedy_in_python(narrator, remedy, line)) {
+      fix.text += *in_python;
+    } else if (remedy.kind == Kind::kHoldArrival) {
       fix.text += fmt::format("take the arrival from {}, where it comes too early", line);
     } else if (remedy.kind == Kind::kArriveAfter) {
       fix.text += fmt::format("arrive after {}", line);

@@ -31,6 +31,7 @@ TEST(Frames, NamesLoseReturnTypesParametersAndScopes) {
       {"_Znot_mangled", "_Znot_mangled"}};
   for (const auto& [mangled, name] : names) EXPECT_EQ(short_name(mangled), name);
   EXPECT_EQ(short_name("_Z1kI120" + std::string(120, 'x') + "Evv"), "k<...>");
+  EXPECT_EQ(short_name("_ZN3app1kB2v1B3abcEi"), "app::k");
   // Too long for the C++ library.
   EXPECT_EQ(short_name("_ZN3lib1kI" + std::string(5000, 'i') + "EEvv"), "lib::k<...>");
 }

@@ -40,6 +40,8 @@ Variable variables[] = {
     {"GLIBC_TUNABLES=", Variable::IfSet::kKeep},
     {"OCL_ICD_VENDORS=", Variable::IfSet::kReplace},
     {"OCL_ICD_FILENAMES=", Variable::IfSet::kReplace},
+    {"PYTHONPATH=", Variable::IfSet::kKeep},
+    {"GRIDLOCK_PYTHON_CACHE=", Variable::IfSet::kKeep},
     {"PYOPENCL_NO_CACHE=", Variable::IfSet::kKeep},
 #ifdef GRIDLOCK_SANITIZER_RUNTIME
     {"LD_PRELOAD=", Variable::IfSet::kKeep},

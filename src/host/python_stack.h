@@ -1,0 +1,17 @@
+// The line of Python that a thread is running, for a program whose C frames are an interpreter's.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/location.h"
+
+namespace gridlock::host {
+
+// As Python prints it, innermost first. Empty if this thread runs no Python.
+std::string python_traceback();
+// The innermost line outside Python's own and installed packages, or else the innermost of all.
+std::optional<Location> user_line_in(std::string_view traceback);
+
+}  // namespace gridlock::host
