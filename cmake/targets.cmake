@@ -38,9 +38,12 @@ endfunction()
 # its tests is an entry of CTest, named NAME.Suite.Test and labelled with the tier.
 # docs/development.md says what belongs in each tier.
 function(gridlock_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIER" "SOURCES;USES")
-  if(NOT arg_TIER MATCHES "^(unit|model|e2e|libraries)$")
-    message(FATAL_ERROR "the suite ${name} needs a TIER: unit, model, e2e or libraries")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIER;FIXTURE" "SOURCES;USES")
+  if(NOT arg_TIER MATCHES "^(unit|model|e2e|libraries|python)$")
+    message(FATAL_ERROR "the suite ${name} needs a TIER: unit, model, e2e, libraries or python")
+  endif()
+  if(arg_FIXTURE)
+    set(fixture FIXTURES_REQUIRED ${arg_FIXTURE})
   endif()
   add_executable(${name}_test ${arg_SOURCES})
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -52,7 +55,7 @@ function(gridlock_test name)
   endif()
   add_dependencies(${arg_TIER}_tests ${name}_test)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${arg_TIER})
+    NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${arg_TIER} ${fixture})
 endfunction()
 
 # gridlock_embed(TARGET NAME FILE) lets TARGET #include "NAME.inc": the file, as a string literal.

@@ -27,6 +27,8 @@ WITHOUT_KERNELS = {
 }
 # On a GPU too, the host waits for these, since it needs their result or its size.
 WAITING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+# The CPU would round each partial sum of halves, where a GPU keeps floats.
+SUMMING_IN_FLOATS = {"aten::native_layer_norm_backward"}
 LIBRARY = torch.library.Library("aten", "IMPL")
 
 
@@ -88,7 +90,12 @@ class Call:
             raise RuntimeError(f"Expected all tensors to be on the same device, in {self.name}")
         self.state([(tensor, id(tensor) in self.written) for tensor in self.tensors])
         self.views = {id(tensor): view_from_cpu(tensor) for tensor in self.tensors}
-        result = self.lift(self.compute())
+        dtype = self.tensors[0].dtype if self.name in SUMMING_IN_FLOATS else None
+        if dtype in (torch.float16, torch.bfloat16):
+            self.views = {key: view.float() for key, view in self.views.items()}
+            result = self.lift(tuple(x if x is None else x.to(dtype) for x in self.compute()))
+        else:
+            result = self.lift(self.compute())
         if self.waits():
             self.stream.synchronize()
         return result

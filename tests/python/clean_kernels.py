@@ -9,6 +9,7 @@ import triton
 import triton.language as tl
 from numba import cuda
 from torch.testing import assert_close
+from triton.language.extra import libdevice
 
 
 def resized_out(x):
@@ -67,6 +68,13 @@ def test_training_gives_what_the_cpu_does():
     assert_close(train("cuda"), train("cpu"))
 
 
+def test_a_gradient_of_halves_is_summed_in_floats():
+    bias = torch.zeros(8, dtype=torch.bfloat16, device="cuda", requires_grad=True)
+    x = torch.randn(4096, 8, dtype=torch.bfloat16, device="cuda")
+    F.layer_norm(x, [8], torch.ones_like(bias), bias).backward(torch.ones_like(x))
+    assert bias.grad.tolist() == [4096] * 8
+
+
 def test_generators_repeat_and_leave_the_cpus_alone():
     def draw(seed):
         torch.manual_seed(seed)
@@ -93,15 +101,15 @@ def test_streams_may_write_alternate_columns():
 def normalize(values, WIDTH: tl.constexpr):
     at = values + tl.program_id(0) * WIDTH + tl.arange(0, WIDTH)
     row = tl.load(at)
-    tl.store(at, row / tl.sum(row))
+    tl.store(at, libdevice.tanh(row / tl.log(tl.sum(row))))  # both have branches
 
 
 @pytest.mark.parametrize("width", [1, 8, 32, 64, 1024])
 def test_a_small_tile_is_changed_in_place(width):
-    x = torch.rand(3, width) + 1
+    x = torch.rand(3, width) + 2
     on_device = x.cuda()
     normalize[(3,)](on_device, width)
-    assert_close(on_device.cpu(), x / x.sum(1, keepdim=True))
+    assert_close(on_device.cpu(), (x / x.sum(1, keepdim=True).log()).tanh())
 
 
 @triton.autotune([triton.Config({"TILE": tile}) for tile in (32, 64)], key=[])
@@ -123,6 +131,13 @@ def test_autotuning_runs_each_configuration_once():
     product[lambda options: (128 // options["TILE"],)](a, b, c, runs, 128)
     assert torch.equal(c, a.float() @ b.float())
     assert runs.item() == 3  # and then the chosen one
+
+
+def test_tritons_binding_finds_cublaslt():
+    a, b, c = torch.randint(-3, 4, (3, 32, 32), device="cuda").half()
+    workspace = torch.empty(1 << 20, dtype=torch.uint8, device="cuda")
+    triton._C.libtriton.nvidia.cublas.CublasLt(workspace).matmul(a, b, c)
+    assert torch.equal(c, a @ b.t())
 
 
 def test_compiled_code_gives_what_eager_code_does():

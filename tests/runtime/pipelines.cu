@@ -156,6 +156,19 @@ void arrives_then_waits() { launch(arrives_then_waits_kernel, 32); }
           at(tile)), "l"(from), "n"(sizeof tile), "r"(at(&full)))
 #define ARRIVE(barrier) PTX("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(at(&barrier)))
 
+KERNEL(only_one_try, const unsigned* input) {
+  TILE();
+  __shared__ Barrier full;
+  init(full, 1);
+  LOAD(tile, input, full);  // <- only_one_try
+  unsigned has_come;
+  PTX("{.reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0; selp.u32 %0, 1, 0, p;}"
+      : "=r"(has_come) : "r"(at(&full)));
+  if (has_come == 0 && fixed) wait(full, 0);
+  out[0] = tile[0];  // <- only_one_try
+}
+void only_one_try() { launch(only_one_try_kernel, 1, on_device(std::vector<unsigned>(kTileWords))); }
+
 enum class Use { kNoWait, kEarlyArrival, kOneThread };
 
 // Thread 128 loads the tile again and again, and the others use it.
@@ -258,5 +271,5 @@ int main(int count, char** arguments) {
                 SCENARIO(no_wait_for_load), SCENARIO(early_arrival),
                 SCENARIO(one_thread_hands_back), SCENARIO(source_reused), SCENARIO(unsynced_matrix),
                 SCENARIO(tensor_too_large), SCENARIO(misaligned_box), SCENARIO(map_on_stack),
-                SCENARIO(unacquired_map), SCENARIO(arrives_then_waits)});
+                SCENARIO(unacquired_map), SCENARIO(arrives_then_waits), SCENARIO(only_one_try)});
 }

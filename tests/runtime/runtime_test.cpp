@@ -347,6 +347,7 @@ INSTANTIATE_TEST_SUITE_P(
          {"no_proxy_fence", kAsyncRace, "add asm volatile(\"fence.proxy.async"},
          {"fence_for_aliases", kAsyncRace, "only if a proxy fence"},
          {"no_wait_for_load", kAsyncRace, "wait on the copy's mbarrier"},
+         {"only_one_try", kAsyncRace, "wait on the copy's mbarrier"},
          {"early_arrival", kAsyncRace, "comes too early"},
          {"source_reused", kAsyncRace, "cp.async.bulk.wait_group 0"},
          {"unacquired_map", kAsyncRace, "fence.proxy.tensormap"},

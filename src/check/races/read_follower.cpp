@@ -9,6 +9,27 @@ namespace gridlock::check {
 
 using namespace machine;
 
+namespace {
+
+bool only_computes(const Op& op) {
+  return op.flow != Flow::kOwn && op.control <= Control::kGuarded;
+}
+
+// What the operation's guard decides on, up to where all paths meet; empty unless that only
+// computes.
+std::span<const Op> selected_arithmetic(const Program& program, const Op& guarded) {
+  constexpr std::ptrdiff_t kLongest = 512;
+  const Op* end = &guarded + 1;
+  for (const Op* op = &guarded; op < end; ++op) {
+    const Op* const target = op->control == Control::kBranch ? &program.ops[target_of(*op)] : op;
+    if ((target <= op && !only_computes(*op)) || target - &guarded > kLongest) return {};
+    end = std::max(end, target);
+  }
+  return {&guarded, end};
+}
+
+}  // namespace
+
 void ReadFollower::WarpState::use(const Origins& origins, LaneMask lanes) {
   for (const u32 lane : lanes_of(lanes)) {
     for (const u32 load : lanes_of(origins[lane].loads)) used[load] |= origins[lane].lanes;
@@ -47,8 +68,23 @@ ReadFollower::Origins ReadFollower::origins_of(const Execution& x, const Op& op,
 
 void ReadFollower::before_guard(Execution& x, const Op& op) {
   WarpState& state = state_of(x);
-  if (bank_of(op.guard) == Bank::kFrame && plane_in_warp(x, op.guard) < state.planes.size())
-    state.use(state.planes[plane_in_warp(x, op.guard)], x.active);
+  if (bank_of(op.guard) != Bank::kFrame || plane_in_warp(x, op.guard) >= state.planes.size())
+    return;
+  const Origins guard = state.planes[plane_in_warp(x, op.guard)];
+  if (std::ranges::none_of(guard, &Origin::loads)) return;
+  const std::span<const Op> selected = selected_arithmetic(*x.program, op);
+  if (selected.empty()) return state.use(guard, x.active);
+  const auto add_guard = [&](Origins& origins) {
+    for (const u32 lane : lanes_of(x.active)) origins[lane] |= guard[lane];
+  };
+  // A result depends on the guard whether it is computed or skipped.
+  for (const Op& other : selected) {
+    add_guard(state.selected_by[&other]);
+    for_each_plane(x, other, 0, other.destinations, [&](u32 plane) {
+      if (plane >= state.planes.size()) state.planes.resize(plane + 1);
+      add_guard(state.planes[plane]);
+    });
+  }
 }
 
 ReadFollower::Origins ReadFollower::origins_of_result(const Execution& x, const Op& op) {
@@ -62,8 +98,11 @@ ReadFollower::Origins ReadFollower::origins_of_result(const Execution& x, const 
     for (const u32 lane : lanes_of(x.active)) result[lane] = values[sources[lane]];
     return result;
   }
-  const Origins sources = origins_of(x, op, first, end);
-  if (op.flow != Flow::kOwn && op.control <= Control::kGuarded) return sources;
+  Origins sources = origins_of(x, op, first, end);
+  if (const auto guard = state.selected_by.find(&op); guard != state.selected_by.end()) {
+    for (const u32 lane : lanes_of(x.active)) sources[lane] |= guard->second[lane];
+  }
+  if (only_computes(op)) return sources;
   if (op.flow != Flow::kOwn && op.control >= Control::kWarpSync) {
     Origin any;
     for (const u32 lane : lanes_of(x.active)) any |= sources[lane];

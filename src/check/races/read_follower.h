@@ -1,8 +1,10 @@
 // Follows the values of some loads through registers, to learn which lanes' reads are idle. A value
-// is used once it reaches a store, an address, a guard, a call or a barrier. In doubt it is used.
+// is used once it reaches a store, an address, a branch, a call or a barrier. A branch around
+// nothing but arithmetic, as in logf, only selects. In doubt a value is used.
 #pragma once
 
 #include <array>
+#include <map>
 #include <vector>
 
 #include "check/races/idle_reads.h"
@@ -43,6 +45,7 @@ class ReadFollower final : public machine::Observer, public machine::ValueTracke
   using Origins = std::array<Origin, isa::kWarpSize>;
   struct WarpState {
     std::vector<Origins> planes;
+    std::map<const isa::Op*, Origins> selected_by;  // for arithmetic under a guard or a branch
     std::array<isa::LaneMask, kMostLoads> read{};
     std::array<isa::LaneMask, kMostLoads> used{};
 

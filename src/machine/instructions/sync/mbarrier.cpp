@@ -13,12 +13,36 @@ using ptx::Type;
 struct State {
   u64 pending : 20;
   u64 expected : 20;
-  s64 bytes : 23;
+  s64 bytes : 22;
   u64 parity : 1;
+  u64 may_be_in_flight : 1;  // a copy ended the last phase, and nobody has asked yet
 };
 
 State state_at(const Access& access, u32 lane) {
   return std::bit_cast<State>(port::read_barrier_word(access, lane));
+}
+
+u64 update(Execution& x, const Access& access, u32 lane, u32 arrivals, s32 bytes, bool by_copy) {
+  const State before = state_at(access, lane);
+  State state = before;
+  state.pending -= arrivals;
+  state.bytes += bytes;
+  if (state.pending == 0 && state.bytes == 0) {
+    state = {state.expected, state.expected, 0, before.parity == 0 ? 1U : 0U, by_copy ? 1U : 0U};
+    port::end_phase(x, mbarrier_at(access, lane), false);
+  }
+  port::write_barrier_word(x, access, lane, std::bit_cast<u64>(state));
+  return std::bit_cast<u64>(before);
+}
+
+// Copies end at once here, but on a GPU the first to ask may be too early. Code that asks only once
+// must be ready for that.
+bool comes_too_early(Execution& x, const Access& access, u32 lane) {
+  State state = state_at(access, lane);
+  if (state.may_be_in_flight == 0) return false;
+  state.may_be_in_flight = 0;
+  port::write_barrier_word(x, access, lane, std::bit_cast<u64>(state));
+  return !access.site->facts->polled;
 }
 
 void initial_state(Registers& registers, const Op& op) {
@@ -26,7 +50,7 @@ void initial_state(Registers& registers, const Op& op) {
   Result<u64> result;
   for (u32 lane = 0; lane < kWarpSize; ++lane) {
     const u32 count = counts[lane] & 0xFFFFF;
-    result.set(lane, std::bit_cast<u64>(State{count, count, 0, 0}));
+    result.set(lane, std::bit_cast<u64>(State{count, count, 0, 0, 0}));
   }
   registers.write(op[0], result);
 }
@@ -56,7 +80,7 @@ void arrive(Registers& registers, const Op& op) {
         State state = state_at(access, lane);
         state.expected -= drops ? arrivals[lane] : 0;
         port::write_barrier_word(x, access, lane, std::bit_cast<u64>(state));
-        tokens.set(lane, update_mbarrier(x, access, lane, arrivals[lane], bytes[lane]));
+        tokens.set(lane, update(x, access, lane, arrivals[lane], bytes[lane], false));
       }
     }
   });
@@ -69,6 +93,7 @@ void test_wait(Registers& registers, const Op& op) {
   Result<bool> ended{};
   port::for_each_barrier_word(x, op, [&](const Access& access) {
     for (const u32 first : lanes_of(access.lanes & ~access.repeats)) {
+      if (comes_too_early(x, access, first)) continue;
       LaneMask passing = 0;
       for (const u32 lane : lanes_of(access.same_bytes(first))) {
         const u32 awaited = kByParity ? x.read<u32>(op[2])[lane] & 1
@@ -156,16 +181,7 @@ BarrierId mbarrier_at(const Access& access, u32 lane) {
 }
 
 u64 update_mbarrier(Execution& x, const Access& access, u32 lane, u32 arrivals, s32 bytes) {
-  const State before = state_at(access, lane);
-  State state = before;
-  state.pending -= arrivals;
-  state.bytes += bytes;
-  if (state.pending == 0 && state.bytes == 0) {
-    state = {state.expected, state.expected, 0, before.parity == 0 ? 1U : 0U};
-    port::end_phase(x, mbarrier_at(access, lane), false);
-  }
-  port::write_barrier_word(x, access, lane, std::bit_cast<u64>(state));
-  return std::bit_cast<u64>(before);
+  return update(x, access, lane, arrivals, bytes, bytes < 0);
 }
 
 Forms mbarrier_forms() {
