@@ -43,6 +43,21 @@ bool is_movable_arrival(const Site& site) {
 }
 bool is_poll(const Site& site) { return site.strong() && site.facts->polled; }
 
+using Instructions = std::vector<const ptx::Instruction*>;
+
+// The last use before each of the ends, and the last of all.
+Instructions last_uses(const Instructions& uses, const Instructions& ends) {
+  Instructions last;
+  for (std::size_t i = 0; i + 1 < uses.size(); ++i) {
+    const auto is_between = [&](const ptx::Instruction* at) {
+      return std::less()(uses[i], at) && std::less()(at, uses[i + 1]);
+    };
+    if (std::ranges::any_of(ends, is_between)) last.push_back(uses[i]);
+  }
+  last.push_back(uses.back());
+  return last;
+}
+
 class Search {
  public:
   Search(const Symptom& symptom, Experiments& experiments)
@@ -190,18 +205,18 @@ class Search {
     if (use.async != isa::Async::kNone || other.async == isa::Async::kNone) return {};
     Remedies after = at_sites(Kind::kArriveAfter, like(use));
     if (after.size() != 1) return {};
-    const std::vector<const ptx::Instruction*> uses = after[0].instructions;
+    const Instructions uses = after[0].instructions;
+    Instructions branches;
+    for (const ptx::Instruction& instruction : use.body->instructions) {
+      if (instruction.opcode == "bra") branches.push_back(&instruction);
+    }
     for (const Remedy& arrival : at_sites(Kind::kHoldArrival, is_movable_arrival)) {
-      // In an unrolled loop, each arrival goes after the last use before the next one.
-      std::vector<const ptx::Instruction*>& last = after[0].instructions = {};
-      for (std::size_t i = 0; i < uses.size(); ++i) {
-        const auto is_between = [&](const ptx::Instruction* at) {
-          return std::less()(uses[i], at) && std::less()(at, uses[i + 1]);
-        };
-        if (i + 1 == uses.size() || std::ranges::any_of(arrival.instructions, is_between))
-          last.push_back(uses[i]);
+      // In an unrolled loop, each arrival goes after the last use before the next one. But the
+      // next use in the code may also be on another path.
+      for (const Instructions& ends : {arrival.instructions, branches}) {
+        after[0].instructions = last_uses(uses, ends);
+        if (works({arrival, after[0]})) return {arrival, after[0]};
       }
-      if (works({arrival, after[0]})) return {arrival, after[0]};
     }
     return {};
   }
