@@ -129,19 +129,17 @@ void record_source(std::string_view name, std::string_view text) {
 void note(const std::string& text) { process().recorder.note(text); }
 
 void stop(const Unsupported& reason) {
-  const Location line =
-      reason.location().file.empty() ? host::Stack::capture().resolve() : reason.location();
+  const Location line = reason.location().file.empty() ? host::capture_line()() : reason.location();
   // The launches before this call may still have something to say.
   if (!was_forked) process().platform.finish();
   process().recorder.unsupported(reason.what(), line);
 }
 
 void call_failed(std::string_view call, std::string_view error, std::string reason, Harm harm) {
-  const auto stack = host::Stack::capture();
-  const bool is_dropped = host::result_is_dropped(stack.callers());
+  const bool is_dropped = host::result_is_dropped(host::Stack::capture().callers());
   if (!is_dropped && harm.memory == Harm::Memory::kNone && harm.undone.empty()) return;
   process().failed_calls.add({std::string(call), std::string(error), std::move(reason),
-                              [stack] { return stack.resolve(); }, std::move(harm)},
+                              host::capture_line(), std::move(harm)},
                              is_dropped);
 }
 
