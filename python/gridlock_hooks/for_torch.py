@@ -15,6 +15,10 @@ def before_import() -> None:
     # Extensions are built as under `gridlock build`.
     os.environ["GRIDLOCK_BUILD"] = str(COMMAND)
     os.environ["CCACHE_DISABLE"] = "1"
+    # Its pool of compilers is so slow to end that pytest-xdist may kill the process first.
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+    # It then tunes with Triton's do_bench, which runs each configuration once.
+    os.environ["TORCHINDUCTOR_USE_EXPERIMENTAL_BENCHMARKER"] = "0"
     # That launcher reads machine code.
     os.environ["TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER"] = "0"
 
