@@ -177,7 +177,7 @@ class Search {
     const Kind kind = pending.async == isa::Async::kGroup     ? Kind::kAsyncWaitBefore
                       : pending.async == isa::Async::kProduct ? Kind::kProductWaitBefore
                                                               : Kind::kBulkWaitBefore;
-    const Remedies before_other = at_sites(kind, like(other));
+    Remedies before_other = at_sites(kind, like(other));
     if (works(before_other)) return before_other;
     // A wgmma is waited for by whole warps, so outside the condition that picks one lane.
     for (unsigned level = 0; level < 2; ++level) {

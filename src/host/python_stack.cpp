@@ -53,8 +53,8 @@ std::optional<Location> user_line_in(std::string_view traceback) {
   std::optional<Location> innermost;
   for (std::cregex_iterator frame(traceback.begin(), traceback.end(), kFrame), end; frame != end;
        ++frame) {
-    const Location line{.file = unescaped(frame->str(1)),
-                        .line = static_cast<std::uint32_t>(std::stoul(frame->str(2)))};
+    Location line{.file = unescaped(frame->str(1)),
+                  .line = static_cast<std::uint32_t>(std::stoul(frame->str(2)))};
     if (line.file.find("/gridlock_hooks/") != std::string::npos) continue;
     if (!is_installed(line.file)) return line;
     if (!innermost) innermost = line;

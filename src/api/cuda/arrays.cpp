@@ -108,7 +108,7 @@ TexelFormat texel_format(CUarray_format format, unsigned channels) {
   TexelFormat texel = channel_of(format);
   require(channels == 1 || channels == 2 || channels == 4, "a texel has 1, 2 or 4 channels");
   texel.channels = channels;
-  for (u8 channel = 0; channel < texel.swizzle.size(); ++channel)
+  for (std::size_t channel = 0; channel < texel.swizzle.size(); ++channel)
     texel.swizzle[channel] = channel < channels ? channel : TexelFormat::kZero;
   return texel;
 }
