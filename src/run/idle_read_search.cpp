@@ -39,13 +39,12 @@ bool IdleReadSearch::examine(const Trial& trial, Loads& harmful,
     return false;
   }
   for (const isa::Site* const load : loads) examined_.insert(load->instruction);
-  check::ReadFollower follower(loads);
+  check::ReadFollower follower(loads, idle_);
   constexpr u64 kLeastWork = 1 << 16;
   replay({.schedule = trial.schedule,
           .may_stand = false,
           .tracer = &follower,
           .work_limit = 4 * trial.outcome.work + kLeastWork});
-  follower.add_idle_reads(idle_);
   return true;
 }
 

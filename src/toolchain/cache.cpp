@@ -52,17 +52,6 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-fs::path users_folder() {
-  if (const fs::path chosen = variable("GRIDLOCK_CACHE"); !chosen.empty()) return absolute(chosen);
-  fs::path base = variable("XDG_CACHE_HOME");
-  std::error_code error;
-  if (const fs::path home = variable("HOME"); base.empty() && is_directory(home, error)) {
-    base = home / ".cache";
-  }
-  if (base.is_absolute() && make_writable_folder(base / "gridlock")) return base / "gridlock";
-  return private_temporary_folder();
-}
-
 std::uint64_t users_limit() {
   const std::string text = variable("GRIDLOCK_CACHE_MB");
   if (text.empty()) return kDefaultLimitMb << 20;
@@ -215,9 +204,18 @@ void evict(const fs::path& root, std::uint64_t limit) {
 
 }  // namespace
 
-fs::path users_cache_folder() { return users_folder(); }
+fs::path users_cache_folder() {
+  if (const fs::path chosen = variable("GRIDLOCK_CACHE"); !chosen.empty()) return absolute(chosen);
+  fs::path base = variable("XDG_CACHE_HOME");
+  std::error_code error;
+  if (const fs::path home = variable("HOME"); base.empty() && is_directory(home, error)) {
+    base = home / ".cache";
+  }
+  if (base.is_absolute() && make_writable_folder(base / "gridlock")) return base / "gridlock";
+  return private_temporary_folder();
+}
 
-Cache::Cache() : Cache(users_folder(), users_limit()) {}
+Cache::Cache() : Cache(users_cache_folder(), users_limit()) {}
 
 Cache::Cache(fs::path folder, std::uint64_t limit_bytes)
     : folder_(std::move(folder)), limit_bytes_(limit_bytes) {}

@@ -46,13 +46,9 @@ void ReadFollower::on_block_end(const Block& block) {
     const WarpState& state = blocks_[block.slot][warp];
     for (u32 load = 0; load < loads_.size(); ++load) {
       if (const LaneMask lanes = state.read[load] & ~state.used[load])
-        idle_.push_back({load, block.id, warp, lanes});
+        idle_.add(*loads_[load], block.id, warp, lanes);
     }
   }
-}
-
-void ReadFollower::add_idle_reads(IdleReads& idle) const {
-  for (const auto& [load, block, warp, lanes] : idle_) idle.add(*loads_[load], block, warp, lanes);
 }
 
 ReadFollower::Origins ReadFollower::origins_of(const Execution& x, const Op& op, u32 begin,

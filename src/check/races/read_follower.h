@@ -16,9 +16,9 @@ class ReadFollower final : public machine::Observer, public machine::ValueTracke
  public:
   static constexpr std::size_t kMostLoads = 32;
 
-  explicit ReadFollower(std::vector<const isa::Site*> loads) : loads_(std::move(loads)) {}
-  // Of the blocks that have ended.
-  void add_idle_reads(IdleReads& idle) const;
+  // A block's idle reads are added when it ends.
+  ReadFollower(std::vector<const isa::Site*> loads, IdleReads& idle)
+      : loads_(std::move(loads)), idle_(idle) {}
 
   bool watches_loads() const override { return false; }
   bool watches_writes() const override { return false; }
@@ -51,12 +51,6 @@ class ReadFollower final : public machine::Observer, public machine::ValueTracke
 
     void use(const Origins& origins, isa::LaneMask lanes);
   };
-  struct Idle {
-    u32 load;
-    u32 block;
-    u32 warp;
-    isa::LaneMask lanes;
-  };
 
   WarpState& state_of(const machine::Execution& x) { return blocks_[x.block->slot][x.warp->index]; }
   Origins origins_of(const machine::Execution& x, const isa::Op& op, u32 begin, u32 end);
@@ -64,7 +58,7 @@ class ReadFollower final : public machine::Observer, public machine::ValueTracke
 
   std::vector<const isa::Site*> loads_;
   std::vector<std::vector<WarpState>> blocks_;  // by slot
-  std::vector<Idle> idle_;
+  IdleReads& idle_;
 };
 
 }  // namespace gridlock::check

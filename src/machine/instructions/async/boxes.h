@@ -14,7 +14,7 @@ struct BoxOrigin {
 // Whether a copy can go through it at all. A kernel may have put anything in its fields.
 bool has_valid_fields(const TensorMap& map);
 
-// Fills in the chunks, the pieces and the fill, for a box that starts at `shared_address`.
+// Fills in the chunks, their global memory and the fill, for a box that starts at `shared_address`.
 void lay_out_box(const TensorMap& map, const BoxOrigin& origin, u32 shared_address,
                  port::BulkCopy& copy);
 
