@@ -58,6 +58,14 @@ function(gridlock_test name)
     NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${arg_TIER} ${fixture})
 endfunction()
 
+# gridlock_link_system(TARGET NAME...) links TARGET with each of the system's libraries libNAME.
+function(gridlock_link_system target)
+  foreach(name ${ARGN})
+    find_library(GRIDLOCK_LIBRARY_${name} ${name} REQUIRED)
+    target_link_libraries(${target} PUBLIC ${GRIDLOCK_LIBRARY_${name}})
+  endforeach()
+endfunction()
+
 # gridlock_embed(TARGET NAME FILE) lets TARGET #include "NAME.inc": the file, as a string literal.
 function(gridlock_embed target name file)
   cmake_path(ABSOLUTE_PATH file)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 
 TYPE_CHECKING = False  # importing `typing` would slow down every start of Python
@@ -31,9 +32,15 @@ class HookedLoader:
 
     def exec_module(self, module: ModuleType) -> None:
         hooks = importlib.import_module(f"{__name__}.{self.hooks}")
+        importlib.import_module(f"{__name__}.process").enter()
         hooks.before_import()
         self.loader.exec_module(module)
         hooks.after_import(module)
+
+
+def add_pytest_plugin() -> None:
+    plugin, others = f"{__name__}.pytest_plugin", os.environ.get("PYTEST_PLUGINS")
+    os.environ["PYTEST_PLUGINS"] = f"{others},{plugin}" if others else plugin
 
 
 class Finder:
@@ -43,6 +50,8 @@ class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        if name == "_pytest":
+            add_pytest_plugin()
         if name not in HOOKS or name in self.searching:
             return None
         self.searching.add(name)

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import sys
+import traceback
 from types import ModuleType
 from typing import Any
 
@@ -12,6 +13,23 @@ from .settings import require_version, use_own_cache
 def before_import() -> None:
     use_own_cache("NUMBA_CACHE_DIR")
     sys.modules["numba"].core.config.reload_config()
+
+
+def name_shared_arrays() -> None:
+    """Each gets the symbol that C++ would give to a local static of its variable's name."""
+    lowering: Any = importlib.import_module("numba.cuda.cudaimpl")
+    usual = lowering._get_unique_smem_id
+
+    def symbol_of_variable(prefix: str) -> str:
+        unique = str(usual(prefix))
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if frame.f_code.co_name == "lower_assign":
+                name = frame.f_locals["inst"].target.unversioned_name
+                if name.isidentifier() and name.isascii():
+                    return f"_ZZ{len(unique)}{unique}vE{len(name)}{name}"
+        return unique
+
+    lowering._get_unique_smem_id = symbol_of_variable
 
 
 def after_import(cuda: ModuleType) -> None:
@@ -27,3 +45,4 @@ def after_import(cuda: ModuleType) -> None:
             self.targetoptions["lineinfo"] = True
 
     dispatcher.__init__ = start_with_lines
+    name_shared_arrays()

@@ -28,9 +28,9 @@ def use_own_cache(variable: str) -> None:
 def require_version(package: str, version: str, least: tuple[int, int], below: int) -> None:
     numbers = tuple(map(int, re.findall(r"\d+", version)[:2]))
     if not least <= numbers < (below,):
-        from . import device
+        from . import process
 
-        device.refuse(
+        process.refuse(
             f"{package} {version} is not supported; gridlock serves versions from "
             f"{least[0]}.{least[1]} on, and below {below}"
         )

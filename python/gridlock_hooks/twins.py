@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
-from . import device
+from . import operands, process
 
 CPU = torch.device("cpu")
 # Their CUDA forms only make calls of the runtime.
@@ -36,9 +36,9 @@ def is_on_device(value: object) -> bool:
     return isinstance(value, torch.Tensor) and bool(value.is_cuda)
 
 
-def boxes_of(tensor: torch.Tensor, writes: bool) -> Iterator[device.Box]:
+def boxes_of(tensor: torch.Tensor, writes: bool) -> Iterator[operands.Box]:
     size = tensor.element_size()
-    return device.boxes_of(tensor.data_ptr(), size, tensor.shape, tensor.stride(), writes)
+    return operands.boxes_of(tensor.data_ptr(), size, tensor.shape, tensor.stride(), writes)
 
 
 def view_from_cpu(tensor: torch.Tensor) -> torch.Tensor:
@@ -46,7 +46,7 @@ def view_from_cpu(tensor: torch.Tensor) -> torch.Tensor:
     if tensor.numel() == 0:
         return view.new_empty(tensor.shape)
     memory = tensor.untyped_storage()
-    start = device.bytes_at(memory.data_ptr())
+    start = operands.bytes_at(memory.data_ptr())
     storage = torch._C._construct_storage_from_data_pointer(start, CPU, memory.nbytes())
     view.set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
     torch._C._set_conj(view, tensor.is_conj())
@@ -108,7 +108,7 @@ class Call:
     def state(self, accesses: list[tuple[torch.Tensor, bool]]) -> None:
         if boxes := [box for tensor, writes in accesses for box in boxes_of(tensor, writes)]:
             with torch.cuda.device(self.device):
-                device.operate(self.name, self.stream.cuda_stream, boxes)
+                operands.operate(self.name, self.stream.cuda_stream, boxes)
 
     def lower(self, value: Any) -> Any:
         if isinstance(value, torch.device):
@@ -131,7 +131,7 @@ class Call:
             try:
                 return self.op(**lowered)
             except NotImplementedError as error:
-                device.refuse(f"the operator {self.name} has no CPU twin here: {error}")
+                process.refuse(f"the operator {self.name} has no CPU twin here: {error}")
 
     def lift(self, result: Any) -> Any:
         """Moves what the twin made anew to the device."""
@@ -164,7 +164,7 @@ def operator(full_name: str) -> Any:
 def twin_of(full_name: str) -> Callable[..., Any]:
     def run(*arguments: Any, **options: Any) -> Any:
         if not torch._C._dispatch_has_computed_kernel_for_dispatch_key(full_name, "CPU"):
-            device.refuse(f"the operator {full_name} is not supported, since it has no CPU twin")
+            process.refuse(f"the operator {full_name} is not supported, since it has no CPU twin")
         with torch._C.DisableTorchFunction():
             return Call(operator(full_name), arguments, options).run()
 

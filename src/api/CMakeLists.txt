@@ -86,6 +86,6 @@ if(GRIDLOCK_CUBLAS_INCLUDE)
 endif()
 add_subdirectory(jit)
 add_subdirectory(opencl)
-add_subdirectory(operators)
+add_subdirectory(python)
 
 add_subdirectory(refused)

@@ -1,11 +1,10 @@
 find_package(CLI11 2.1 REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main[.]cpp$")
 gridlock_folder(cli SOURCES ${sources}
-  USES gridlock_writers gridlock_toolchain gridlock_opencl_compiler PkgConfig::libelf)
+  USES gridlock_writers gridlock_toolchain gridlock_opencl_compiler)
+gridlock_link_system(gridlock_cli elf)
 gridlock_embed(gridlock_cli findings ${PROJECT_SOURCE_DIR}/docs/findings.md)
 
 add_executable(gridlock main.cpp)

@@ -38,6 +38,7 @@ void Collector::take(const Record& record) {
           fmt::format("the last launch did not finish: it was in {}",
                       kernel_at(record.name, {record.location.file, record.location.line})));
     case Record::Type::kStart:
+    case Record::Type::kRepeat:
     case Record::Type::kSighting:
     case Record::Type::kSettled:
     case Record::Type::kEnd:
@@ -45,11 +46,28 @@ void Collector::take(const Record& record) {
   }
 }
 
+report::Finding Collector::as_shown(report::Finding finding) const {
+  report::for_each_file(finding, [this](std::string& file) { file = shown(file); });
+  if (warnings_as_errors_) finding.severity = report::Severity::kError;
+  return finding;
+}
+
+std::optional<std::string> Collector::failure_of_test(const Record& record) const {
+  // A finding comes again, with its count, when its process is over.
+  const bool is_new = record.type == Record::Type::kRepeat || record.finding.count == 0;
+  if (record.finding.test.empty() || !is_new ||
+      suppressions_.match(record.finding, report_.sources)) {
+    return std::nullopt;
+  }
+  const report::Finding finding = as_shown(record.finding);
+  if (finding.severity != report::Severity::kError) return std::nullopt;
+  return report::TextWriter(report_.sources, false).finding(finding);
+}
+
 void Collector::take(report::Finding finding) {
   // Before the paths are shortened: a rule may give them whole.
   const auto rule = suppressions_.match(finding, report_.sources);
-  report::for_each_file(finding, [this](std::string& file) { file = shown(file); });
-  if (warnings_as_errors_) finding.severity = report::Severity::kError;
+  finding = as_shown(std::move(finding));
   if (rule) {
     report_.add({finding, place_of(*rule), rule->reason});
     return;

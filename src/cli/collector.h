@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -19,6 +20,8 @@ class Collector {
 
   report::Report& report() { return report_; }
   void take(const report::Record& record);
+  // The text with which a record fails its test, if it does.
+  std::optional<std::string> failure_of_test(const report::Record& record) const;
   void note(const std::string& text);
   void incomplete(const std::string& reason);
 
@@ -33,6 +36,7 @@ class Collector {
 
  private:
   void take(report::Finding finding);
+  report::Finding as_shown(report::Finding finding) const;
   void advise_on_lines(const report::Finding& finding);
   std::string place_of(const report::Suppression& rule) const;
   std::string shown(const std::string& file) const;

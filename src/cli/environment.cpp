@@ -35,7 +35,8 @@ std::string python_path() {
 }  // namespace
 
 toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
-                                  const std::filesystem::path& folder) {
+                                  const std::filesystem::path& folder,
+                                  const std::filesystem::path& overlay) {
   if (!exists(redirect_library())) {
     throw std::runtime_error(
         fmt::format("{} is missing; install gridlock again", redirect_library().string()));
@@ -53,6 +54,10 @@ toolchain::Command under_gridlock(const std::vector<std::string>& arguments,
                               {"OPENCL_VENDOR_PATH", std::nullopt},
                               // Its cache would put a random name into each kernel's source.
                               {"PYOPENCL_NO_CACHE", "1"}}};
+  if (!overlay.empty()) {
+    command.environment["GRIDLOCK_OVERLAY"] = overlay;
+    command.environment["PYTHONDONTWRITEBYTECODE"] = "1";
+  }
 #ifdef GRIDLOCK_SANITIZER_RUNTIME
   // It must be the first library, and it looks for C++'s `throw` only when it starts.
   command.environment["LD_PRELOAD"] = GRIDLOCK_SANITIZER_RUNTIME ":libstdc++.so.6";

@@ -167,6 +167,11 @@ void refuse_file_that_cannot_run(const std::string& name) {
   if (!is_path) throw std::runtime_error(fmt::format("{0} is not in PATH; write ./{0}", name));
 }
 
+bool is_python(const std::filesystem::path& command) {
+  const std::string name = command.filename();
+  return name.starts_with("python") || name.starts_with("pytest") || name.ends_with(".py");
+}
+
 void take_program(const CheckWords& words, CheckOptions& options) {
   options.command = words.program;
   for (const std::string& file : options.suppression_files) {
@@ -180,7 +185,7 @@ void take_program(const CheckWords& words, CheckOptions& options) {
                                          words.compiler.front()));
   } else if (words.program.empty()) {
     throw std::runtime_error("nothing to check: give a source file or a command");
-  } else if (!options.patch.empty()) {
+  } else if (!options.patch.empty() && !is_python(words.program.front())) {
     throw std::runtime_error("--patch has to rebuild the program, so it needs its sources");
   } else {
     refuse_file_that_cannot_run(words.program.front());

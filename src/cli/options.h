@@ -1,6 +1,7 @@
 // What the user asked for.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,8 @@ struct CheckOptions {
   double timeout_seconds = 0;                   // 0 for none
   std::optional<toolchain::BuildLine> build{};  // if the program is given as sources
   std::vector<std::string> command{};           // or only its arguments, if it is built
+  // A Python file that has a copy at its own absolute path below this folder is read from there.
+  std::filesystem::path overlay{};
 };
 
 }  // namespace gridlock::cli

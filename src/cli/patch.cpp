@@ -8,6 +8,7 @@
 #include "cli/supervisor.h"
 #include "report/formats/printable.h"
 #include "report/patch/edits.h"
+#include "report/python_source.h"
 #include "toolchain/process.h"
 
 namespace gridlock::cli {
@@ -22,13 +23,12 @@ constexpr int kRounds = 3;
 // The user's files, each at its own absolute path below another root.
 class Copy {
  public:
-  Copy(fs::path root, std::set<fs::path> files) : root_(std::move(root)), files_(std::move(files)) {
+  Copy(fs::path root, const std::set<fs::path>& files) : root_(std::move(root)) {
     create_directories(of(fs::current_path()));
-    for (const fs::path& file : files_) {
-      create_directories(of(file).parent_path());
-      write_file(of(file), read_file(file));
-    }
+    for (const fs::path& file : files) add(file);
   }
+
+  const fs::path& root() const { return root_; }
 
   fs::path of(const fs::path& file) const {
     const fs::path whole = absolute(file).lexically_normal();
@@ -57,13 +57,14 @@ class Copy {
   }
 
   // False if the report has nothing to change.
-  bool apply_fixes(const Report& report) const {
+  bool apply_fixes(const Report& report) {
     std::map<std::string, std::vector<report::Edit>> edits;
     for (const report::Finding& finding : report.findings) {
       if (!finding.fix) continue;
       for (const report::Edit& edit : finding.fix->edits) edits[edit.file].push_back(edit);
     }
     for (const auto& [file, list] : edits) {
+      if (is_own_python(file) && !exists(of(file))) add(fs::absolute(file));
       if (const auto text = report.sources.strings().find(file);
           text != report.sources.strings().end()) {
         replace_string(text->second, apply_edits(text->second, list));
@@ -92,6 +93,18 @@ class Copy {
   }
 
  private:
+  // The report names a file below the current folder by its relative path.
+  static bool is_own_python(const std::string& file) {
+    return report::is_python(file) && fs::path(file).is_relative() &&
+           file.find("-packages/") == file.npos;
+  }
+
+  void add(const fs::path& file) {
+    files_.insert(file);
+    create_directories(of(file).parent_path());
+    write_file(of(file), read_file(file));
+  }
+
   // An OpenCL kernel that stands in a raw string has the same text in its host's file.
   void replace_string(const std::string& before, const std::string& after) const {
     for (const fs::path& file : files_) {
@@ -109,14 +122,18 @@ class Copy {
 
 Report check_copy(const Session& session, const Copy& copy) {
   CheckOptions options = session.options;
-  if (options.build) options.build = copy.of(*options.build);
+  if (options.build) {
+    options.build = copy.of(*options.build);
+  } else {
+    options.overlay = copy.root();
+  }
   options.settings.stop_at_first = false;
   Console silence(true);
   return run_session({options, session.scratch, silence, copy.of(fs::current_path()), true}).report;
 }
 
 std::string proven_patch(const Session& session, const Checked& checked) {
-  const Copy copy(session.scratch / "patched", checked.user_files);
+  Copy copy(session.scratch / "patched", checked.user_files);
   if (!copy.apply_fixes(checked.report)) throw std::runtime_error("no finding has a fix to apply");
   for (int round = 1;; ++round) {
     session.console.status("checking the patched program");

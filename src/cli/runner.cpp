@@ -98,11 +98,17 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
   std::string stopped_by;
   report::RecordReader reader(folder.path(), [&](const report::Record& record) {
     if (record.type == report::Record::Type::kStop) stopped_by = record.name;
+    if (const auto failure = collector_.failure_of_test(record)) {
+      // python/gridlock_hooks/pytest_plugin.py reads them.
+      const std::filesystem::path path = folder.path() / "failed-tests";
+      write_all(open_file(path, O_WRONLY | O_CREAT | O_APPEND),
+                record.finding.test + '\0' + *failure + '\0', path);
+    }
     collector_.take(record);
   });
   const std::filesystem::path output = folder.path() / "output";
   const pid_t program = [&] {
-    const toolchain::Command command = under_gridlock(command_, folder.path());
+    const toolchain::Command command = under_gridlock(command_, folder.path(), options_.overlay);
     if (!capture) return toolchain::start(command);
     return toolchain::start(command, {.input = input_.restart().get(),
                                       .output = open_file(output, O_WRONLY | O_CREAT).get()});

@@ -31,6 +31,14 @@ toolchain::Program build(const Session& session, const toolchain::BuildLine& lin
   return program;
 }
 
+// Findings name the files as they are called, but their lines are those of the copies.
+void add_overlay(const std::filesystem::path& root, report::Sources& sources) {
+  for (const auto& copy : std::filesystem::recursive_directory_iterator(root)) {
+    if (copy.is_regular_file())
+      sources.add("/" / copy.path().lexically_relative(root), read_file(copy));
+  }
+}
+
 std::string last_line(std::string_view output) {
   std::vector<std::string_view> lines = split_lines(output);
   std::erase(lines, "");
@@ -66,6 +74,7 @@ Checked run_session(const Session& session) {
   Collector collector(options.settings, session.console);
   std::optional<toolchain::Program> program;
   try {
+    if (!options.overlay.empty()) add_overlay(options.overlay, collector.report().sources);
     std::vector<std::string> command = options.command;
     if (options.build) {
       for (const std::string& note : options.build->notes) collector.note(note);

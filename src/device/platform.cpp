@@ -362,6 +362,12 @@ void Platform::clear_fault() { state_->executor.clear_fault(); }
 
 HostTraps& Platform::traps() { return state_->traps; }
 
+void Platform::catch_up() {
+  const std::lock_guard lock(state_->mutex);
+  state_->scheduler.run_until(state_->queue.everything(), Mode::kTry);
+  state_->executor.flush_findings();
+}
+
 bool Platform::finish() {
   if (state_->mutex.is_held_by_this_thread()) return false;
   state_->traps.enter_call();

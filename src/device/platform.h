@@ -122,6 +122,8 @@ class Platform {
   void clear_fault();
 
   HostTraps& traps();
+  // Runs what can run without the host, and records all that it shows. It orders nothing.
+  void catch_up();
   // Runs and checks what is still queued, but calls no host function and writes no pageable memory.
   // False if it can't, because it was called from within the device.
   bool finish();

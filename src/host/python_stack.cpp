@@ -1,12 +1,18 @@
 #include "host/python_stack.h"
 
-#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <csignal>
 #include <filesystem>
+#include <mutex>
 #include <regex>
+
+#include "base/files.h"
 
 namespace gridlock::host {
 namespace {
@@ -29,22 +35,35 @@ std::string unescaped(const std::string& text) {
   return std::filesystem::path(wide.append(at, text.end())).string();
 }
 
+int new_file() { return memfd_create("traceback", MFD_CLOEXEC); }
+
+// A signal belongs to the process, and so does this.
+std::atomic<int> traceback_file = -1;
+std::mutex traceback_mutex;
+
+int traceback_signal() { return SIGRTMAX - 3; }
+
 }  // namespace
 
-// Callers have mostly let go of the interpreter's lock, and taking it back could deadlock. The
-// function behind Python's `faulthandler` is the one way to read a thread's frames without it.
+TracebackChannel open_traceback_channel() {
+  std::signal(traceback_signal(), SIG_IGN);  // Python puts this back as it ends
+  traceback_file = new_file();
+  pthread_atfork([] { traceback_mutex.lock(); }, [] { traceback_mutex.unlock(); },
+                 [] {
+                   dup3(Descriptor(new_file()).get(), traceback_file, O_CLOEXEC);
+                   traceback_mutex.unlock();
+                 });
+  return {traceback_signal(), traceback_file};
+}
+
 std::string python_traceback() {
-  static const auto state_of_thread =
-      reinterpret_cast<void* (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
-  static const auto dump =
-      reinterpret_cast<void (*)(int, void*)>(dlsym(RTLD_DEFAULT, "_Py_DumpTraceback"));
-  void* const state = state_of_thread != nullptr && dump != nullptr ? state_of_thread() : nullptr;
-  const int file = state != nullptr ? memfd_create("traceback", MFD_CLOEXEC) : -1;
+  const int file = traceback_file;
   if (file < 0) return {};
-  dump(file, state);
+  const std::lock_guard lock(traceback_mutex);
+  lseek(file, 0, SEEK_SET);
+  std::raise(traceback_signal());
   std::string text(std::max<off_t>(lseek(file, 0, SEEK_CUR), 0), '\0');
   text.resize(std::max<ssize_t>(pread(file, text.data(), text.size(), 0), 0));
-  close(file);
   return text;
 }
 

@@ -2,7 +2,7 @@ find_package(nlohmann_json 3.10 REQUIRED)
 
 # Checked processes load this part.
 gridlock_folder(report
-  SOURCES frames.cpp records.cpp report.cpp sources.cpp channel/record_file.cpp
+  SOURCES frames.cpp python_source.cpp records.cpp report.cpp sources.cpp channel/record_file.cpp
     channel/record_reader.cpp filters/kernel_filter.cpp filters/suppressions.cpp formats/json.cpp
   USES gridlock_base)
 target_link_libraries(gridlock_report PRIVATE nlohmann_json::nlohmann_json)

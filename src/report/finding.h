@@ -89,6 +89,7 @@ struct Finding {
   std::optional<Fix> fix{};
   std::optional<std::uint64_t> seed{};  // the seed that reproduces it, if not the run's own
   std::vector<Timeline> timelines{};
+  std::string test{};  // the test of pytest in which it came about
   // Of a race: 0 within a warp, 1 within a block, 2 beyond. The fix of a wider one covers both.
   std::uint8_t reach = 0;
 };

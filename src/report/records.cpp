@@ -8,10 +8,12 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "report/channel/record_file.h"
 #include "report/filters/kernel_filter.h"
@@ -49,6 +51,15 @@ std::string key_of(const Finding& finding) {
   return key;
 }
 
+// pytest tells its own process, and so those that a test starts: "a.py::test_b (call)".
+Finding in_current_test(Finding finding) {
+  if (const char* const variable = std::getenv("PYTEST_CURRENT_TEST")) {
+    const std::string_view test = variable;
+    finding.test = test.substr(0, test.rfind(" ("));
+  }
+  return finding;
+}
+
 }  // namespace
 
 struct Recorder::State {
@@ -64,6 +75,7 @@ struct Recorder::State {
   Descriptor file;
   SharedTally tally;
   std::map<std::string, std::size_t> findings;  // to their places in the tally
+  std::vector<std::string> last_tests;          // of each of those
   std::set<std::string> sightings;
   std::uint64_t admitted = 0;
   std::map<std::string, Launches, std::less<>> kernels;
@@ -97,10 +109,12 @@ struct Recorder::State {
   }
 
   // Waits until the record is printed, so that it has a fixed place in the program's own output.
+  // A test's outcome depends on it, so a test waits longer.
   void show(const Record& record) const {
     append(record);
     const auto end = static_cast<std::uint64_t>(lseek(file.get(), 0, SEEK_CUR));
-    const auto deadline = std::chrono::steady_clock::now() + 1s;
+    const auto deadline =
+        std::chrono::steady_clock::now() + (record.finding.test.empty() ? 1s : 60s);
     while (tally->bytes_shown < end && std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(500us);
     }
@@ -181,9 +195,14 @@ void Recorder::finding(const Finding& finding) {
         {});
   }
   state_->tally->counts.at(entry->second) += finding.count;
-  if (!is_new) return;
-
-  state_->show({.type = Record::Type::kFinding, .finding = finding});
+  const Finding named = in_current_test(finding);
+  if (!is_new) {
+    if (std::exchange(state_->last_tests[entry->second], named.test) != named.test)
+      state_->show({.type = Record::Type::kRepeat, .finding = named});
+    return;
+  }
+  state_->last_tests.push_back(named.test);
+  state_->show({.type = Record::Type::kFinding, .finding = named});
   if (state_->stops_at(finding)) state_->stop(kStopAtFirst, Verdict::kErrors);
 }
 
@@ -195,7 +214,8 @@ bool Recorder::stops_at(const Finding& finding) const {
 void Recorder::sight(const std::string& key, const Finding& finding) {
   const std::lock_guard lock(state_->mutex);
   if (state_->sightings.insert(key).second)
-    state_->append({.type = Record::Type::kSighting, .name = key, .finding = finding});
+    state_->append(
+        {.type = Record::Type::kSighting, .name = key, .finding = in_current_test(finding)});
 }
 
 void Recorder::settle(const std::string& key) {

@@ -1,6 +1,5 @@
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-gridlock_folder(toolchain SOURCES ${sources} USES gridlock_report ${XXHASH_LIBRARY})
+gridlock_folder(toolchain SOURCES ${sources} USES gridlock_report)
+gridlock_link_system(gridlock_toolchain xxhash)
 
 add_subdirectory(opencl)

@@ -267,7 +267,8 @@ report::Finding describe_divergence(const Narrator& narrator, const Fault& fault
         "All work-items of a work-group must reach the same barrier, with the same flags.");
   } else if (splits) {
     finding.notes.emplace_back(
-        "All lanes of a warp must reach the same __syncthreads(); anything else is undefined.");
+        fmt::format("All lanes of a warp must reach the same {}; anything else is undefined.",
+                    narrator.barrier()));
   } else {
     finding.notes.emplace_back(fault.kind == Kind::kBarrierSkipped
                                    ? "The barrier opens only because those threads exit. It hangs "

@@ -111,7 +111,7 @@ std::string what_is_missing(const Narrator& narrator, Cause cause) {
     case Cause::kNarrowScope:
       return fmt::format("use the scope of the {}", narrator.widest_scope());
     case Cause::kMissingWarpSync:
-      return "put __syncwarp() between the two accesses";
+      return fmt::format("put {} between the two accesses", narrator.terms().warp_sync);
     case Cause::kMissingBarrier:
       return fmt::format("put {} between the two accesses, where all {}s reach it",
                          narrator.barrier(), narrator.thread());
@@ -129,10 +129,9 @@ std::string describe_advice(const Narrator& narrator, const Diagnosis& diagnosis
     case Advice::kLetOneThreadWrite:
       return fmt::format("let only one {} write each element, or use an atomic", narrator.thread());
     case Advice::kUpdateAtomically:
-      return fmt::format("use an atomic, such as {}", narrator.say("atomicAdd", "atomic_add"));
+      return fmt::format("use an atomic, such as {}", narrator.terms().atomic_add);
     case Advice::kTestAndWriteAtomically:
-      return fmt::format("use an atomic, such as {}",
-                         narrator.say("atomicMax or atomicCAS", "atomic_max or atomic_cmpxchg"));
+      return fmt::format("use an atomic, such as {}", narrator.terms().atomic_test);
     case Advice::kSyncTheCluster:
       return "put cluster.sync() between the two accesses";
     case Advice::kSplitTheKernel:

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "wording/python_terms.h"
+
 namespace gridlock::wording {
 
 using machine::Place;
@@ -10,7 +12,9 @@ Narrator::Narrator(const Symptom& symptom, const machine::Gpu& gpu, const report
     : symptom_(symptom),
       gpu_(gpu),
       sources_(symptom.launch().sources ? *symptom.launch().sources : files),
-      language_(symptom.launch().language) {}
+      dialect_(dialect_of(symptom.launch().language)) {
+  dialect_ = python_dialect(sources_, locate(symptom.site(symptom.place()))).value_or(dialect_);
+}
 
 std::string_view Narrator::say(std::string_view cuda, std::string_view in_opencl) const {
   return opencl() ? in_opencl : cuda;

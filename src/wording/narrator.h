@@ -24,11 +24,13 @@ class Narrator {
   const report::Sources& sources() const { return sources_; }
   bool spans_devices() const { return symptom_.run->scope_of_all() == isa::Scope::kSystem; }
   std::string_view widest_scope() const { return spans_devices() ? "system" : "device"; }
-  bool opencl() const { return language_ == report::Language::kOpenCl; }
+  Dialect dialect() const { return dialect_; }
+  Terms terms() const { return terms_of(dialect_); }
+  bool opencl() const { return dialect_ == Dialect::kOpenCl; }
   std::string_view say(std::string_view cuda, std::string_view opencl) const;
-  std::string_view block() const { return terms_of(language_).block; }
-  std::string_view thread() const { return terms_of(language_).thread; }
-  std::string_view barrier() const { return terms_of(language_).barrier; }
+  std::string_view block() const { return terms().block; }
+  std::string_view thread() const { return terms().thread; }
+  std::string_view barrier() const { return terms().barrier; }
 
   std::string who(const machine::Place& place) const;  // "block 3, thread 7"
   std::string threads(std::uint64_t count) const;      // "32 threads"
@@ -45,7 +47,12 @@ class Narrator {
   const Symptom& symptom_;
   const machine::Gpu& gpu_;
   const report::Sources& sources_;
-  report::Language language_;
+  Dialect dialect_;
+};
+
+struct WordedRemedy {
+  std::string text;
+  std::optional<report::Edit> edit{};
 };
 
 report::Finding describe_race(const Narrator& narrator, const Defect& defect);

@@ -1,4 +1,4 @@
-// Fixes for kernels that are written in Python, in the words of Triton or of Numba.
+// Kernels that are written in Python: whose words their findings use, and their fixes.
 #pragma once
 
 #include <optional>
@@ -8,8 +8,11 @@
 
 namespace gridlock::wording {
 
-// `line` names the remedy's line. None if that is no line of Python, or has no such words.
-std::optional<std::string> remedy_in_python(const Narrator& narrator, const Remedy& remedy,
-                                            const std::string& line);
+// Triton or Numba. None for any other line, such as one of CUDA C++ in a string of Python.
+std::optional<Dialect> python_dialect(const report::Sources& sources, const Location& at);
+
+// `line` names the remedy's line. None if the kernel's dialect has no words for the remedy.
+std::optional<WordedRemedy> remedy_in_python(const Narrator& narrator, const Remedy& remedy,
+                                             const std::string& line);
 
 }  // namespace gridlock::wording

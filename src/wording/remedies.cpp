@@ -86,8 +86,10 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
     const bool after = isa::Amendments::Change::goes_after(remedy.kind);
     std::optional<Edit> edit;
     if (!fix.text.empty()) fix.text += ", and ";
-    if (const auto in_python = remedy_in_python(narrator, remedy, line)) {
-      fix.text += *in_python;
+    const std::optional<WordedRemedy> in_python = remedy_in_python(narrator, remedy, line);
+    if (in_python) {
+      fix.text += in_python->text;
+      edit = in_python->edit;
     } else if (remedy.kind == Kind::kHoldArrival) {
       fix.text += fmt::format("take the arrival from {}, where it comes too early", line);
     } else if (remedy.kind == Kind::kArriveAfter) {
@@ -99,10 +101,10 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
                                          narrator.widest_scope());
       edit = widening_edit(at, narrator);
     } else if (remedy.kind == Kind::kAtomicStore) {
-      fix.text +=
-          fmt::format("make the store on {} atomic, as with {}", line,
-                      narrator.say(narrator.spans_devices() ? "atomicExch_system" : "atomicExch",
-                                   "atomic_xchg"));
+      fix.text += fmt::format("make the store on {} atomic, as with {}", line,
+                              narrator.spans_devices() && narrator.dialect() == Dialect::kCuda
+                                  ? "atomicExch_system"
+                                  : narrator.terms().atomic_exchange);
     } else if (remedy.splits_line) {
       fix.text +=
           fmt::format("split {}: read into a variable, then {}, then write", line, statement);
@@ -111,7 +113,9 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
       edit = Edit{after ? Edit::Action::kInsertAfter : Edit::Action::kInsertBefore, at.file,
                   at.line, at.column, fmt::format("{};", statement)};
     }
-    all_editable &= edit && !at.file.empty();
+    // What only C++ can say does not go into Python.
+    all_editable &=
+        edit && !at.file.empty() && (in_python || !python_dialect(narrator.sources(), at));
     if (edit) fix.edits.push_back(*edit);
   }
   if (!all_editable) fix.edits.clear();

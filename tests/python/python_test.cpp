@@ -15,9 +15,10 @@ using testing::HasSubstr;
 using Strings = std::vector<std::string>;
 
 // PyTorch looks for ninja on the PATH.
-Result check_python(Strings arguments) {
+Result check_python(Strings arguments, const Strings& options = {}) {
   setenv("PATH", (std::string(GRIDLOCK_PYTHON_BIN ":") + std::getenv("PATH")).c_str(), 1);
   arguments.insert(arguments.begin(), {"--timeout", "600", "python3"});
+  arguments.insert(arguments.begin(), options.begin(), options.end());
   return check(arguments);
 }
 
@@ -58,13 +59,13 @@ TEST_P(Case, IsFaultyOnItsLineAndCleanWhenFixed) {
 
 INSTANTIATE_TEST_SUITE_P(
     All, Case,
-    testing::Values(Fault{"cupy_peak_slot_reused", "data-race missing-barrier", "const float peak"},
-                    Fault{"numba_ticket_before_result", "data-race missing-release",
-                          "add cuda.threadfence()"},
-                    Fault{"torch_extension_default_stream", "data-race stream-order"},
-                    Fault{"triton_mask_one_past", "out-of-bounds",
-                          "allocation from triton_mask_one_past.py:29"},
-                    Fault{"triton_unlock_relaxed", "data-race missing-release", "sem=\"release\""}),
+    testing::Values(
+        Fault{"cupy_peak_slot_reused", "data-race missing-barrier", "cupy_peak_slot_reused.py:24"},
+        Fault{"numba_ticket_before_result", "data-race missing-release", "add cuda.threadfence()"},
+        Fault{"torch_extension_default_stream", "data-race stream-order"},
+        Fault{"triton_mask_one_past", "out-of-bounds",
+              "allocation from triton_mask_one_past.py:29"},
+        Fault{"triton_unlock_relaxed", "data-race missing-release", "sem=\"release\""}),
     name_of);
 
 class HiddenFault : public testing::TestWithParam<Fault> {};
@@ -99,6 +100,55 @@ TEST(Python, CorrectProgramsAreCleanInEachWorkerOfPytest) {
   EXPECT_EQ(run.exit_code, 0) << run;
   EXPECT_THAT(run.out, HasSubstr(" 28 passed"));
 }
+
+TEST(Python, AFindingNamesItsTestAndWithTheOptionFailsEachThatCausesIt) {
+  const Strings pytest{"-m", "pytest", "-pno:cacheprovider", "tests/python/racy_tests.py"};
+  const Result plain = check_python(pytest);
+  EXPECT_THAT(plain.out, HasSubstr(" 3 passed"));
+  EXPECT_EQ(plain.report.findings.at(0).test, "tests/python/racy_tests.py::test_reverse[first]");
+
+  Strings with_option = pytest;
+  with_option.insert(with_option.end(), {"-pgridlock.pytest_option", "--gridlock"});
+  setenv("PYTHONPATH", "packaging/wheel", 1);
+  const Result run = check_python(with_option);
+  unsetenv("PYTHONPATH");
+  EXPECT_EQ(run.exit_code, 1) << run;
+  EXPECT_THAT(run.out, HasSubstr("2 failed, 1 passed"));
+  EXPECT_THAT(run.out, HasSubstr("The test is tests/python/racy_tests.py::test_reverse[again]."));
+  EXPECT_THAT(run.out, HasSubstr("fix: add tl.debug_barrier() before line 15"));
+}
+
+TEST(Python, TheChildrenOfMultiprocessingAreCheckedToTheirEnd) {
+  for (const char* const method : {"fork", "forkserver", "spawn"}) {
+    const Result clean = check_python({"tests/python/workers.py", method, "32"});
+    EXPECT_EQ(clean.exit_code, 0) << clean;
+    EXPECT_EQ(clean.report.checked_launches, 2);
+  }
+  const Result faulty = check_python({"tests/python/workers.py", "fork", "31"});
+  EXPECT_THAT(faulty.labels(), ElementsAre("out-of-bounds"));
+  EXPECT_THAT(faulty.err, HasSubstr("workers.py:10"));
+  EXPECT_THAT(faulty.err, HasSubstr("workers.py:17"));
+}
+
+class Patch : public testing::TestWithParam<Fault> {};
+
+TEST_P(Patch, IsInTheKernelsOwnWordsAndLeavesTheFileAlone) {
+  const TemporaryFolder folder;
+  const std::string file = "tests/cases/python/" + GetParam().name + ".py",
+                    before = read_file(file);
+  const Result run = check_python({file}, {"--patch", folder.path() / "fix.diff"});
+  EXPECT_THAT(try_read_file(folder.path() / "fix.diff").value_or(""), HasSubstr(GetParam().words))
+      << run;
+  EXPECT_EQ(read_file(file), before);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    All, Patch,
+    testing::Values(Fault{"cupy_peak_slot_reused", "", "\n+  __syncthreads();\n"},
+                    Fault{"numba_ticket_before_result", "", "\n+    cuda.threadfence()\n"},
+                    Fault{"triton_unlock_relaxed", "",
+                          "\n+    tl.atomic_xchg(lock, 0, sem=\"acq_rel\")\n"}),
+    name_of);
 
 TEST(Python, AVersionThatCannotBeServedIsNamedWithThoseThatCan) {
   const TemporaryFolder folder;

@@ -66,6 +66,22 @@ TEST(Edits, ReplaceTheTextAtTheColumn) {
   EXPECT_EQ(edited("  a_block(); @b_block();", Action::kReplace, ""), "  a_block(); b();");
 }
 
+std::string in_python(const std::string& source, Action action, std::uint32_t line) {
+  const Edit edit{action, "a.py", line, 0, "f()"};
+  return apply_edits(source, {&edit, 1});
+}
+
+TEST(Edits, InPythonGoAroundWholeStatementsAndLoops) {
+  const std::string call = "  a(1,  # it's (\r\n    ')')\r\n";
+  EXPECT_EQ(in_python(call, Action::kInsertBefore, 2), "  f()\r\n" + call);
+  EXPECT_EQ(in_python(call, Action::kInsertAfter, 1), call + "  f()\r\n");
+  EXPECT_EQ(in_python("if a:\n\tb\n", Action::kInsertAfter, 1), "if a:\n\tf()\n\tb\n");
+  EXPECT_EQ(in_python("while a:  # x\n  b\n\n  c\nd", Action::kInsertAfter, 1),
+            "while a:  # x\n  b\n\n  c\nf()\nd");
+  EXPECT_EQ(in_python("# it's {\nk = '''\nvoid k() {\n  a();\n}'''\n", Action::kInsertAfter, 4),
+            "# it's {\nk = '''\nvoid k() {\n  a();\n  f();\n}'''\n");
+}
+
 TEST(Edits, AreRefusedWhereTheyDoNotFit) {
   EXPECT_THROW(edited("  @a();", Action::kReplace), std::runtime_error);
   for (const std::uint32_t line : {0, 1, 9}) {

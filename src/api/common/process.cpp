@@ -64,20 +64,12 @@ struct Process final : host::GuardListener {
 std::atomic<Process*> made = nullptr;
 std::atomic<bool> was_forked = false;
 std::atomic<bool> was_told_of_one_device = false;
+std::atomic<bool> is_python = false;
 
 Process& process();
 
-// As a destructor it runs after the program's own, which may still launch kernels.
-[[gnu::destructor]] void finish() {
-  if (was_told_of_one_device && !was_forked) {
-    process().recorder.note(
-        "the program asked how many GPUs there are, and got one; --devices N gives it more");
-  }
-  Process* const process = made;
-  if (process == nullptr || was_forked || !process->platform.finish()) return;
-  process->failed_calls.warn_of_dropped();
-  process->recorder.end();
-}
+// It runs after the program's own destructors, which may still launch kernels.
+[[gnu::destructor]] void finish_at_exit() { finish(); }
 
 void explain_crash(const host::Access& access) {
   if (device::Platform* const platform = platform_if_made())
@@ -101,6 +93,22 @@ Process& process() {
 }
 
 }  // namespace
+
+void finish() {
+  if (was_told_of_one_device && !is_python && !was_forked) {
+    process().recorder.note(
+        "the program asked how many GPUs there are, and got one; --devices N gives it more");
+  }
+  Process* const process = made;
+  if (process == nullptr || was_forked || !process->platform.finish()) return;
+  process->failed_calls.warn_of_dropped();
+  process->recorder.end();
+}
+
+host::TracebackChannel enter_python() {
+  is_python = true;
+  return host::open_traceback_channel();
+}
 
 std::uint32_t device_count() { return std::max(devices_asked_for(), 1U); }
 

@@ -8,6 +8,7 @@
 #include "api/common/harm.h"
 #include "base/unsupported.h"
 #include "device/platform.h"
+#include "host/python_stack.h"
 #include "report/finding.h"
 
 namespace gridlock::api {
@@ -21,6 +22,12 @@ device::Platform* platform_if_made();
 std::uint32_t device_count();
 // Likewise, for a program that asks.
 std::uint32_t tell_device_count();
+
+// Runs and checks all queued work, and says that the process is done. Exit does this too.
+void finish();
+// For a Python that imports a GPU package. Lines of host code are then Python's. Such a package
+// counts the devices by itself, so the user gets no note of that.
+host::TracebackChannel enter_python();
 
 // Records a finding that an API made itself.
 void record(const report::Finding& finding);

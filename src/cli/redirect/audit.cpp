@@ -81,7 +81,7 @@ void la_preinit(uintptr_t*) { find_libc(); }
 uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned, uintptr_t* user, uintptr_t* definer, unsigned*,
                        const char* name) {
   const link_map& library = object_of(definer);
-  if (is_libc(library.l_name)) return bind_to_libc(name, symbol->st_value);
+  if (is_libc(library.l_name)) return bind_to_overlay(name, bind_to_libc(name, symbol->st_value));
   // gridlock's own wrappers get the real calls.
   if (!is_compiler(library.l_name) || is_named(object_of(user).l_name, "libgridlock"))
     return symbol->st_value;

@@ -42,6 +42,7 @@ Variable variables[] = {
     {"OCL_ICD_FILENAMES=", Variable::IfSet::kReplace},
     {"PYTHONPATH=", Variable::IfSet::kKeep},
     {"GRIDLOCK_PYTHON_CACHE=", Variable::IfSet::kKeep},
+    {"GRIDLOCK_OVERLAY=", Variable::IfSet::kKeep},
     {"PYOPENCL_NO_CACHE=", Variable::IfSet::kKeep},
 #ifdef GRIDLOCK_SANITIZER_RUNTIME
     {"LD_PRELOAD=", Variable::IfSet::kKeep},

@@ -23,6 +23,7 @@ void* own_function(const char* library, const char* name);
 
 // Each gives what to bind the symbol to, which is `definition` unless it has a wrapper.
 std::uintptr_t bind_to_libc(const char* name, std::uintptr_t definition);
+std::uintptr_t bind_to_overlay(const char* name, std::uintptr_t definition);
 std::uintptr_t bind_to_compiler(const link_map& library, const char* name,
                                 std::uintptr_t definition);
 

@@ -56,7 +56,8 @@ std::optional<Settings> settings_from_environment() {
 std::string encode(const Record& record) {
   Json json = {{"type", record.type}, {"name", record.name}, {"text", record.text}};
   if (record.type == Record::Type::kUnsupported) json["location"] = record.location;
-  if (record.type == Record::Type::kFinding || record.type == Record::Type::kSighting) {
+  if (record.type == Record::Type::kFinding || record.type == Record::Type::kRepeat ||
+      record.type == Record::Type::kSighting) {
     json["finding"] = record.finding;
     json["reach"] = record.finding.reach;
   }

@@ -51,6 +51,7 @@ struct Record {
   enum class Type : std::uint8_t {
     kStart,
     kFinding,
+    kRepeat,    // of a finding, in another test
     kSighting,  // a finding that counts only if it is never settled
     kSettled,
     kUnsupported,

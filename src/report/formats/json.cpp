@@ -112,6 +112,7 @@ void to_json(Json& json, const Finding& finding) {
           {"notes", finding.notes}};
   if (finding.fix) json["fix"] = *finding.fix;
   if (finding.seed) json["seed"] = *finding.seed;
+  if (!finding.test.empty()) json["test"] = finding.test;
   if (!finding.timelines.empty()) json["timelines"] = finding.timelines;
 }
 
@@ -127,6 +128,7 @@ void from_json(const Json& json, Finding& finding) {
   get(json, "fix", finding.fix);
   get(json, "seed", finding.seed);
   get(json, "timelines", finding.timelines);
+  get(json, "test", finding.test);
 }
 
 void to_json(Json& json, const SuppressedFinding& hit) {

@@ -157,6 +157,7 @@ std::string TextWriter::finding(const Finding& finding) const {
     text += location(each, std::exchange(previous, &each));
   }
   for (const std::string& sentence : finding.notes) text += "  " + printable(sentence) + "\n";
+  if (!finding.test.empty()) text += "  The test is " + printable(finding.test) + ".\n";
   if (finding.seed) text += fmt::format("  To see it again, use --seed {}.\n", *finding.seed);
   if (finding.fix)
     text += fmt::format("  {} {}\n", paint(kGreen, "fix:"), printable(advice(finding)));

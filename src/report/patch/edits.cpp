@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "report/patch/statements.h"
+#include "report/python_source.h"
 
 namespace gridlock::report {
 namespace {
@@ -44,7 +45,14 @@ class Editor {
     const size_t column = edit.column > 0 && edit.column <= line.size() ? edit.column - 1 : 0;
     if (edit.action == Edit::Action::kReplace) return replace(edit, line, column);
 
-    const std::optional<Statement> statement = statement_at(source_, offset_of(line) + column);
+    if (is_python(edit.file)) {
+      const PythonSource python(source_);
+      const PythonSource::Span* const string = python.long_string_on(edit.line);
+      if (string == nullptr) return insert_in_python(edit, python);
+      code_begin_ = string->begin;
+    }
+
+    const std::optional<Statement> statement = statement_from(offset_of(line) + column);
     if (!statement) refuse(edit, "no statement is there");
     const std::string text =
         edit.text.ends_with(';') || edit.text.ends_with('}') ? edit.text : edit.text + ";";
@@ -71,6 +79,10 @@ class Editor {
   }
 
   size_t offset_of(std::string_view line) const { return line.data() - source_.data(); }
+
+  std::optional<Statement> statement_from(size_t offset) const {
+    return statement_at(source_, offset, code_begin_);
+  }
 
   std::string_view line_at(size_t offset) const {
     return *(std::ranges::partition_point(
@@ -142,8 +154,7 @@ class Editor {
     bool placed = false;
     for (const Statement& branch : statement.branches) {
       const std::optional<Statement> first =
-          branch.first_word == "{" ? statement_at(source_, offset_of(branch.first_word) + 1)
-                                   : branch;
+          branch.first_word == "{" ? statement_from(offset_of(branch.first_word) + 1) : branch;
       if (!first || first->first_word == "return" || first->first_word == "continue") continue;
       before(*first, text);
       placed = true;
@@ -151,7 +162,30 @@ class Editor {
     if (!placed) after(statement, text);
   }
 
+  void insert_in_python(const Edit& edit, const PythonSource& python) {
+    const PythonSource::Span* statement = python.statement_on(edit.line);
+    if (statement == nullptr) refuse(edit, "no statement is there");
+    const std::string indent = indent_at(statement->begin);
+    const auto insert_before = [&](const PythonSource::Span& other) {
+      changes_.insert({offset_of(line_at(other.begin)), Rank::kBefore, other.begin,
+                       indent_at(other.begin) + edit.text + newline_});
+    };
+    if (edit.action == Edit::Action::kInsertBefore) return insert_before(*statement);
+    const std::string_view text =
+        source_.substr(statement->begin, statement->end - statement->begin);
+    const PythonSource::Span* const last = &python.statements().back();
+    if (text.ends_with(':') && statement != last) {
+      if (!text.starts_with("while") && !text.starts_with("for"))
+        return insert_before(statement[1]);
+      while (statement != last && indent_at(statement[1].begin).size() > indent.size()) ++statement;
+    }
+    const std::string_view line = lines_[statement->last_line - 1];
+    changes_.insert({offset_of(line) + line.size(), Rank::kAfter, statement->begin,
+                     newline_ + indent + edit.text});
+  }
+
   std::string_view source_;
+  size_t code_begin_ = 0;  // of the C++ that is being changed, if it stands in a string of Python
   std::vector<std::string_view> lines_;
   std::string newline_;
   std::set<Change> changes_;  // so two findings with one fix make it once

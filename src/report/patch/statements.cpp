@@ -49,10 +49,10 @@ size_t end_of_token(std::string_view source, size_t at) {
   return at;
 }
 
-std::vector<Token> tokenize(std::string_view source) {
+std::vector<Token> tokenize(std::string_view source, size_t begin) {
   std::vector<Token> tokens;
   size_t pragma = kNowhere;
-  for (size_t at = 0; at < source.size();) {
+  for (size_t at = begin; at < source.size();) {
     const std::string_view rest = source.substr(at);
     if (std::isspace(static_cast<unsigned char>(rest.front())) != 0) {
       ++at;
@@ -75,7 +75,7 @@ std::vector<Token> tokenize(std::string_view source) {
 // Positions here are indices of tokens.
 class Parser {
  public:
-  explicit Parser(std::string_view source) : tokens_(tokenize(source)) {}
+  Parser(std::string_view source, size_t begin) : tokens_(tokenize(source, begin)) {}
 
   std::optional<Statement> find(size_t offset) const {
     const size_t target =
@@ -176,8 +176,9 @@ class Parser {
 
 }  // namespace
 
-std::optional<Statement> statement_at(std::string_view source, std::size_t offset) {
-  return Parser(source).find(offset);
+std::optional<Statement> statement_at(std::string_view source, std::size_t offset,
+                                      std::size_t code_begin) {
+  return Parser(source, code_begin).find(offset);
 }
 
 }  // namespace gridlock::report

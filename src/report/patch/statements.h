@@ -21,7 +21,8 @@ struct Statement {
 };
 
 // The innermost statement with the first token from `offset` on. For a token in the header of an
-// if or a loop, that is the whole of it.
-std::optional<Statement> statement_at(std::string_view source, std::size_t offset);
+// if or a loop, that is the whole of it. What stands before `code_begin` is not read.
+std::optional<Statement> statement_at(std::string_view source, std::size_t offset,
+                                      std::size_t code_begin);
 
 }  // namespace gridlock::report

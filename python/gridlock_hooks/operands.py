@@ -1,12 +1,11 @@
-"""The model GPU's side of an operator that runs on the CPU: see src/api/operators."""
+"""The model GPU's side of an operator that runs on the CPU: see src/api/python."""
 
 import ctypes
-import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
-from .settings import LIBRARIES
+from .process import library
 
 
 class Box(NamedTuple):
@@ -42,17 +41,6 @@ def boxes_of(
         yield Box(address + sum(offsets), width, height, row_pitch, depth, slice_pitch, writes)
 
 
-@functools.cache
-def library() -> ctypes.CDLL:
-    loaded = ctypes.CDLL(str(LIBRARIES / "libgridlock_operators.so"))
-    pointer = ctypes.c_void_p
-    loaded.gridlock_operate.argtypes = [ctypes.c_char_p, pointer, pointer, ctypes.c_size_t]
-    loaded.gridlock_operate.restype = ctypes.c_bool
-    loaded.gridlock_bytes_at.argtypes = [pointer]
-    loaded.gridlock_bytes_at.restype = pointer
-    return loaded
-
-
 def operate(name: str, stream: int, boxes: Sequence[Box]) -> None:
     """States an operator's accesses. The caller may make them once this returns."""
     numbers = (ctypes.c_uint64 * (len(boxes) * len(Box._fields)))(*itertools.chain(*boxes))
@@ -62,9 +50,3 @@ def operate(name: str, stream: int, boxes: Sequence[Box]) -> None:
 
 def bytes_at(address: int) -> int:
     return int(library().gridlock_bytes_at(address))
-
-
-def refuse(reason: str) -> NoReturn:
-    """Ends the check with exit 2."""
-    library().gridlock_refuse(reason.encode())
-    raise AssertionError(reason)

@@ -11,10 +11,10 @@
 #include "api/driver/current.h"
 #include "base/unsupported.h"
 
-namespace gridlock::operators {
+namespace gridlock::python {
 namespace {
 
-// python/gridlock_hooks/device.py has the same.
+// python/gridlock_hooks/operands.py has the same.
 struct Box {
   std::uint64_t address, width, height, row_pitch, depth, slice_pitch, writes;
 };
@@ -60,11 +60,5 @@ std::byte* gridlock_bytes_at(memory::Address address) {
   return memory != nullptr ? memory->data + (address - memory->address) : nullptr;
 }
 
-// Ends the check with exit 2.
-void gridlock_refuse(const char* reason) {
-  const api::Call call("a call from Python");
-  api::stop(Unsupported(reason));
-}
-
 }  // extern "C"
-}  // namespace gridlock::operators
+}  // namespace gridlock::python
