@@ -1,5 +1,6 @@
 """This process's part in the check: see src/api/python."""
 
+import atexit
 import ctypes
 import faulthandler
 import functools
@@ -30,7 +31,8 @@ def refuse(reason: str) -> NoReturn:
 
 
 def finish_when_terminated() -> None:
-    """A pool ends its workers with SIGTERM."""
+    """A pool ends its workers with SIGTERM, which may also come as one is exiting."""
+    atexit.register(library().gridlock_finish)
 
     def finish(number: int, _: object) -> None:
         library().gridlock_finish()
