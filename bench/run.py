@@ -7,6 +7,7 @@ Needs what `scripts/setup --tests` installs and builds. Every run must print "ok
 import argparse
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -18,6 +19,9 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 WORKLOADS = ("stencil", "matmul", "histogram", "nbody")
+HEAVY = sorted((BENCH / "workloads/heavy").glob("*.cu"))
+GROWTH = sorted((BENCH / "workloads/growth").glob("*.cu"))
+SANITIZER_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 EVERYDAY = {
     "transpose": "transpose words through a padded tile",
     "sum": "sum words in a shared tree",
@@ -140,6 +144,57 @@ class Bench:
         times = (theirs.kernel_seconds, ours.kernel_seconds)
         yield ("product", *map(figure, times), figure(times[1] / times[0]))
 
+    def cuda_program(self, source: Path) -> Path:
+        """The same executable serves a GPU and any gridlock."""
+        program = self.folder / source.stem
+        if not program.exists():
+            flags = ["-O2", "-lineinfo", "-arch=sm_90", "-cudart=shared"]
+            subprocess.run(["nvcc", *flags, source, "-o", program], check=True)
+        return program
+
+    def sanitizer(self) -> Iterator[Row]:
+        yield (
+            "Workload",
+            "compute-sanitizer's four tools, s",
+            "gridlock, s",
+            "times faster",
+            "gridlock on one job, s",
+            "all jobs against one",
+        )
+        ratios = []
+        for program in map(self.cuda_program, HEAVY):
+            commands = (["compute-sanitizer", "--tool", t, str(program)] for t in SANITIZER_TOOLS)
+            theirs = sum(self.median(command, {}).kernel_seconds for command in commands)
+            ours, alone = (self.check(program, jobs=jobs).kernel_seconds for jobs in (None, 1))
+            ratios.append((theirs / ours, alone / ours))
+            yield (program.name, *map(figure, (theirs, ours, theirs / ours, alone, alone / ours)))
+        faster, scaled = map(statistics.geometric_mean, zip(*ratios, strict=True))
+        yield ("geometric mean", "", "", figure(faster), "", figure(scaled))
+
+    def against(self, other: Path) -> Iterator[Row]:
+        yield ("Workload", "the other gridlock, s", "this one, s", "times faster")
+        ratios = []
+        for program in map(self.cuda_program, HEAVY):
+            # In turns, since a shared machine changes its speed.
+            pairs = [
+                [time_once([str(one), "check", str(program)], {}) for one in (other, self.gridlock)]
+                for _ in range(self.runs)
+            ]
+            theirs, ours = (
+                statistics.median(timing.kernel_seconds for timing in side)
+                for side in zip(*pairs, strict=True)
+            )
+            ratios.append(theirs / ours)
+            yield (program.name, *map(figure, (theirs, ours, theirs / ours)))
+        yield ("geometric mean", "", "", figure(statistics.geometric_mean(ratios)))
+
+    def growth(self) -> Iterator[Row]:
+        yield ("Workload", "seconds", "at 10 times the work, times as long", "its peak memory, MB")
+        for program in map(self.cuda_program, GROWTH):
+            small, large = self.check(program, 1), self.check(program, 10)
+            longer = large.kernel_seconds / small.kernel_seconds
+            yield (program.name, *map(figure, (small.kernel_seconds, longer, large.peak_mb)))
+
     def scaling(self) -> Iterator[Row]:
         yield ("Workload", "two jobs against one, times faster", "10 times the work, times as long")
         for name in WORKLOADS:
@@ -192,12 +247,16 @@ def main() -> None:
         "pocl": Bench.pocl,
         "openblas": Bench.openblas,
         "scaling": Bench.scaling,
+        "growth": Bench.growth,
         "sizes": Bench.sizes,
     }
+    if shutil.which("compute-sanitizer") and shutil.which("nvidia-smi"):
+        tables = {"sanitizer": Bench.sanitizer} | tables
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gridlock", type=Path, default=BENCH.parent / "build/bin/gridlock")
     parser.add_argument("--runs", type=int, default=3, help="each figure is the median of these")
     parser.add_argument("--only", action="append", choices=tables, help="may be repeated")
+    parser.add_argument("--against", type=Path, help="only compare with this other gridlock")
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be at least 1")
@@ -207,6 +266,8 @@ def main() -> None:
     print(f"{cores} cores of {cpu[1] if cpu else os.uname().machine}; medians of {options.runs}.\n")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.gridlock, options.runs, Path(folder))
+        if options.against:
+            return print_table(bench.against(options.against))
         for name in options.only or tables:
             print_table(tables[name](bench))
 

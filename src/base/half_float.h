@@ -9,9 +9,10 @@
 namespace gridlock {
 
 // These four have no branches, so that loops over lanes vectorize. They round to nearest even, and
-// give the GPU's NaN, 0x7fff.
+// give the GPU's NaN, 0x7fff. A half comes in the low bits of a word, since narrower lanes would
+// cost shuffles.
 
-constexpr float f16_to_float(u16 half) {
+constexpr float f16_to_float(u32 half) {
   const u32 magnitude = half & 0x7fffU;
   const u32 rebiased = (magnitude << 13) + ((magnitude >= 0x7c00 ? 255U - 31 : 127U - 15) << 23);
   const auto subnormal =
@@ -29,7 +30,7 @@ constexpr u16 float_to_f16(float value) {
   return magnitude > 0x7f800000 ? 0x7fff : (bits >> 16 & 0x8000) | rounded;
 }
 
-constexpr float bf16_to_float(u16 half) { return std::bit_cast<float>(u32{half} << 16); }
+constexpr float bf16_to_float(u32 half) { return std::bit_cast<float>(half << 16); }
 
 constexpr u16 float_to_bf16(float value) {
   const auto bits = std::bit_cast<u32>(value);

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include <cstring>
+#include <cstdint>
 #include <new>
 #include <utility>
 
@@ -13,14 +13,17 @@ namespace {
 constexpr std::size_t kMappedFrom = std::size_t{256} << 10;
 // Faults on small pages would lead the profile. Still larger ranges may be touched only sparsely.
 constexpr std::size_t kHugeFrom = std::size_t{4} << 20, kHugeUpTo = std::size_t{256} << 20;
-constexpr std::align_val_t kAlignment{64};
+constexpr std::size_t kAlignment = 64;
 
 }  // namespace
 
 Pages::Pages(std::size_t size) : size_(size) {
   if (size < kMappedFrom) {
-    data_ = static_cast<std::byte*>(::operator new(size, kAlignment));
-    std::memset(data_, 0, size);
+    // Aligned allocations fragment the C library's heap, and take many times as long.
+    auto* const block = new std::byte[size + kAlignment]{};
+    const std::size_t skipped = kAlignment - reinterpret_cast<std::uintptr_t>(block) % kAlignment;
+    data_ = block + skipped;
+    data_[-1] = static_cast<std::byte>(skipped);
     return;
   }
   void* const mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE,
@@ -44,10 +47,10 @@ void Pages::discard(std::size_t offset, std::size_t size) {
 }
 
 Pages::~Pages() {
-  if (size_ < kMappedFrom) {
-    ::operator delete(data_, kAlignment);
-  } else {
+  if (size_ >= kMappedFrom) {
     munmap(data_, size_);
+  } else if (data_ != nullptr) {
+    delete[](data_ - static_cast<std::size_t>(data_[-1]));
   }
 }
 

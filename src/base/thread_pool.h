@@ -1,38 +1,45 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <cstdint>
 #include <functional>
-#include <mutex>
+#include <memory>
 #include <thread>
 #include <vector>
 
+#include "base/integers.h"
+
 namespace gridlock {
 
-// Threads that help with a job if they wake in time. A short job never waits for them.
+// Threads that help with a job if they wake in time, so that a busy machine holds no job up.
 class ThreadPool {
  public:
+  using Task = std::function<void(unsigned)>;
+  static constexpr unsigned kMostTasks = 1024;
+
   ThreadPool() = default;
   ThreadPool(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  // Calls job(0) here, and job(1), job(2), ... on up to `threads` - 1 others. `job` must not throw.
-  // Returns how many calls there were.
-  unsigned run(unsigned threads, const std::function<void(unsigned)>& job);
+  // Calls task(0) here, and each other one below `count` on some thread: mostly on the same as last
+  // time, whose cache has its data. `task` must not throw.
+  void run(unsigned count, const Task& task);
 
  private:
-  void serve();
+  // The latest job in which a task was taken.
+  struct alignas(64) Claim {
+    std::atomic<u64> job = 0;
+  };
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  void try_task(u64 job, unsigned index);
+  void try_all(u64 job);
+  void serve(unsigned index);
+
   std::vector<std::thread> threads_;
-  const std::function<void(unsigned)>* job_ = nullptr;
-  unsigned wanted_ = 0;
-  unsigned joined_ = 0;
-  bool stopping_ = false;
-  std::atomic<std::uint64_t> jobs_ = 0;
-  std::atomic<unsigned> busy_ = 0;
+  std::unique_ptr<Claim[]> claims_;
+  // A job is its serial number, with its count of tasks in the low bits.
+  alignas(64) std::atomic<u64> job_ = 0;
+  const Task* task_ = nullptr;
+  alignas(64) std::atomic<unsigned> unfinished_ = 0;
 };
 
 }  // namespace gridlock

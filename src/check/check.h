@@ -19,6 +19,7 @@ class Check : public machine::Observer {
     faults_ = {};
     return reset(run);
   }
+  bool needs_order_of_requests() const override { return false; }
   const machine::Faults& faults() const { return faults_; }
 
  protected:

@@ -6,7 +6,9 @@
 
 namespace gridlock::device {
 
-// A vector clock over streams. Commands are numbered by one count for all streams.
+// A vector clock over streams. Commands are numbered by one count for all streams, so a clock that
+// covers all commands up to some number needs no entry for their streams. That keeps it short in a
+// chain of events through a thousand streams, and after a wide graph.
 class Clock {
  public:
   struct Entry {
@@ -15,11 +17,13 @@ class Clock {
   };
 
   bool covers(std::uint64_t stream, std::uint64_t serial) const {
+    if (serial <= floor_) return true;
     const auto entry = std::lower_bound(entries_.begin(), entries_.end(), stream, is_below);
     return entry != entries_.end() && entry->stream == stream && entry->serial >= serial;
   }
 
   void raise(std::uint64_t stream, std::uint64_t serial) {
+    if (serial <= floor_) return;
     const auto entry = std::lower_bound(entries_.begin(), entries_.end(), stream, is_below);
     if (entry == entries_.end() || entry->stream != stream) {
       entries_.insert(entry, {stream, serial});
@@ -28,11 +32,21 @@ class Clock {
     }
   }
 
+  void raise_floor(std::uint64_t serial) {
+    if (serial <= floor_) return;
+    floor_ = serial;
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.serial <= floor_; });
+  }
+
+  // It covers all commands up to this one, and of later ones what the entries say.
+  std::uint64_t floor() const { return floor_; }
   const std::vector<Entry>& entries() const { return entries_; }
+  bool empty() const { return floor_ == 0 && entries_.empty(); }
 
  private:
   static bool is_below(const Entry& entry, std::uint64_t stream) { return entry.stream < stream; }
 
+  std::uint64_t floor_ = 0;
   std::vector<Entry> entries_;  // by stream
 };
 

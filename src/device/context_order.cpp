@@ -20,7 +20,10 @@ Event ContextOrder::push(const Stream& stream, Command command, Clock after) {
   }
   if (stream.context == Stream::kNoContext) return work;
   Clocks& context = clocks(stream.context);
-  if (stream.kind == Stream::Kind::kLegacy) context.legacy = work->clock;
+  if (stream.kind == Stream::Kind::kLegacy) {
+    context.legacy = work->clock;
+    context.blocking = {};  // the legacy stream's next command follows them through this one
+  }
   const auto add_to = [&](Clock& clock) {
     queue_.join(clock, work->clock);
     if (clock.entries().size() > 2 * queue_.in_flight_count()) prune(clock);
@@ -36,7 +39,12 @@ Clock ContextOrder::horizon(const Stream& stream) {
   return clock;
 }
 
-Clock ContextOrder::everything(std::uint32_t context) { return prune(clocks(context).all); }
+Clock ContextOrder::everything(std::uint32_t context) {
+  Clock& all = clocks(context).all;
+  prune(all);
+  queue_.shorten(all);
+  return all;
+}
 
 void ContextOrder::add_implicit(Clock& clock, const Stream& stream) {
   if (stream.context == Stream::kNoContext) return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <mutex>
 #include <new>
 #include <utility>
 #include <vector>
@@ -89,6 +90,7 @@ bool Executor::needs_footprint(Work& work, const Options& options) const {
 // Gives the launches their footprints. `shapes` must outlast the defects.
 CheckedRun Executor::execute(std::span<const Event> launches, const Options& options,
                              std::vector<machine::Launch>& shapes) {
+  std::mutex reporting;
   run::Request request{
       .launches = {},
       .checked = false,
@@ -98,7 +100,9 @@ CheckedRun Executor::execute(std::span<const Event> launches, const Options& opt
       .progress = [this](std::uint64_t done, std::uint64_t all) { recorder_.progress(done, all); },
       .running =
           [&](const isa::Site& site, std::uint64_t work) {
-            mark_running(shapes.front(), locate(site), work >= kWorkUntilFlush);
+            // Finding a line reads files, and one thread's place will do.
+            if (const std::unique_lock lock(reporting, std::try_to_lock); lock)
+              mark_running(shapes.front(), locate(site), work >= kWorkUntilFlush);
           }};
   for (const Event& work : launches) {
     if (const Event& before = work->overlapped;
@@ -216,8 +220,13 @@ void Executor::check_streams(std::span<const Event> group) {
   for (const Event& work : group) operations.push_back(std::make_shared<OrderedWork>(work));
   races_.check(operations);
   for (std::size_t i = 0; i < group.size(); ++i) {
-    for (const auto& [stream, serial] : races_.heard_by(*operations[i]))
-      group[i]->heard.raise(stream, serial);
+    for (const auto& [stream, serial] : races_.heard_by(*operations[i])) {
+      if (stream == check::kEveryStream) {
+        group[i]->heard.raise_floor(serial);
+      } else {
+        group[i]->heard.raise(stream, serial);
+      }
+    }
     watch_.note_listener(group[i]);
   }
 }

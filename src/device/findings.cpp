@@ -25,7 +25,7 @@ check::StreamOperation operation_of(const Work& work) {
 }
 
 check::StreamClock OrderedWork::clock() const {
-  check::StreamClock clock;
+  check::StreamClock clock{{check::kEveryStream, work_.clock.floor()}};
   for (const Clock::Entry& entry : work_.clock.entries()) clock[entry.stream] = entry.serial;
   return clock;
 }

@@ -59,6 +59,10 @@ memory::Address HostArena::allocate(std::uint64_t size) {
   throw std::bad_alloc();
 }
 
+void HostArena::renew_view() const {
+  mremap(alias_, 0, kSpan, MREMAP_MAYMOVE | MREMAP_FIXED, reinterpret_cast<void*>(base_));
+}
+
 void HostArena::release(memory::Address address) {
   madvise(device_view(address), blocks_.at(address) - address, MADV_REMOVE);
   blocks_.erase(address);

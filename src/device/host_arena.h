@@ -21,6 +21,10 @@ class HostArena {
   memory::Address allocate(std::uint64_t size);
   void release(memory::Address address);
 
+  // Protecting a range takes time for each page of it that the program has touched. This maps the
+  // program's view anew, with none touched and no protection.
+  void renew_view() const;
+
   bool contains(memory::Address address) const { return base_ != 0 && address - base_ < kSpan; }
   std::byte* device_view(memory::Address address) const { return alias_ + (address - base_); }
 

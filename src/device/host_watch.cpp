@@ -82,10 +82,12 @@ void HostWatch::on_submitted(const Event& work) {
 }
 
 bool HostWatch::is_behind_gate(const Work& work) const {
-  return std::ranges::any_of(work.clock.entries(), [&](const Clock::Entry& entry) {
-    const auto first = gates_.lower_bound({entry.stream, 0});
-    return first != gates_.end() && first->first == entry.stream && first->second <= entry.serial;
-  });
+  // A stream's first gate decides.
+  for (auto gate = gates_.begin(); gate != gates_.end();
+       gate = gates_.lower_bound({gate->first + 1, 0})) {
+    if (work.clock.covers(gate->first, gate->second)) return true;
+  }
+  return false;
 }
 
 void HostWatch::open_gate(const Work& gate) {
@@ -342,7 +344,7 @@ void HostWatch::check(Work& work) {
 }
 
 void HostWatch::note_listener(const Event& work) {
-  if (!work->heard.entries().empty() && (memory_.has_host_visible() || has_borrowed_))
+  if (!work->heard.empty() && (memory_.has_host_visible() || has_borrowed_))
     listeners_.push_back(work);
 }
 

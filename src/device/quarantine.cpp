@@ -9,7 +9,7 @@ void Quarantine::age() {
   if (young < kGenerationRecords) return;
   Clock still_in_flight;
   queue_.join(still_in_flight, in_flight_at_start_);
-  if (!still_in_flight.entries().empty()) return;
+  if (!still_in_flight.empty()) return;
   memory_.recycle(oldest_);
   oldest_ = std::exchange(old_, young);
   in_flight_at_start_ = queue_.everything();

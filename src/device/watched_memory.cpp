@@ -95,10 +95,20 @@ void WatchedMemory::add_all_managed() {
 }
 
 void WatchedMemory::replace(const std::function<void()>& add_all) {
-  if (!guard_.empty()) ++clearings_;
+  // Touching a page again costs about as much as protecting it so often.
+  constexpr std::uint64_t kClearingsPerView = 32, kLargeArena = 32 << 20;
+  const bool had_guards = !guard_.empty();
+  if (had_guards) ++clearings_;
   stepped_.clear();
   has_stepped_ = false;
   guard_.replace(add_all);
+  const HostArena& managed = memory_.managed();
+  if (had_guards && guard_.empty() && !managed.empty() &&
+      managed.end() - managed.begin() >= kLargeArena &&
+      clearings_ >= renewed_at_ + kClearingsPerView) {
+    managed.renew_view();
+    renewed_at_ = clearings_;
+  }
 }
 
 }  // namespace gridlock::device

@@ -58,6 +58,7 @@ class WatchedMemory {
   std::atomic<bool> was_armed_ = false;
   std::atomic<bool> has_stepped_ = false;
   std::uint64_t clearings_ = 0;
+  std::uint64_t renewed_at_ = 0;
 };
 
 }  // namespace gridlock::device

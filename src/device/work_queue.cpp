@@ -13,6 +13,11 @@ Event WorkQueue::push(const Stream& stream, Command command, const Clock& after)
   work->clock = horizon(stream);
   join(work->clock, after);
   work->clock.raise(stream.id, work->serial);
+  in_flight_.emplace_hint(in_flight_.end(), work->serial, work.get());
+  shorten(work->clock);
+  while (!lowest_floors_.empty() && lowest_floors_.back()->clock.floor() >= work->clock.floor())
+    lowest_floors_.pop_back();
+  lowest_floors_.push_back(work);
 
   StreamQueue& queued = streams_[stream.id];
   const auto* const launch = work->as<KernelLaunch>();
@@ -23,14 +28,17 @@ Event WorkQueue::push(const Stream& stream, Command command, const Clock& after)
   }
   queued.work.push_back(work);
   pending_.push_back(work);
-  ++in_flight_count_;
+  pending_streams_[stream.id] = &queued;
   return work;
 }
 
 void WorkQueue::mark_ended(Work& work) {
   work.status.has_ended = true;
   work.overlapped = nullptr;
-  ++streams_.at(work.stream).ended;
+  StreamQueue& queued = streams_.at(work.stream);
+  if (++queued.ended == queued.work.size()) pending_streams_.erase(work.stream);
+  while (!lowest_floors_.empty() && lowest_floors_.front()->status.has_ended)
+    lowest_floors_.pop_front();
   while (!pending_.empty() && pending_.front()->status.has_ended) pending_.pop_front();
 }
 
@@ -45,6 +53,7 @@ void WorkQueue::release_after(const Work& gate, std::uint64_t serial, std::uint6
 
 void WorkQueue::learn_start(const Work& work) {
   Clock before;
+  before.raise_floor(std::min(work.clock.floor(), work.serial - 1));
   for (const Clock::Entry& entry : work.clock.entries()) {
     before.raise(entry.stream, entry.serial - (entry.stream == work.stream ? 1 : 0));
   }
@@ -53,7 +62,7 @@ void WorkQueue::learn_start(const Work& work) {
 
 unsigned WorkQueue::ask(const Clock& goal) {
   unsigned before = 0;
-  for (const Clock::Entry& entry : goal.entries()) {
+  for (const Clock::Entry& entry : entries_of(goal)) {
     const auto found = streams_.find(entry.stream);
     if (found == streams_.end()) continue;
     StreamQueue& queued = found->second;
@@ -67,6 +76,10 @@ unsigned WorkQueue::ask(const Clock& goal) {
 
 bool WorkQueue::any_in_flight(const Clock& clock,
                               const std::function<bool(const Work&)>& test) const {
+  for (const auto& [serial, work] : in_flight_) {
+    if (serial > clock.floor()) break;
+    if (test(*work)) return true;
+  }
   for (const Clock::Entry& entry : clock.entries()) {
     const auto found = streams_.find(entry.stream);
     if (found == streams_.end()) continue;
@@ -78,27 +91,47 @@ bool WorkQueue::any_in_flight(const Clock& clock,
   return false;
 }
 
+std::vector<Clock::Entry> WorkQueue::entries_of(const Clock& clock) const {
+  Clock whole;
+  for (const Clock::Entry& entry : clock.entries()) whole.raise(entry.stream, entry.serial);
+  for (const auto& [serial, work] : in_flight_) {
+    if (serial > clock.floor()) break;
+    whole.raise(work->stream, serial);
+  }
+  return whole.entries();
+}
+
 void WorkQueue::learn(const Clock& clock) {
-  for (const Clock::Entry& entry : clock.entries()) {
+  for (const Clock::Entry& entry : entries_of(clock)) {
     const auto found = streams_.find(entry.stream);
     if (found == streams_.end()) continue;
     StreamQueue& queued = found->second;
     for (; queued.ended > 0 && queued.work.front()->serial <= entry.serial; --queued.ended) {
       queued.work.front()->known_from = next_serial_;
+      in_flight_.erase(queued.work.front()->serial);
       queued.work.pop_front();
-      --in_flight_count_;
     }
     if (queued.work.empty()) streams_.erase(found);
   }
 }
 
 void WorkQueue::join(Clock& clock, const Clock& other) const {
+  if (!in_flight_.empty() && in_flight_.begin()->first <= other.floor())
+    clock.raise_floor(other.floor());
   for (const Clock::Entry& entry : other.entries()) {
     const auto queued = streams_.find(entry.stream);
     if (queued != streams_.end() && queued->second.work.front()->serial <= entry.serial) {
       clock.raise(entry.stream, entry.serial);
     }
   }
+}
+
+void WorkQueue::shorten(Clock& clock) const {
+  std::uint64_t floor = clock.floor();
+  for (auto next = in_flight_.upper_bound(floor);
+       next != in_flight_.end() && next->second->is_in(clock); ++next)
+    floor = next->first;
+  clock.raise_floor(floor);
 }
 
 Clock WorkQueue::horizon(const Stream& stream) const {
@@ -110,16 +143,14 @@ Clock WorkQueue::horizon(const Stream& stream) const {
 
 Clock WorkQueue::everything() const {
   Clock clock;
-  for (const auto& [id, queued] : streams_) clock.raise(id, queued.work.back()->serial);
+  if (!in_flight_.empty()) clock.raise_floor(in_flight_.rbegin()->first);
   return clock;
 }
 
 Clock WorkQueue::oldest(std::size_t count) const {
-  std::vector<Work*> work = in_flight();
-  std::sort(work.begin(), work.end(), [](Work* a, Work* b) { return a->serial < b->serial; });
-  work.resize(std::min(count, work.size()));
   Clock clock;
-  for (const Work* one : work) clock.raise(one->stream, one->serial);
+  for (auto next = in_flight_.begin(); next != in_flight_.end() && count > 0; ++next, --count)
+    clock.raise_floor(next->first);
   return clock;
 }
 
@@ -130,13 +161,20 @@ bool WorkQueue::has_ended(const Clock::Entry& entry) const {
   return queued.ended == queued.work.size() || queued.work[queued.ended]->serial > entry.serial;
 }
 
+bool WorkQueue::has_ended_up_to(std::uint64_t serial) const {
+  return pending_.empty() || pending_.front()->serial > serial;
+}
+
 bool WorkQueue::has_ended(const Clock& clock) const {
-  return std::all_of(clock.entries().begin(), clock.entries().end(),
+  return has_ended_up_to(clock.floor()) &&
+         std::all_of(clock.entries().begin(), clock.entries().end(),
                      [this](const Clock::Entry& entry) { return has_ended(entry); });
 }
 
 bool WorkQueue::is_ready(const Work& work) const {
-  if (work.held || work.status.has_ended) return false;
+  if (work.held || work.status.has_ended ||
+      !has_ended_up_to(std::min(work.clock.floor(), work.serial - 1)))
+    return false;
   return std::all_of(
       work.clock.entries().begin(), work.clock.entries().end(), [&](const Clock::Entry& entry) {
         return has_ended({entry.stream, entry.serial - (entry.stream == work.stream ? 1 : 0)});
@@ -146,9 +184,10 @@ bool WorkQueue::is_ready(const Work& work) const {
 // What follows a command on its stream is ordered after all that it is, so the first one decides.
 template <class Counts>
 bool WorkQueue::has_pending_beside(const Work& work, Counts counts) const {
-  return std::any_of(streams_.begin(), streams_.end(), [&](const auto& entry) {
-    const auto& [id, queued] = entry;
-    if (id == work.stream) return false;
+  if (lowest_floors_.empty() || lowest_floors_.front()->clock.floor() >= work.serial) return false;
+  return std::ranges::any_of(pending_streams_, [&](const auto& entry) {
+    const StreamQueue& queued = *entry.second;
+    if (entry.first == work.stream) return false;
     const auto first = std::find_if(queued.work.begin() + queued.ended, queued.work.end(), counts);
     return first != queued.work.end() && !work.precedes(**first);
   });
@@ -176,10 +215,8 @@ bool WorkQueue::is_overlapped(const Work& work) const {
 
 std::vector<Event> WorkQueue::ready_work() const {
   std::vector<Event> ready;
-  for (const auto& [id, queued] : streams_) {
-    if (queued.ended < queued.work.size() && is_ready(*queued.work[queued.ended])) {
-      ready.push_back(queued.work[queued.ended]);
-    }
+  for (const auto& [id, queued] : pending_streams_) {
+    if (is_ready(*queued->work[queued->ended])) ready.push_back(queued->work[queued->ended]);
   }
   std::sort(ready.begin(), ready.end(),
             [](const Event& a, const Event& b) { return a->serial < b->serial; });
@@ -188,9 +225,8 @@ std::vector<Event> WorkQueue::ready_work() const {
 
 std::vector<Work*> WorkQueue::in_flight() const {
   std::vector<Work*> all;
-  for (const auto& [id, queued] : streams_) {
-    for (const Event& work : queued.work) all.push_back(work.get());
-  }
+  all.reserve(in_flight_.size());
+  for (const auto& [serial, work] : in_flight_) all.push_back(work);
   return all;
 }
 

@@ -40,6 +40,9 @@ class WorkQueue {
   // Adds to `clock` the part of `other` that is still in flight.
   void join(Clock& clock, const Clock& other) const;
 
+  // Says as much of the clock as it can by its floor.
+  void shorten(Clock& clock) const;
+
   bool has_ended(const Clock& clock) const;
   // Whether any of the clock's work that is in flight passes the test.
   bool any_in_flight(const Clock& clock, const std::function<bool(const Work&)>& test) const;
@@ -55,7 +58,7 @@ class WorkQueue {
   // In the order submitted. Some in the middle may have ended.
   const std::deque<Event>& pending() const { return pending_; }
   std::vector<Work*> in_flight() const;
-  std::size_t in_flight_count() const { return in_flight_count_; }
+  std::size_t in_flight_count() const { return in_flight_.size(); }
   std::uint64_t next_serial() const { return next_serial_; }
 
  private:
@@ -68,12 +71,19 @@ class WorkQueue {
   };
 
   bool has_ended(const Clock::Entry& entry) const;
+  bool has_ended_up_to(std::uint64_t serial) const;
+  // With an entry for each stream that its floor stands for.
+  std::vector<Clock::Entry> entries_of(const Clock& clock) const;
   template <class Counts>
   bool has_pending_beside(const Work& work, Counts counts) const;
 
   std::map<std::uint64_t, StreamQueue> streams_;
+  std::map<std::uint64_t, const StreamQueue*> pending_streams_;
+  std::map<std::uint64_t, Work*> in_flight_;  // by serial
   std::deque<Event> pending_;
-  std::size_t in_flight_count_ = 0;
+  // Each has a lower floor than all that were submitted after it, and the first the lowest of all
+  // that are pending.
+  std::deque<Event> lowest_floors_;
   std::uint64_t next_serial_ = 1;
 };
 

@@ -9,7 +9,7 @@
 
 #include <hwy/highway.h>
 
-#include "isa/lanes.h"
+#include "isa/vectors.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gridlock::isa::HWY_NAMESPACE {
@@ -37,8 +37,7 @@ HWY_INLINE LaneMask lanes_of_mask(Mask mask, u32 lane) {
   return static_cast<LaneMask>(bits) << lane;
 }
 HWY_INLINE Mask mask_of_lanes(LaneMask lanes, u32 lane) {
-  const u64 bits = lanes >> lane;
-  return hn::LoadMaskBits(Words(), reinterpret_cast<const u8*>(&bits));
+  return hn::TestBit(splat(lanes), load(kLaneBits, lane));
 }
 
 }  // namespace gridlock::isa::HWY_NAMESPACE

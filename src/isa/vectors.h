@@ -6,6 +6,12 @@
 
 namespace gridlock::isa {
 
+inline constexpr Plane kLaneBits = [] {
+  Plane bits{};
+  for (u32 lane = 0; lane < kWarpSize; ++lane) bits.lane[lane] = lane_bit(lane);
+  return bits;
+}();
+
 struct MaskOperations {
   void (*blend)(Plane& to, const Plane& from, LaneMask lanes);
   void (*fill)(Plane& to, u32 value, LaneMask lanes);
@@ -19,6 +25,13 @@ extern const MaskOperations kMaskOperations;  // for the best level
 // to = from, or to = value, in those lanes.
 inline void blend(Plane& to, const Plane& from, LaneMask lanes) {
   kMaskOperations.blend(to, from, lanes);
+}
+// For code that is itself compiled for each level of vectors.
+inline void blend_inline(Plane& __restrict to, const Plane& __restrict from, LaneMask lanes) {
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    const u32 kept = to[lane], taken = from[lane];
+    to[lane] = (lanes & kLaneBits.lane[lane]) == 0 ? kept : taken;
+  }
 }
 inline void fill(Plane& to, u32 value, LaneMask lanes = kAllLanes) {
   kMaskOperations.fill(to, value, lanes);

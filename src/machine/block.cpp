@@ -19,7 +19,7 @@ void reset(Warp& warp, Block& block, u32 index) {
   if (warp.registers.size() < kernel.frame_planes) warp.registers.resize(kernel.frame_planes);
   std::fill_n(warp.registers.begin(), kernel.unset_planes, Plane{});
   warp.local.assign(kernel.local_bytes / 4, Plane{});
-  warp.at_barrier = warp.is_quiet = false;
+  warp.at_barrier = warp.is_quiet = warp.awaits_answer = false;
   warp.at_cluster_barrier = warp.watched = 0;
   warp.spins.clear();
   warp.runnable_at = warp.asleep_at = Warp::kNowhere;

@@ -20,16 +20,20 @@ struct Listeners {
   std::span<Observer* const> observers;
   std::vector<Observer*> of_loads;
   std::vector<Observer*> of_writes;
+  std::vector<Observer*> of_exchange;
   ValueTracker* values = nullptr;
   HangJudge* hangs = nullptr;     // only during a stall
   CycleFinder* cycles = nullptr;  // only now and then, in a long run
 };
+
+struct Requests;
 
 // What the memory port keeps for one thread of the host.
 struct PortState {
   Tlb tlb;
   std::vector<L1Cache> l1;  // by SM; empty if the run leaves them out
   bool polled_host_memory = false;
+  Requests* requests = nullptr;  // only in rounds
 };
 
 struct Execution : Registers, ExitRequest {
@@ -104,8 +108,8 @@ struct Execution : Registers, ExitRequest {
   // Call before anything whose result could depend on another block's timing, and do it only if
   // this returns true.
   [[nodiscard]] bool may_see_other_blocks() {
-    if (context->schedule.isolated) interrupt(Interruption::kNeedsOtherBlocks);
-    return !context->schedule.isolated;
+    if (!context->schedule.is_interleaved()) interrupt(Interruption::kNeedsOtherBlocks);
+    return context->schedule.is_interleaved();
   }
 };
 

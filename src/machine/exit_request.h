@@ -8,7 +8,9 @@ namespace gridlock::machine {
 // Why an attempt was given up before its launch ended. What it did must then be undone.
 enum class Interruption : u8 {
   kNone,
-  kNeedsOtherBlocks,  // it was isolated, and a result could depend on another block's timing
+  kNeedsOtherBlocks,  // blocks ran apart, and a result could depend on another one's timing
+  kNeedsReductions,   // in rounds, a cluster touched memory that a reduction of its own was yet to
+                      // reach
   kMispredicted,      // a guess that spared the checks some work was wrong
   kOutOfWork,         // it passed its limit, so what it found is true but not all
   kAnswered,          // an observer has seen what it was there for

@@ -63,6 +63,16 @@ class Observer {
   // multicast has a barrier in each block that it writes.
   virtual void on_copies_attached(const Actor&, Async, std::span<const BarrierId>) {}
 
+  // In rounds, a strong access to global memory is told as it is requested. An observer that needs
+  // their order hears of it as it is made, on the thread of the host that has its address, and
+  // gets these two on the thread that runs its warp.
+  virtual bool needs_order_of_requests() const { return true; }
+  virtual void on_request(const Access&) {}
+  virtual void on_answer(const Access&) {}
+  // The two halves of a round begin. All threads have ended the one before.
+  virtual void on_computation() {}
+  virtual void on_exchange() {}
+
   // Not null if it also follows values through registers.
   virtual ValueTracker* value_tracker() { return nullptr; }
 

@@ -164,8 +164,9 @@ struct Outcome {
   Faults faults{};
   std::optional<Hang> hang{};
   std::vector<UndefinedCopy> undefined_copies{};
-  std::map<u32, StaleRead> stale_reads{};             // the first of each site
-  std::vector<std::pair<u32, std::string>> output{};  // with the block that printed it
+  std::map<u32, StaleRead> stale_reads{};  // the first of each site
+  std::vector<std::pair<u64, std::string>>
+      output{};  // with the block that printed it, or its place in the rounds
   std::string error_output{};
   DeviceQueue device_queue{};
   u64 turns = 0;

@@ -22,12 +22,17 @@ struct Schedule {
   u64 seed = 1;
   // Each cluster runs to its end alone, on a schedule of its own, so that any thread may take it.
   bool isolated = false;
-  // Otherwise this many start at once, and more when those can't go on.
+  // Or clusters run apart, and meet in their strong accesses to global memory: scheduler/rounds.h.
+  bool rounds = false;
+  // Unless isolated, this many start at once, and more when those can't go on.
   u32 first_clusters = 0;
+  bool awaits_reductions = false;  // see port/requests.h
   bool l1 = false;
   bool independent_warps = false;  // even where the GPU's run in lockstep
   bool all_resident = false;       // however few the GPU holds
   bool operator==(const Schedule&) const = default;
+
+  bool is_interleaved() const { return !isolated && !rounds; }
 };
 
 struct RunContext {

@@ -27,11 +27,17 @@ struct Watchpoint {
   u64 value;
   u32 size;
 
-  bool changed() const {
-    u64 now = 0;
-    std::memcpy(&now, at, size);
-    return now != value;
+  static u64 read(const std::byte* from, u32 size) {
+    u32 word = 0;
+    u64 bytes = 0;
+    if (size == 4) {
+      std::memcpy(&word, from, sizeof word);
+    } else {
+      std::memcpy(&bytes, from, size);
+    }
+    return word | bytes;
   }
+  bool changed() const { return read(at, size) != value; }
 };
 
 // Lanes that stand at one operation of one call.
@@ -89,6 +95,9 @@ struct Warp {
   LaneMask watched = 0;   // the lanes of quiet spins, or all that the scheduler asks about
   bool is_quiet = false;  // the scheduler asks about it, and it has changed nothing since
   u32 slice = 0;          // branches backwards until others get a turn
+
+  bool awaits_answer = false;  // see port/requests.h
+  Plane last_polled{};         // the offsets of its last request at a site that polls
 
   u32 runnable_at = kNowhere;  // its places in the scheduler's lists
   u32 asleep_at = kNowhere;

@@ -18,9 +18,14 @@ constexpr Address kBases[] = {0x2000'0000'0000, 0x7e80'0000'0000, 0};
 constexpr std::uint64_t kSpan = std::uint64_t{1} << 39;
 constexpr std::uint64_t kAllocationSpan = kSpan - AddressSpace::kHeapSpan;
 constexpr std::uint64_t kLeastGap = std::uint64_t{1} << 20;
+// From this many on, allocations lie closer, so that millions fit.
+constexpr std::size_t kManyAllocations = 1 << 15;
+constexpr std::uint64_t kLeastGapOfMany = 16 << 10;
 
 // An overrun by a whole array's length still lands in no other allocation.
-std::uint64_t gap_for(std::uint64_t size) { return (size / kLeastGap + 1) * kLeastGap; }
+std::uint64_t gap_for(std::uint64_t size, std::uint64_t least = kLeastGap) {
+  return (size / least + 1) * least;
+}
 
 }  // namespace
 
@@ -44,7 +49,9 @@ bool AddressSpace::is_device_address(Address address) const { return address - b
 
 Address AddressSpace::next_address(std::uint64_t size) {
   if (size > kAllocationSpan / 4) throw std::bad_alloc();
-  const std::uint64_t gap = gap_for(size);
+  const std::size_t live = allocations_.size() - quarantine_.size() - recycled_.size();
+  const std::uint64_t least = live < kManyAllocations ? kLeastGap : kLeastGapOfMany;
+  const std::uint64_t gap = gap_for(size, least);
   for (int wraps = 0; wraps < 2;) {
     const Address end = next_ + 3 * gap;
     if (end > heap_base()) {
@@ -53,13 +60,13 @@ Address AddressSpace::next_address(std::uint64_t size) {
       continue;
     }
     const auto first = by_address_.lower_bound(next_), last = by_address_.lower_bound(end);
-    const auto live = std::find_if(first, last, [](auto& entry) { return !entry.second->freed; });
-    if (live == last) {
+    const auto taken = std::find_if(first, last, [](auto& entry) { return !entry.second->freed; });
+    if (taken == last) {
       by_address_.erase(first, last);
       next_ = end;
       return end - 2 * gap;
     }
-    next_ = live->first + 2 * gap_for(live->second->size);
+    next_ = taken->first + 2 * gap_for(taken->second->size, least);
   }
   throw std::bad_alloc();
 }

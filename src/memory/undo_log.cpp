@@ -27,18 +27,21 @@ void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
     const std::uint64_t offset = page * kPageBytes, length = length_of(allocation, page);
     const bool any = allocation.host_visible() || allocation.defined.any(offset, length);
     const bool only_some = any && !allocation.defined.all(offset, length);
-    Saved saved{&allocation, page, nullptr, nullptr};
+    static constexpr std::byte kZeros[kPageBytes] = {};
+    const bool copies = allocation.host_visible() ||
+                        (any && std::memcmp(allocation.data + offset, kZeros, length) != 0);
+    Saved saved{&allocation, page, any, nullptr, nullptr};
     try {
       // Other threads wait for this, but not for the copy.
       const std::lock_guard lock(mutex_);
-      if (any) saved.copy = copies_.take(length);
+      if (copies) saved.copy = copies_.take(length);
       if (only_some) saved.defined = copies_.take_zeroed<std::uint64_t>(kPageBytes / 64);
       saved_.push_back(saved);
     } catch (...) {
       stamp.store(seen);
       throw;
     }
-    if (any) std::memcpy(saved.copy, allocation.data + offset, length);
+    if (copies) std::memcpy(saved.copy, allocation.data + offset, length);
     if (allocation.host_visible()) KernelWrites(allocation).on_page_saved(page, saved.copy);
     for (std::uint64_t i = 0; only_some && i * 64 < length; ++i) {
       saved.defined[i] = allocation.defined.word(offset / 64 + i);
@@ -48,7 +51,7 @@ void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
 }
 
 void UndoLog::undo() {
-  for (const auto& [allocation, page, copy, defined] : saved_) {
+  for (const auto& [allocation, page, was_defined, copy, defined] : saved_) {
     if (allocation->data == nullptr) continue;
     if (allocation->host_visible()) {
       KernelWrites(*allocation).undo(page);
@@ -58,10 +61,13 @@ void UndoLog::undo() {
     const std::uint64_t offset = page * kPageBytes, length = length_of(*allocation, page);
     if (copy == nullptr) {
       std::memset(allocation->data + offset, 0, length);
+    } else {
+      std::memcpy(allocation->data + offset, copy, length);
+    }
+    if (!was_defined) {
       allocation->defined.undefine(offset, length);
       continue;
     }
-    std::memcpy(allocation->data + offset, copy, length);
     allocation->defined.define(offset, length);
     for (std::uint64_t i = 0; defined != nullptr && i * 64 < length; ++i) {
       allocation->defined.restore_word(offset / 64 + i, defined[i]);

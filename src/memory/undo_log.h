@@ -32,7 +32,8 @@ class UndoLog {
   struct Saved {
     Allocation* allocation;
     std::uint64_t page;
-    std::byte* copy;         // null if nothing in the page was defined
+    bool was_defined;        // some of it
+    std::byte* copy;         // null if it held only zeros, or nothing defined
     std::uint64_t* defined;  // null if all of it was, or nothing
   };
 

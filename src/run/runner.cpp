@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "check/streams/footprint_recorder.h"
 #include "run/idle_read_search.h"
 #include "run/workers.h"
 
@@ -40,6 +41,8 @@ class Restrictions {
 // What can change a result, the first and the budget, does not depend on the number of threads.
 struct KernelProfile {
   bool needs_other_blocks = false;
+  bool awaits_reductions = false;
+  bool needs_interleaving = false;
   bool blocks_share_bytes = false;  // and yet don't race, as when they store one value
   bool had_findings = false;        // in its latest launch
   bool waits_for_host = false;
@@ -129,7 +132,12 @@ std::shared_ptr<const machine::Run> Runner::State::prepare(const isa::Amendments
 Trial Runner::State::run_once(const Plan& plan, const std::shared_ptr<const machine::Run>& run) {
   machine::RunContext context{*run, *settings.gpu, plan.schedule, memory, undo, heap, now};
   context.checked = request->checked;
-  context.workers = std::min(plan.threads, run->blocks());
+  // In rounds only the race detector can tell that the threads gave one result, and the clocks of a
+  // footprint are one thread's.
+  const bool needs_one_thread =
+      plan.schedule.rounds &&
+      (!request->checked || (request->footprints && check::FootprintRecorder::keeps_clocks(*run)));
+  context.workers = needs_one_thread ? 1 : std::min(plan.threads, run->blocks());
   context.queue_workspace = queue_workspace;
   context.idle_turns = plan.idle_turns;
   if (!plan.may_stand || !host_has_run) context.work_limit = plan.work_limit;
@@ -223,7 +231,7 @@ Trial Runner::attempt(const Plan& plan) {
   } while (trial.outcome.interruption == machine::Interruption::kMispredicted);
   trial.run = run;
   trial.schedule = plan.schedule;
-  if (plan.schedule.isolated) {
+  if (!plan.schedule.is_interleaved()) {
     std::ranges::stable_sort(trial.outcome.output, {}, [](const auto& line) { return line.first; });
   }
   return trial;
@@ -247,23 +255,40 @@ Trial Runner::first_pass(u64 seed, u64 work_limit) {
   }
 }
 
+Trial Runner::attempt_apart(Strategy strategy, u64 seed, u64 work_limit) {
+  KernelProfile& profile = *state_->profile;
+  Plan plan = plan_for(strategy, seed, *state_->request, state_->settings);
+  plan.schedule.awaits_reductions = profile.awaits_reductions;
+  bool needed_one_thread = false;
+  // Each thread counts its own work, so a limit would depend on their number.
+  if (plan.threads > 1 && work_limit == machine::kNoWorkLimit && !profile.blocks_share_bytes &&
+      !profile.had_findings) {
+    Trial trial = attempt(plan);
+    needed_one_thread = trial.status == Trial::Status::kNeedsOneThread;
+    if (!needed_one_thread && (trial.counts() || plan.schedule.rounds)) return trial;
+  }
+  plan.threads = 1;
+  plan.work_limit = work_limit;
+  Trial trial = attempt(plan);
+  if (!trial.counts()) return trial;
+  profile.had_findings = !trial.clean();
+  profile.blocks_share_bytes |= needed_one_thread && trial.clean();
+  return trial;
+}
+
 Trial Runner::quickest_attempt(u64 seed, u64 work_limit) {
   KernelProfile& profile = *state_->profile;
   if (!profile.needs_other_blocks) {
-    bool needed_one_thread = false;
-    // Each thread counts its own work, so a limit would depend on their number.
-    if (state_->settings.jobs > 1 && work_limit == machine::kNoWorkLimit &&
-        !profile.blocks_share_bytes && !profile.had_findings) {
-      Trial trial = attempt(Strategy::kParallel, seed);
-      if (trial.completed()) return trial;
-      needed_one_thread = trial.status == Trial::Status::kNeedsOneThread;
-    }
-    if (Trial trial = attempt(Strategy::kIsolated, seed, work_limit); trial.counts()) {
-      profile.had_findings = !trial.clean();
-      profile.blocks_share_bytes |= needed_one_thread && trial.clean();
+    if (Trial trial = attempt_apart(Strategy::kParallel, seed, work_limit); trial.counts())
       return trial;
-    }
     profile.needs_other_blocks = true;
+    profile.had_findings = profile.blocks_share_bytes = false;
+  }
+  while (!profile.needs_interleaving && suits_rounds(*state_->request, seed)) {
+    Trial trial = attempt_apart(Strategy::kRounds, seed, work_limit);
+    if (trial.counts()) return trial;
+    const bool may_help = trial.outcome.interruption == machine::Interruption::kNeedsReductions;
+    (may_help ? profile.awaits_reductions : profile.needs_interleaving) = true;
   }
   return attempt(Strategy::kInterleaved, seed, work_limit);
 }

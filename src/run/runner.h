@@ -41,6 +41,8 @@ class Runner {
   void abandon();
 
  private:
+  // On all threads if that can judge it, and else on one.
+  Trial attempt_apart(Strategy strategy, u64 seed, u64 work_limit);
   Trial quickest_attempt(u64 seed, u64 work_limit);
 
   struct State;

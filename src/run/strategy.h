@@ -11,6 +11,7 @@ namespace gridlock::run {
 enum class Strategy : u8 {
   kParallel,     // each cluster runs to its end alone, on any of the host's threads
   kIsolated,     // likewise, on one thread, so that findings come in the order of the blocks
+  kRounds,       // many are resident, on all threads, and meet in their strong accesses
   kInterleaved,  // a few clusters are resident and take turns, and more start when those wait
   kFullGpu,      // as many are resident as the GPU holds, and each SM has its L1
 };
@@ -27,6 +28,10 @@ struct Plan {
   // False turns off speculation, the TLB and the shadow's compact forms. Tests compare the two.
   bool shortcuts = true;
 };
+
+// Whether a launch is large enough for rounds to pay. Even seeds are for exploring, which an
+// interleaved run does better.
+bool suits_rounds(const Request& request, u64 seed);
 
 Plan plan_for(Strategy strategy, u64 seed, const Request& request, const Settings& settings);
 

@@ -1,14 +1,13 @@
 #include "run/workers.h"
 
 #include <algorithm>
-#include <exception>
+#include <set>
 
-#include "base/unsupported.h"
 #include "check/check.h"
 #include "check/hangs/hang_proof.h"
 #include "check/races/race_detector.h"
 #include "check/streams/footprint_recorder.h"
-#include "machine/scheduler/scheduler.h"
+#include "machine/scheduler/rounds.h"
 #include "run/sharing_watch.h"
 
 namespace gridlock::run {
@@ -17,23 +16,25 @@ namespace {
 using machine::Interruption;
 
 Trial::Status status_after(Interruption interruption) {
-  return interruption == Interruption::kNeedsOtherBlocks ? Trial::Status::kNeedsOtherBlocks
-         : interruption == Interruption::kOutOfWork      ? Trial::Status::kOutOfWork
-         : interruption == Interruption::kAnswered       ? Trial::Status::kAnswered
-                                                         : Trial::Status::kCompleted;
+  return interruption == Interruption::kNeedsOtherBlocks ||
+                 interruption == Interruption::kNeedsReductions
+             ? Trial::Status::kNeedsOtherBlocks
+         : interruption == Interruption::kOutOfWork ? Trial::Status::kOutOfWork
+         : interruption == Interruption::kAnswered  ? Trial::Status::kAnswered
+                                                    : Trial::Status::kCompleted;
 }
 
 }  // namespace
 
 struct Workers::Worker {
-  std::vector<machine::Observer*> begin_checks(const machine::RunContext& context, const Job& job) {
+  void begin_checks(const machine::RunContext& context, const Job& job) {
     const Plan& plan = job.plan;
-    std::vector<machine::Observer*> observers;
+    observers.clear();
     // A run has one tracker of values, and the checks have their own.
-    if (plan.tracer != nullptr && plan.tracer->value_tracker() != nullptr) return {plan.tracer};
+    if (plan.tracer != nullptr && plan.tracer->value_tracker() != nullptr)
+      return observers.push_back(plan.tracer);
     if (context.checked) {
-      races.begin(context.run, plan.schedule.isolated, job.speculation, plan.shortcuts,
-                  job.idle_reads);
+      races.begin(context.run, plan.schedule, job.speculation, plan.shortcuts, job.idle_reads);
       observers.push_back(&races);
       for (const auto& check : checks) {
         if (check->begin(context.run)) observers.push_back(check.get());
@@ -47,7 +48,6 @@ struct Workers::Worker {
       observers.push_back(&footprints);
     }
     if (plan.tracer != nullptr) observers.push_back(plan.tracer);
-    return observers;
   }
 
   Trial with_findings(machine::Outcome outcome, bool checked) const {
@@ -76,29 +76,44 @@ struct Workers::Worker {
     }
   }
 
-  void run(machine::RunContext& context, const Job& job) {
-    const std::vector<machine::Observer*> observers = begin_checks(context, job);
-    const machine::Checkpoint checkpoint = [&](const machine::Outcome& outcome,
-                                               const machine::Place& place) {
+  void begin(machine::RunContext& context, const Job& job) {
+    has_failed = false;
+    begin_checks(context, job);
+    checkpoint = [this, &context, &job](const machine::Outcome& outcome,
+                                        const machine::Place& place) {
       if (job.request.running) job.request.running(context.run.site(place.site), outcome.work);
       look_out(context, job, outcome);
     };
+    scheduler.begin(context, observers, hangs, checkpoint);
+  }
+
+  // One of several threads only notes what was thrown.
+  template <class Step>
+  void guard(machine::RunContext& context, const Job& job, Step step) {
     try {
-      trial = with_findings(scheduler.run(context, observers, hangs, checkpoint), context.checked);
-    } catch (const Unsupported&) {
-      look_out(context, job, scheduler.so_far());
-      throw;
+      step();
+    } catch (...) {
+      if (context.workers == 1) {
+        look_out(context, job, scheduler.so_far());
+        throw;
+      }
+      has_failed = context.cancelled = true;
     }
   }
 
+  Trial end(bool checked) { return with_findings(scheduler.end(), checked); }
+
   machine::Scheduler scheduler;
+  machine::SeatRunner seats;
   check::RaceDetector races;
   std::vector<std::unique_ptr<check::Check>> checks = check::make_checks();
   check::HangProof hangs;
   check::FootprintRecorder footprints;
   SharingWatch sharing;
-  Trial trial;
-  std::exception_ptr failure;
+  std::vector<machine::Observer*> observers;
+  machine::Checkpoint checkpoint;
+  bool takes_part = false;
+  bool has_failed = false;
 };
 
 Workers::Workers() = default;
@@ -106,58 +121,118 @@ Workers::~Workers() = default;
 
 Trial Workers::run(machine::RunContext& context, const Job& job) {
   while (workers_.size() < context.workers) workers_.push_back(std::make_unique<Worker>());
-  if (context.workers == 1) {
-    used_ = 1;
-    workers_[0]->run(context, job);
-    Trial& trial = workers_[0]->trial;
-    trial.status = status_after(trial.outcome.interruption);
-    return std::move(trial);
+  used_.clear();
+  bool is_unsuited = false;
+  if (context.schedule.rounds) {
+    is_unsuited = !run_rounds(context, job);
+  } else {
+    run_freely(context, job);
   }
-  used_ = pool_.run(context.workers, [&](unsigned index) {
+  Trial trial = context.workers == 1 ? used_[0]->end(context.checked) : join_trials(context);
+  if (trial.status == Trial::Status::kNeedsOneThread) return trial;
+  if (is_unsuited) trial.outcome.interruption = Interruption::kNeedsOtherBlocks;
+  trial.status = status_after(trial.outcome.interruption);
+  return trial;
+}
+
+void Workers::run_freely(machine::RunContext& context, const Job& job) {
+  const machine::Grid& grid = context.run.grids()[0];
+  pool_.run(context.workers, [&](unsigned index) {
     Worker& worker = *workers_[index];
-    worker.failure = nullptr;
-    try {
-      worker.run(context, job);
-    } catch (...) {
-      worker.failure = std::current_exception();
-      context.cancelled = true;
-    }
+    worker.takes_part = index == 0 || context.next_cluster < grid.blocks / grid.cluster_blocks;
+    if (!worker.takes_part) return;
+    worker.guard(context, job, [&] {
+      worker.begin(context, job);
+      worker.scheduler.run();
+    });
   });
-  // Whatever one of several threads meets, one thread alone will meet the first in the blocks'
-  // order.
-  Trial all;
-  for (const auto& worker : std::span(workers_).first(used_)) {
-    const machine::Outcome& own = worker->trial.outcome;
-    if (worker->failure) return {Trial::Status::kNeedsOneThread};
-    if (own.interruption != Interruption::kNone) {
-      return {.status = status_after(own.interruption), .outcome = own};
-    }
-    if (!worker->trial.clean() || !own.undefined_copies.empty())
-      all.status = Trial::Status::kNeedsOneThread;
-    all.outcome.turns += own.turns;
-    all.outcome.work += own.work;
-    std::ranges::copy(own.output, std::back_inserter(all.outcome.output));
+  for (const auto& worker : std::span(workers_).first(context.workers)) {
+    if (worker->takes_part) used_.push_back(worker.get());
   }
-  if (all.completed() && used_ > 1 && shared_bytes(context.checked))
-    all.status = Trial::Status::kNeedsOneThread;
+}
+
+bool Workers::run_rounds(machine::RunContext& context, const Job& job) {
+  const u32 threads = context.workers;
+  if (threads > 1) owners_.begin();
+  requests_.begin(threads, owners_);
+  accesses_.begin(threads, owners_);
+  std::vector<machine::SeatRunner*> runners;
+  for (u32 index = 0; index < threads; ++index) {
+    Worker& worker = *used_.emplace_back(workers_[index].get());
+    worker.begin(context, job);
+    worker.seats.begin(worker.scheduler, requests_, index, threads);
+    if (threads > 1) worker.races.join_team(workers_[0]->races, accesses_, index);
+    runners.push_back(&worker.seats);
+  }
+  machine::Rounds rounds(context, runners);
+  const ThreadPool::Task compute = [&](unsigned index) {
+    used_[index]->guard(context, job, [&] { runners[index]->compute(rounds.round()); });
+  };
+  const ThreadPool::Task exchange = [&](unsigned index) {
+    used_[index]->guard(context, job, [&] { runners[index]->exchange(); });
+  };
+  const auto must_stop = [&](const Worker* worker) {
+    return worker->seats.has_stopped() || (threads > 1 && worker->races.has_certain_race());
+  };
+  machine::Rounds::State state = machine::Rounds::State::kRunning;
+  for (; state == machine::Rounds::State::kRunning; state = rounds.after_round()) {
+    pool_.run(threads, compute);
+    if (!context.cancelled) pool_.run(threads, exchange);
+    used_[0]->has_failed |= context.cancelled;
+    if (context.cancelled || std::ranges::any_of(used_, must_stop)) return true;
+  }
+  return state == machine::Rounds::State::kFinished;
+}
+
+// Whatever one of several threads meets, one thread alone will meet the first in the blocks' order.
+Trial Workers::join_trials(const machine::RunContext& context) {
+  Trial all;
+  bool needs_one_thread = false;
+  std::set<Interruption> reasons;
+  for (Worker* const worker : used_) {
+    if (worker->has_failed) return {Trial::Status::kNeedsOneThread};
+    const Trial own = worker->end(context.checked);
+    needs_one_thread |= !own.clean() || !own.outcome.undefined_copies.empty();
+    all.outcome.interruption = std::max(all.outcome.interruption, own.outcome.interruption);
+    if (own.outcome.interruption != Interruption::kNone) reasons.insert(own.outcome.interruption);
+    all.outcome.turns += own.outcome.turns;
+    all.outcome.work += own.outcome.work;
+    std::ranges::copy(own.outcome.output, std::back_inserter(all.outcome.output));
+  }
+  if (all.outcome.interruption == Interruption::kMispredicted) return all;
+  // Which of two reasons comes first depends on the order of the seats.
+  needs_one_thread |= reasons.size() > 1;
+  const bool is_complete = all.outcome.interruption == Interruption::kNone;
+  if (needs_one_thread || (is_complete && context.schedule.isolated && used_.size() > 1 &&
+                           shared_bytes(context.checked)))
+    return {Trial::Status::kNeedsOneThread};
   return all;
 }
 
 // Whether one thread wrote bytes that another touched.
-bool Workers::shared_bytes(bool checked) const {
+bool Workers::shared_bytes(bool checked) {
   std::vector<const check::GlobalShadow*> shadows;
   std::vector<const SharingWatch*> watches;
-  for (const auto& worker : std::span(workers_).first(used_)) {
+  for (const Worker* const worker : used_) {
     shadows.push_back(&worker->races.global_shadow());
     watches.push_back(&worker->sharing);
   }
-  return checked ? check::GlobalShadow::overlap(shadows) : SharingWatch::conflict(watches);
+  if (!checked) return SharingWatch::conflict(watches);
+  std::atomic<bool> overlap = false;
+  const auto parts = static_cast<unsigned>(used_.size());
+  pool_.run(parts, [&](unsigned part) {
+    try {
+      if (check::GlobalShadow::overlap(shadows, part, parts)) overlap = true;
+    } catch (const std::bad_alloc&) {
+      overlap = true;
+    }
+  });
+  return overlap;
 }
 
 std::vector<memory::Footprint> Workers::footprints(const machine::Run& run) const {
   std::vector<const check::FootprintRecorder*> recorders;
-  for (const auto& worker : std::span(workers_).first(used_))
-    recorders.push_back(&worker->footprints);
+  for (const Worker* const worker : used_) recorders.push_back(&worker->footprints);
   return check::FootprintRecorder::collect(recorders, run);
 }
 

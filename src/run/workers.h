@@ -6,6 +6,7 @@
 
 #include "base/thread_pool.h"
 #include "check/races/idle_reads.h"
+#include "machine/port/mail.h"
 #include "run/speculation.h"
 #include "run/strategy.h"
 #include "run/trial.h"
@@ -36,10 +37,17 @@ class Workers {
  private:
   struct Worker;
 
-  bool shared_bytes(bool checked) const;
+  void run_freely(machine::RunContext& context, const Job& job);
+  // False if rounds turn out not to suit the launch.
+  bool run_rounds(machine::RunContext& context, const Job& job);
+  Trial join_trials(const machine::RunContext& context);
+  bool shared_bytes(bool checked);
 
   std::vector<std::unique_ptr<Worker>> workers_;
-  unsigned used_ = 0;
+  std::vector<Worker*> used_;  // in the last attempt
+  machine::AddressOwners owners_;
+  machine::Mail requests_;
+  machine::Mail accesses_;
   ThreadPool pool_;
 };
 

@@ -69,7 +69,7 @@ TEST_F(ProgramThreads, LeaveOutThePoolAfterAParallelLaunch) {
   constexpr unsigned kThreads = 3;
   ThreadPool pool;
   std::latch all_joined(kThreads);
-  ASSERT_EQ(pool.run(kThreads, [&](unsigned) { all_joined.arrive_and_wait(); }), kThreads);
+  pool.run(kThreads, [&](unsigned) { all_joined.arrive_and_wait(); });
   EXPECT_EQ(count_program_threads(), before_);
 }
 

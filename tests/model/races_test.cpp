@@ -196,7 +196,8 @@ TEST(RandomPrograms, GetTheSameVerdictFromAShadowWithNoShortcuts) {
 
 TEST(RandomPrograms, RaiseNoFalseAlarmUnderAnyStrategyForced) {
   for (const auto& [strategy, missed] :
-       {std::pair(run::Strategy::kInterleaved, 1U), std::pair(run::Strategy::kFullGpu, 1U)}) {
+       {std::pair(run::Strategy::kInterleaved, 1U), std::pair(run::Strategy::kFullGpu, 1U),
+        std::pair(run::Strategy::kRounds, 1U)}) {
     Tally tally;
     for (u32 seed = 1; seed <= 50; ++seed) {
       for_each_variant(seed, [&, forced = strategy](const Program& program, const Comparison&) {
@@ -227,6 +228,47 @@ TEST(RandomPrograms, StandInParallelOnlyIfCleanAndAsOnOneThread) {
                      {"atom", "ld.relaxed", "ld.acquire"});
   }
   EXPECT_GT(stood, 10U);
+}
+
+// Whether the rounds stood on several threads, which they may only if they would be clean on one.
+bool stands_in_rounds(const Program& program, u32 seed) {
+  Loaded loaded(program);
+  run::Runner runner(loaded.memory, {.jobs = 2 + seed % 3});
+  runner.begin(loaded.request);
+  run::Plan plan = plan_for(run::Strategy::kRounds, seed, loaded.request, runner.settings());
+  const run::Trial shared = runner.attempt(plan);
+  if (shared.status == run::Trial::Status::kNeedsOneThread) return false;
+  const std::string memory = loaded.contents();
+  plan.threads = 1;
+  const run::Trial alone = runner.attempt(plan);
+  EXPECT_EQ(shared.status, alone.status) << program.text();
+  if (!shared.completed()) return false;
+  EXPECT_TRUE(alone.clean()) << program.text();
+  EXPECT_EQ(shared.outcome.work, alone.outcome.work) << program.text();
+  EXPECT_TRUE(loaded.contents() == memory) << program.text();
+  return true;
+}
+
+TEST(InRounds, OrderedProgramsStandOnSeveralThreadsAndNoOthers) {
+  u32 seed = 0, ordered_ones = 0, stood = 0;
+  for (const auto& litmus : {message_passing(), longer_shapes()}) {
+    for (const auto& [program, ordered] : litmus) {
+      ordered_ones += ordered;
+      stood += stands_in_rounds(program, ++seed) && ordered;
+    }
+  }
+  fmt::print("{} of {} ordered programs stood\n", stood, ordered_ones);
+  EXPECT_GT(stood, ordered_ones * 9 / 10);
+}
+
+TEST(InRounds, RandomProgramsStandOnSeveralThreadsOnlyAsOnOne) {
+  u32 stood = 0;
+  for (u32 seed = 1; seed <= 80; ++seed) {
+    for_each_variant(seed, [&](const Program& program, const Comparison&) {
+      stood += stands_in_rounds(program, seed);
+    });
+  }
+  EXPECT_GT(stood, 5U);
 }
 
 void expect_same_with_three_jobs(const Program& program) {

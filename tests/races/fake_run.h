@@ -51,7 +51,7 @@ class FakeRun {
     return access;
   }
   WarpView view(u32 block, u32 warp) const { return order.view(blocks[block].warps[warp], false); }
-  u32 clock(u32 block) const { return view(block, 0).block->clock; }
+  u32 clock(u32 block) const { return order.clock_of(blocks[block]); }
   void barrier(u32 block) { order.whole_barrier(blocks[block], ~0U); }
 
   machine::Run run;

@@ -21,15 +21,15 @@ class Shadow {
  public:
   Shadow(FakeRun& fake, bool shortcuts) : fake_(fake) {
     rules_.begin(fake.run, fake.layout);
-    recorder_.set_shortcuts(shortcuts);
+    recorder_.begin(shortcuts);
   }
 
   void add(const Access& access, Record record) {
     const WarpView view = fake_.order.view(*access.warp, false);
-    recorder_.record_plain({nullptr, 0, 0, global_.arena(), view, &access}, {access, record});
+    recorder_.record_plain({nullptr, 0, global_.arena(), view, &access}, {access, record});
   }
   bool has_race() const { return !rules_.races().empty(); }
-  const Line& line(u32 offset) { return global_.line(0, offset); }
+  const Line& line(u32 offset) { return global_.line(offset); }
 
  private:
   FakeRun& fake_;

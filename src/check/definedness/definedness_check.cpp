@@ -249,13 +249,12 @@ void DefinednessCheck::on_argument_passed(const Warp& warp, u32 to_word, u32 fro
 
 void DefinednessCheck::on_load(Execution& x, const Op& op, const Access& access) {
   const memory::Allocation* const memory = access.allocation;
-  LaneMask lanes = access.lanes;
   if (memory == nullptr) {
     if (access.word_stride == 4) return;
-    if (shadow_of(x).local.empty()) lanes = shadow_of(x).unwritten.read_by(access);
+    if (shadow_of(x).local.empty() && !shadow_of(x).unwritten.are_read_by(access)) return;
   }
   TaintedPlanes& registers = shadow_of(x).registers;
-  for (const u32 lane : lanes_of(lanes)) {
+  for (const u32 lane : lanes_of(access.lanes)) {
     if (memory != nullptr) {
       // An atomic on one byte reads its neighbours too, written or not.
       const bool whole_word = access.site->strong() && access.size <= 4;

@@ -64,7 +64,7 @@ std::optional<Race::Kind> BulkRecorder::hazard(Record earlier, LaneMask lanes,
         isa::has_lane(access.lanes, earlier.lane()) ? earlier.lane() : first_lane(access.lanes);
     std::optional<Race::Kind> found = hazard_for(first);
     for (const u32 lane : lanes_of(found && lanes != kAllLanes ? access.lanes : 0)) {
-      const bool knows_more = view.clocks->acquired_by(lane) != view.clocks->acquired_by(first);
+      const bool knows_more = view.acquired_by(lane) != view.acquired_by(first);
       if (knows_more && !hazard_for(lane)) found.reset();
     }
     if (found) return found;
@@ -185,7 +185,7 @@ void BulkRecorder::check(const BulkShadow& shadow, const Access& access, const W
       std::optional<VectorClock> suffices;
       const bool is_of_own_warp = layout_.same_thread(earlier.in_lane(0), record);
       for (const u32 lane : lanes_of(in_page & ~settled)) {
-        if (suffices != view.clocks->acquired_by(lane)) {
+        if (suffices != view.acquired_by(lane)) {
           const u32 offset = access.offsets[lane];
           if ((touched >> offset / kChunkBytes % 64 & 1) == 0) continue;
           const Record own = record.in_lane(lane);
@@ -197,7 +197,7 @@ void BulkRecorder::check(const BulkShadow& shadow, const Access& access, const W
                           Subject::in(*access.allocation, offset, access.size));
             continue;
           }
-          if (shortcuts_ && !is_of_own_warp) suffices = view.clocks->acquired_by(lane);
+          if (shortcuts_ && !is_of_own_warp) suffices = view.acquired_by(lane);
         }
         settled |= lane_bit(lane);
       }

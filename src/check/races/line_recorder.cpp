@@ -52,7 +52,7 @@ class Successor {
         view_(view),
         block_(layout.block_bits()),
         barrier_(layout.first_at(view.barrier)),
-        warp_sync_(layout.first_at(view.clocks->synced)) {}
+        warp_sync_(layout.first_at(view.synced)) {}
 
   bool replace(Record& thin, Record record) const {
     if ((thin.wrote() && !record.wrote()) || !follows(record, thin)) return false;
@@ -63,17 +63,38 @@ class Successor {
 
   bool replace(Cell& cell, Record record) const {
     auto& [first, second] = cell.others;
-    if (!follows(record, cell.write) || !follows(record, first) || !follows(record, second)) {
-      return false;
-    }
+    if (!follows(record, cell.write)) return false;
     if (record.wrote()) {
+      if (!follows(record, first) || !follows(record, second)) return false;
       GRIDLOCK_INVARIANT(remembered(cell, record) == Cell::of(record));
       cell = Cell::of(record);
       return true;
     }
-    if (first.wrote()) return false;
-    GRIDLOCK_INVARIANT(remembered(cell, record) == Cell{cell.write, {record, second}});
-    first = record;
+    // A read need not follow other reads, but stands only for those that it does.
+    const bool first_is_over = follows(record, first), second_is_over = follows(record, second);
+    if ((first.wrote() && !first_is_over) || (second.wrote() && !second_is_over) ||
+        view_.lane_syncs != nullptr)
+      return false;
+    keep(cell, record, record, first_is_over && !first.wrote(), second_is_over && !second.wrote());
+    return true;
+  }
+
+  // Likewise for an atomic on a word, which need not follow others of its kind.
+  template <class IsAlike>
+  bool add_atomic(Cell& cell, Record record, IsAlike is_alike) const {
+    bool is_replaceable[3];
+    const Record all[] = {cell.write, cell.others[0], cell.others[1]};
+    for (u32 i = 0; i < 3; ++i) {
+      const bool is_over = follows(record, all[i]);
+      if (all[i].strong() ? !is_alike(all[i]) : !is_over) return false;
+      is_replaceable[i] = all[i].empty() || (is_over && all[i].strong());
+    }
+    if (is_replaceable[0]) {
+      GRIDLOCK_INVARIANT(remembered(cell, record) == Cell{record, cell.others});
+      cell.write = record;
+    } else {
+      keep(cell, record, cell.write, is_replaceable[1], is_replaceable[2]);
+    }
     return true;
   }
 
@@ -86,8 +107,21 @@ class Successor {
                         (differing.warp() == 0 && old.bits() < warp_sync_);
     // The bits know nothing of syncs of a part of the warp, and all else that the plain rule does.
     GRIDLOCK_INVARIANT(synced == view_.synced_with_lane(layout_.epoch(old), record.lane()) ||
-                       (!synced && !view_.clocks->lane_syncs.empty()));
+                       (!synced && view_.lane_syncs != nullptr));
     return synced;
+  }
+
+  // As the end of RaceRules::remember.
+  void keep(Cell& cell, Record record, Record kept, bool replaces_first,
+            bool replaces_second) const {
+    [[maybe_unused]] const Cell before = cell;
+    if (record.wrote()) cell.write = record;
+    if (replaces_first || replaces_second) {
+      cell.others[replaces_first ? 0 : 1] = kept;
+    } else {
+      rules_.displace_other(cell, kept);
+    }
+    GRIDLOCK_INVARIANT(remembered(before, record) == cell);
   }
 
   Cell remembered(Cell cell, Record record) const {
@@ -95,7 +129,6 @@ class Successor {
     return cell;
   }
 
-  // Only the invariants use these three.
   const RecordLayout& layout_;
   const RaceRules& rules_;
   const WarpView& view_;
@@ -109,7 +142,66 @@ class Successor {
 
 Line& LineRecorder::line_at(const Target& target, u64 position) {
   return target.shared_lines != nullptr ? target.shared_lines[position / kLineBytes]
-                                        : global_.line(target.allocation, position);
+                                        : global_.line(position);
+}
+
+// A table in shared memory has its cells already, and needs no sorting of the lanes by line.
+inline LaneMask LineRecorder::replace_words(const Target& target, const Pattern& pattern) {
+  if (pattern.size < 4) return pattern.lanes;
+  const Successor successor(layout_, rules_, target.view);
+  const LaneMask lanes =
+      pattern.record.wrote() ? pattern.lanes : without_repeats(pattern.lanes, pattern.repeats);
+  for (const u32 lane : lanes_of(lanes)) {
+    const u32 offset = pattern.offsets[lane];
+    Cell* const cell = target.shared_lines[offset / kLineBytes].cell_of_word(offset);
+    for (u32 word = 0; word < pattern.size / 4; ++word) {
+      if (cell == nullptr || !successor.replace(cell[word], pattern.record.in_lane(lane)))
+        return pattern.lanes & isa::kAllLanes << lane;
+    }
+  }
+  return 0;
+}
+
+// 0 unless it is a word's atomic that only counts or claims.
+inline u8 LineRecorder::kind_of_atomic(Record record) {
+  const u32 id = layout_.site(record);
+  return id < atomic_kinds_.size() && atomic_kinds_[id] != kUnknown ? atomic_kinds_[id]
+                                                                    : classify_atomic(record);
+}
+
+u8 LineRecorder::classify_atomic(Record record) {
+  const u32 id = layout_.site(record);
+  if (id >= atomic_kinds_.size()) atomic_kinds_.resize(id + 1, kUnknown);
+  const isa::Site& site = rules_.site_of(record);
+  const bool is_plain = site.kind == isa::Site::Kind::kAtomic && site.size == 4 &&
+                        site.may_synchronize() && site.type != ptx::Type::kF16x2 &&
+                        site.type != ptx::Type::kBf16x2 && !site.is_volatile;
+  return atomic_kinds_[id] = is_plain ? 1 + static_cast<u8>(site.scope) : 0;
+}
+
+GRIDLOCK_VECTORIZED void LineRecorder::record_atomics(const Target& target, Record first) {
+  const Access& access = *target.access;
+  const u8 kind = shortcuts_ && target.view.lane_syncs == nullptr ? kind_of_atomic(first) : 0;
+  const u64 must_agree = access.site->scope >= rules_.scope_of_all() ? 0 : layout_.block_bits();
+  const auto is_alike = [&](Record old) {
+    return ((old.bits() ^ first.bits()) & must_agree) == 0 && kind_of_atomic(old) == kind;
+  };
+  const Successor successor(layout_, rules_, target.view);
+  const bool is_read = access.site->facts->polled || access.site->facts->result_used;
+  access.for_each_lane_in_order([&](u32 lane) {
+    const Record own = first.in_lane(lane);
+    const u64 position = target.base + access.offsets[lane];
+    const bool writes = isa::has_lane(access.writes, lane);
+    if (Cell* const cell =
+            kind != 0 && writes ? line_at(target, position).cell_of_word(position) : nullptr) {
+      const Cell before = *cell;
+      if (successor.add_atomic(*cell, own, is_alike)) {
+        if (is_read) rules_.note_strong_access(before, {target.view, access, own, lane, 0, 4});
+        return;
+      }
+    }
+    record_lane(target, access.offsets, access.size, lane, writes ? own : own.as_read());
+  });
 }
 
 GRIDLOCK_VECTORIZED void LineRecorder::record_plain(const Target& target, const Pattern& pattern) {
@@ -121,7 +213,15 @@ GRIDLOCK_VECTORIZED void LineRecorder::record_plain(const Target& target, const 
     return;
   }
   if (machine::is_scattered(pattern.lanes, pattern.follows, pattern.repeats)) {
-    return record_scattered(target, pattern);
+    const LaneMask rest =
+        target.shared_lines != nullptr ? replace_words(target, pattern) : pattern.lanes;
+    if (rest == pattern.lanes) return record_scattered(target, pattern);
+    if (rest == 0) return;
+    Pattern part = pattern;
+    part.lanes = rest;
+    part.follows &= rest & rest << 1;
+    part.repeats &= rest & rest << 1;
+    return record_scattered(target, part);
   }
   for (LaneMask rest = pattern.lanes; rest != 0;) {
     const u32 lane = first_lane(rest);
@@ -258,7 +358,7 @@ bool LineRecorder::add_span(Line& line, const Span& span, const Target& target) 
     if (old.record.async() || span.record.async()) return false;
     const LaneMask lanes = old.lanes_over(from, to);
     // Each byte is touched by one thread, and by the same one both times.
-    const bool same_threads = epoch.block == view.block->id && epoch.warp == view.warp &&
+    const bool same_threads = epoch.block == view.block && epoch.warp == view.warp &&
                               lanes == span.lanes_over(from, to) &&
                               (std::has_single_bit(lanes) ||
                                (old.shift == span.shift && old.shift != Span::kEachLaneAll));
@@ -317,8 +417,13 @@ void LineRecorder::use_cells(Line& line, u32 shift, bool thin, Arena& arena) con
       shift = std::min({shift, cell_shift_for(span.begin, span.end), u32{span.shift}});
     }
   }
-  Record* const thin_cells = thin ? line.use_cells<Record>(shift, arena) : nullptr;
-  Cell* const cells = thin ? nullptr : line.use_cells<Cell>(shift, arena);
+  const u32 count = kLineBytes >> shift;
+  Record* const thin_cells =
+      thin ? line.use_cells(shift, arena.take_zeroed<Record>(count)) : nullptr;
+  Cell* const cells = thin ? nullptr
+                           : line.use_cells(shift, &arena == &global_.arena() && shortcuts_
+                                                       ? global_.cells_for(line, shift)
+                                                       : arena.take_zeroed<Cell>(count));
   if (old.has_cells()) {
     for (u32 i = 0; i < kLineBytes >> shift; ++i) {
       const u32 from = i << shift >> old.cell_shift();

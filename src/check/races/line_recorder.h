@@ -45,8 +45,7 @@ class LineRecorder {
   // Where an access goes, and on whose behalf.
   struct Target {
     Line* shared_lines;  // of an array in shared memory; null for global memory
-    u32 allocation;      // in global memory
-    u64 base;            // what the offsets count from, in bytes from the first line
+    u64 base;            // what the offsets count from: an address, or 0 in an array
     Arena& arena;        // for cells
     WarpView view;
     const Access* access;  // null for one that was deferred, and so needs no check
@@ -59,10 +58,16 @@ class LineRecorder {
   // Without shortcuts there are no spans and no thin cells, and every lane of every access goes
   // through RaceRules, cell by cell. That is slow, and is there to test them. Counts then differ,
   // and so may the choice of which two of a word's readers are remembered.
-  void set_shortcuts(bool enabled) { shortcuts_ = enabled; }
+  void begin(bool shortcuts) {
+    shortcuts_ = shortcuts;
+    atomic_kinds_.clear();
+  }
 
   // An access that is neither strong nor asynchronous.
   void record_plain(const Target& target, const Pattern& pattern);
+  // The target's access, an atomic that neither releases nor acquires anything. `first` is lane
+  // 0's.
+  void record_atomics(const Target& target, Record first);
   // A bulk copy's plain access to global memory, of which the lanes are only pieces.
   void record_bulk(const Target& target, const Pattern& pattern, u32 issuer);
   // Drops what is remembered of these chunks of 16 bytes, a bit for each.
@@ -72,6 +77,12 @@ class LineRecorder {
                    Record record, bool remembers = true);
 
  private:
+  static constexpr u8 kUnknown = 0xFF;
+
+  // Gives the lanes that it has left.
+  LaneMask replace_words(const Target& target, const Pattern& pattern);
+  u8 kind_of_atomic(Record record);
+  u8 classify_atomic(Record record);
   Line& line_at(const Target& target, u64 position);
   bool add_span(Line& line, const Span& span, const Target& target);
   bool precedes_thread_by_thread(const Span& old, const Span& span, const WarpView& view) const;
@@ -85,6 +96,7 @@ class LineRecorder {
   RaceRules& rules_;
   GlobalShadow& global_;
   bool shortcuts_ = true;
+  std::vector<u8> atomic_kinds_;  // by site
 };
 
 }  // namespace gridlock::check

@@ -1,5 +1,6 @@
 #include "check/races/race_detector.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace gridlock::check {
@@ -11,24 +12,81 @@ using isa::Site;
 constexpr std::size_t kMaxDeferred = 4096;
 }  // namespace
 
-void RaceDetector::begin(const machine::Run& run, bool isolated, Predictor& predictor,
-                         bool shortcuts, const IdleReads* idle) {
+void RaceDetector::begin(const machine::Run& run, const machine::Schedule& schedule,
+                         Predictor& predictor, bool shortcuts, const IdleReads* idle) {
   idle_ = idle;
   layout_ = RecordLayout(run);
-  order_.begin(run, isolated, layout_.last_clock());
+  order_.begin(run, schedule.isolated, layout_.last_clock());
   rules_.begin(run, layout_);
   predictor_ = &predictor;
   shortcuts_ = shortcuts;
-  lines_.set_shortcuts(shortcuts);
-  // A run whose blocks wait for each other is too costly to start again for such a guess.
-  phases_.assign(run.sites(), isolated ? PhaseHistory::kUnknown : PhaseHistory::kMixed);
+  lines_.begin(shortcuts);
+  // An interleaved run is too costly to start again for such a guess.
+  phases_.assign(run.sites(),
+                 schedule.is_interleaved() ? PhaseHistory::kMixed : PhaseHistory::kUnknown);
   global_.clear();
   bulk_.begin(shortcuts);
+  mail_ = nullptr;
+  is_exchange_ = false;
+}
+
+void RaceDetector::join_team(RaceDetector& first, machine::Mail& mail, u32 thread) {
+  order_.join_team(first.order_);
+  global_.join_team(first.global_);
+  mail_ = &mail;
+  thread_ = thread;
+}
+
+void RaceDetector::on_request(const Access& access) {
+  if (mail_ == nullptr) return;
+  if (predictor_->advise(access) != Predictor::Advice::kSkip)
+    order_.set_has_accesses(*access.warp->block, true);
+  order_.request(access);
+}
+
+void RaceDetector::on_answer(const Access& access) {
+  if (mail_ != nullptr) order_.take_answer(access);
+}
+
+void RaceDetector::on_computation() {
+  if (mail_ == nullptr) return;
+  order_.begin_half_round(is_exchange_ = false);
+  mail_->clear(thread_);
+  posted_.clear();
+}
+
+void RaceDetector::post(const Access& access) {
+  const machine::Block& block = *access.warp->block;
+  Posted& posted = *new (posted_.take(sizeof(Posted))) Posted{
+      access, record_of(access), order_.lasting_view(*access.warp, posted_)};
+  posted.op = nullptr;  // what it overwrote will be gone
+  mail_->send(thread_, block.slot / block.grid->cluster_blocks, posted);
+}
+
+void RaceDetector::on_exchange() {
+  if (mail_ == nullptr) return;
+  order_.begin_half_round(is_exchange_ = true);
+  const auto prefetch = [&](const Access& access, LaneMask lanes) {
+    const u64 base = access.allocation->address + access.base;
+    for (const u32 lane : lanes_of(lanes & ~(access.follows & lanes << 1) & ~access.repeats))
+      __builtin_prefetch(&global_.line(base + access.offsets[lane]), 1);
+  };
+  mail_->deliver(thread_, prefetch, [&](const Access& access, LaneMask lanes) {
+    const auto& posted = static_cast<const Posted&>(access);
+    Access part = access;
+    part.narrow_to(lanes);
+    record(global_target(part, posted.view), part, posted.record);
+  });
+}
+
+RaceDetector::Target RaceDetector::global_target(const Access& access, const WarpView& view) {
+  return {nullptr, access.allocation->address + access.base, global_.arena(), view, &access};
 }
 
 void RaceDetector::on_block_start(const machine::Block& block) {
   rules_.count_work_by(work_done());
   order_.start_block(block);
+  order_.set_has_accesses(block, !shortcuts_ || !block.shared.empty());
   while (blocks_.size() <= block.slot) blocks_.push_back(std::make_unique<BlockShadow>());
   BlockShadow& shadow = *blocks_[block.slot];
   shadow.arena.clear();
@@ -80,8 +138,8 @@ Record RaceDetector::record_of(const Actor& actor) const {
   const u64 flags = (actor.site->kind != Site::Kind::kLoad ? Record::kWrote : 0) |
                     (actor.site->strong() ? Record::kStrong : 0) |
                     (actor.site->async != Async::kNone ? Record::kAsync : 0);
-  return layout_.pack(warp.block->id, warp.index, actor.site_id,
-                      order_.view(warp, false).block->clock, flags);
+  return layout_.pack(warp.block->id, warp.index, actor.site_id, order_.clock_of(*warp.block),
+                      flags);
 }
 
 void RaceDetector::on_access(const Access& access) {
@@ -91,15 +149,12 @@ void RaceDetector::on_access(const Access& access) {
 }
 
 void RaceDetector::take_used_lanes(const Access& access) {
-  Access used = access;
-  used.lanes &= ~idle_->lanes(*access.site, access.warp->block->id, access.warp->index);
-  if (used.lanes == 0) return;
-  if (used.lanes != access.lanes) {
-    used.follows &= used.lanes & used.lanes << 1;
-    used.repeats &= used.lanes & used.lanes << 1;
-    isa::fill(used.offsets, used.offsets[isa::first_lane(used.lanes)], ~used.lanes);
-  }
-  take(used);
+  const LaneMask used =
+      access.lanes & ~idle_->lanes(*access.site, access.warp->block->id, access.warp->index);
+  if (used == 0) return;
+  Access part = access;
+  part.narrow_to(used);
+  take(part);
 }
 
 void RaceDetector::take(const Access& access) {
@@ -113,11 +168,9 @@ void RaceDetector::take(const Access& access) {
   if (advice == Predictor::Advice::kMispredicted)
     return stop_run(machine::Interruption::kMispredicted);
   if (advice == Predictor::Advice::kRecord) {
-    // Lines follow addresses, so that no aligned access lies across two.
-    const u64 base = access.base + access.allocation->address % kLineBytes;
-    record({nullptr, access.allocation->id, base, global_.arena(), order_.view(*access.warp, false),
-            &access},
-           access);
+    if (!is_exchange_) order_.set_has_accesses(*access.warp->block, true);
+    if (mail_ != nullptr && !is_exchange_) return post(access);
+    record(global_target(access, order_.view(*access.warp, false)), access, record_of(access));
   } else if (site.kind == Site::Kind::kAtomic && site.may_synchronize() &&
              order_.may_synchronize(access)) {
     access.for_each_lane_in_order([&](u32 lane) {
@@ -185,7 +238,7 @@ inline RaceDetector::Target RaceDetector::start_recording(SharedShadow& array,
   if (!std::exchange(array.has_lines, true)) {
     array.lines.assign(memory.size / kLineBytes + 1, Line{});
   }
-  Target target{array.lines.data(), 0, 0, blocks_[owner.slot]->arena, {}, nullptr};
+  Target target{array.lines.data(), 0, blocks_[owner.slot]->arena, {}, nullptr};
   for (const Pattern& pattern : array.deferred) {
     target.view = order_.view(owner.warps[pattern.record.warp()], true);
     if (!pattern.record.strong()) {
@@ -206,13 +259,13 @@ void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
   array.always_recorded |= access.site->async != Async::kNone;  // a barrier doesn't end a copy
   target.view = order_.view(*access.warp, true);
   target.access = &access;
-  if (!array.bulk.empty()) bulk_.check(array.bulk, access, target.view, record_of(access));
-  record(target, access);
+  const Record first = record_of(access);
+  if (!array.bulk.empty()) bulk_.check(array.bulk, access, target.view, first);
+  record(target, access, first);
 }
 
-void RaceDetector::record(const Target& target, const Access& access) {
+void RaceDetector::record(const Target& target, const Access& access, Record first) {
   const Site& site = *access.site;
-  const Record first = record_of(access);
   if (!first.strong() && !first.async()) return lines_.record_plain(target, {access, first});
   if (site.kind == Site::Kind::kArrive || site.kind == Site::Kind::kWait) {
     // An mbarrier's operations race only with its initialisation, and with other plain writes.
@@ -223,6 +276,8 @@ void RaceDetector::record(const Target& target, const Access& access) {
   if (access.issuer != Access::kOwnLanes && !first.strong())
     return lines_.record_bulk(target, {access, first}, access.issuer);
   const bool synchronizes = site.may_synchronize() && order_.may_synchronize(access);
+  if (!synchronizes && site.kind == Site::Kind::kAtomic && !first.async())
+    return lines_.record_atomics(target, first);
   access.for_each_lane_in_order([&](u32 lane) {
     const bool writes = isa::has_lane(access.writes, lane);
     if (synchronizes && site.reads_strongly()) order_.read_strongly(access, lane);

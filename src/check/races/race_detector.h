@@ -9,15 +9,22 @@
 #include "check/races/idle_reads.h"
 #include "check/races/predictor.h"
 #include "check/races/register_races.h"
+#include "machine/port/mail.h"
+#include "machine/run_context.h"
 
 namespace gridlock::check {
 
 class RaceDetector final : public machine::Observer {
  public:
   // Without `shortcuts`, every access is recorded at once, cell by cell. `idle` may be null.
-  void begin(const machine::Run& run, bool isolated, Predictor& predictor, bool shortcuts,
-             const IdleReads* idle);
+  void begin(const machine::Run& run, const machine::Schedule& schedule, Predictor& predictor,
+             bool shortcuts, const IdleReads* idle);
+  // For rounds on several threads of the host, after begin(); `first` joins first. Each then checks
+  // global memory at its own addresses, in the exchanges. That finds whatever one thread would, and
+  // may find more.
+  void join_team(RaceDetector& first, machine::Mail& mail, u32 thread);
   std::vector<Race> races() const { return rules_.races(); }
+  bool has_certain_race() const { return rules_.has_certain_race(); }
   const GlobalShadow& global_shadow() const { return global_; }
   void release_memory() { global_.clear(); }
 
@@ -26,6 +33,10 @@ class RaceDetector final : public machine::Observer {
   void on_access(const Access& access) override;
   void on_bulk_access(const machine::BulkAccess& access) override;
   bool allows_tlb_entry(const Access& access, memory::Range& range) override;
+  void on_request(const Access& access) override;
+  void on_answer(const Access& access) override;
+  void on_computation() override;
+  void on_exchange() override;
   void on_fence(const Actor& actor) override;
   void on_map_acquired(const Actor& actor, u64 address) override {
     order_.fence_proxy(actor, address);
@@ -88,7 +99,15 @@ class RaceDetector final : public machine::Observer {
     Arena arena;
   };
 
+  // An access to global memory on its way to the thread that has its addresses.
+  struct Posted : Access {
+    Record record;
+    WarpView view;
+  };
+
   void take(const Access& access);
+  void post(const Access& access);
+  Target global_target(const Access& access, const WarpView& view);
   void take_used_lanes(const Access& access);
   Record record_of(const Actor& actor) const;
   bool defer(SharedShadow& array, const Access& access);
@@ -97,7 +116,7 @@ class RaceDetector final : public machine::Observer {
   Target start_recording(SharedShadow& array, const memory::Allocation& memory,
                          const machine::Block& owner);
   void record_shared(SharedShadow& array, const Access& access);
-  void record(const Target& target, const Access& access);
+  void record(const Target& target, const Access& access, Record first);
 
   RecordLayout layout_;
   HappensBefore order_;
@@ -105,6 +124,10 @@ class RaceDetector final : public machine::Observer {
   Predictor* predictor_ = nullptr;
   const IdleReads* idle_ = nullptr;
   bool shortcuts_ = true;
+  machine::Mail* mail_ = nullptr;  // only in a team
+  u32 thread_ = 0;
+  bool is_exchange_ = false;
+  Arena posted_;
   std::vector<PhaseHistory> phases_;  // by their first site
   GlobalShadow global_;
   LineRecorder lines_{layout_, order_, rules_, global_};

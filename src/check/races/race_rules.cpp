@@ -83,11 +83,6 @@ void RaceRules::begin(const machine::Run& run, const RecordLayout& layout) {
   polled_.clear();
 }
 
-Race::Distance RaceRules::distance(Record a, Record b) const {
-  if (layout_.block(a) != layout_.block(b)) return Race::Distance::kGrid;
-  return a.warp() != b.warp() ? Race::Distance::kBlock : Race::Distance::kWarp;
-}
-
 bool RaceRules::morally_strong(Record a, Record b) const {
   return a.strong() && b.strong() &&
          indivisible_bytes(site_of(a)) == indivisible_bytes(site_of(b)) &&
@@ -355,12 +350,8 @@ void RaceRules::remember(Cell& cell, Record record, const WarpView* view) const 
     first = kept;
   } else if (replaceable(second)) {
     second = kept;
-  } else if (first.strong() != second.strong()) {
-    // One of each kind is kept, since a strong access races only with the plain one.
-    (first.strong() == kept.strong() ? first : second) = kept;
   } else {
-    // Two that are far apart are the likeliest to hold one that a later write is unordered with.
-    (distance(kept, first) >= distance(second, first) ? second : first) = kept;
+    displace_other(cell, kept);
   }
 }
 

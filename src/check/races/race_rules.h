@@ -39,9 +39,21 @@ class RaceRules {
     }
     if (visit.record.strong()) note_strong_access(cell, visit);
   }
+  void note_strong_access(const Cell& cell, const Visit& visit);
   // Puts the access into the cell, which may have to drop another. With no view, which is for an
   // access that was made some time ago, only program order is known.
   void remember(Cell& cell, Record record, const WarpView* view) const;
+  // Its last step, where the access stands for neither of the two others.
+  void displace_other(Cell& cell, Record kept) const {
+    auto& [first, second] = cell.others;
+    if (first.strong() != second.strong()) {
+      // One of each kind is kept, since a strong access races only with the plain one.
+      (first.strong() == kept.strong() ? first : second) = kept;
+    } else {
+      // Two that are far apart are the likeliest to hold one that a later write is unordered with.
+      (distance(kept, first) >= distance(second, first) ? second : first) = kept;
+    }
+  }
   // Whether a cell that holds `record` loses nothing by dropping `old`: that comes before it, and
   // whatever could still race with `old` would race with `record` too. This is the rule's plain
   // form; LineRecorder has faster twins.
@@ -71,10 +83,12 @@ class RaceRules {
   bool is_counted_out(Race::Kind kind, Record earlier, Record later) const;
   void report(Race::Kind kind, Record earlier, Record later, const machine::Subject& subject);
   const isa::Site& site_of(Record record) const { return run_->site(layout_.site(record)); }
+  isa::Scope scope_of_all() const { return run_->scope_of_all(); }
 
   // Races are stamped with what this then holds.
   void count_work_by(const u64& work) { work_ = &work; }
   std::vector<Race> races() const;
+  bool has_certain_race() const { return !races_.empty(); }
 
  private:
   // A strong read that took its value from `write`.
@@ -110,8 +124,10 @@ class RaceRules {
   bool was_observed(Record write, const Cell& cell, const Visit& visit);
   bool latest_write_was_observed(const Cell& cell, const Visit& visit);
   bool overwritten_write_may_have_been_observed(Record write, const Cell& cell, const Visit& visit);
-  void note_strong_access(const Cell& cell, const Visit& visit);
-  Race::Distance distance(Record a, Record b) const;
+  Race::Distance distance(Record a, Record b) const {
+    if (((a.bits() ^ b.bits()) & layout_.block_bits()) != 0) return Race::Distance::kGrid;
+    return a.warp() != b.warp() ? Race::Distance::kBlock : Race::Distance::kWarp;
+  }
   u64 key_of(Race::Kind kind, Record earlier, Record later) const;
   void report(Race::Kind kind, Record earlier, const Visit& visit);
   void count(Race& kept, Race::Kind kind, Record earlier, Record later,

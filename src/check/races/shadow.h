@@ -4,9 +4,12 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <bitset>
 #include <cstddef>
+#include <deque>
+#include <mutex>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -87,6 +90,12 @@ class alignas(64) Line {
     GRIDLOCK_INVARIANT(is_thin());
     return static_cast<Record*>(table_.cells);
   }
+  // Null unless it has a full cell for each word.
+  Cell* cell_of_word(u64 position) const {
+    return table_.form == LineForm::kCells && table_.shift == 2
+               ? cells() + position % kLineBytes / 4
+               : nullptr;
+  }
   Cell cell(u32 index) const { return is_thin() ? Cell::of(thin_cells()[index]) : cells()[index]; }
 
   void prefetch_cell(u32 byte) const {
@@ -97,8 +106,7 @@ class alignas(64) Line {
 
   // Forgets what it held, and takes empty cells. T is Cell, or Record for thin ones.
   template <class T>
-  T* use_cells(u8 shift, Arena& arena) {
-    T* const cells = arena.take_zeroed<T>(kLineBytes >> shift);
+  T* use_cells(u8 shift, T* cells) {
     table_ = {std::is_same_v<T, Record> ? LineForm::kThinCells : LineForm::kCells, shift, cells};
     return cells;
   }
@@ -126,22 +134,28 @@ static_assert(sizeof(Line) == 64);
 // The lines of global memory that one thread of the host has seen touched.
 class GlobalShadow {
  public:
-  Line& line(u32 allocation, u64 offset) {
-    const u64 key = u64{allocation} << 32 | offset / kPageBytes;
+  Line& line(memory::Address address) {
+    const u64 key = address / kPageBytes;
     const u64 table_key = key / kTablePages;
-    Recent& recent = recent_[(table_key ^ allocation * 37) % recent_.size()];
+    Recent& recent = recent_[(table_key ^ table_key >> 8) % recent_.size()];
     if (recent.key != table_key || recent.table == nullptr) [[unlikely]]
       recent = {table_key, table(table_key)};
-    Line*& page = recent.table[key % kTablePages];
+    Line*& entry = recent.table[key % kTablePages];
+    Line* page = std::atomic_ref(entry).load(std::memory_order_acquire);
     if (page == nullptr) [[unlikely]]
-      page = new_page(key);
-    return page[offset % kPageBytes / kLineBytes];
+      page = new_page(key, entry);
+    return page[address % kPageBytes / kLineBytes];
   }
   Arena& arena() { return arena_; }
+  // Memory for the full cells of a line that is about to get them. It may be that of a line which
+  // got them long ago, and can do with thin ones again.
+  Cell* cells_for(Line& line, u8 shift);
   void clear();
+  // Until clear(), it has the lines of `first`. No two threads of the host may use one line.
+  void join_team(GlobalShadow& first) { holder_ = &first; }
 
-  // Whether one of them wrote a byte that another touched.
-  static bool overlap(std::span<const GlobalShadow* const> shadows);
+  // Whether one of them wrote a byte that another touched, in one of so many parts of the pages.
+  static bool overlap(std::span<const GlobalShadow* const> shadows, u32 part, u32 parts);
 
  private:
   static constexpr u64 kPageBytes = 4096;
@@ -154,11 +168,14 @@ class GlobalShadow {
   };
 
   Line** table(u64 key);
-  Line* new_page(u64 key);
+  Line* new_page(u64 key, Line*& entry);
 
   std::array<Recent, 256> recent_{};
+  GlobalShadow* holder_ = this;  // of the tables
+  std::mutex mutex_;
   FlatMap<Line**> tables_;
   std::vector<std::pair<u64, const Line*>> pages_;
+  std::array<std::deque<Line*>, 3> with_cells_;  // by their shift, oldest first
   Arena arena_;
 };
 

@@ -17,8 +17,7 @@ using Sample = memory::FlagOrder::Sample;
 constexpr unsigned kMostPairsOfOneSample = 16;
 
 bool covers(const StreamClock& clock, const OrderedOperation& operation) {
-  const auto entry = clock.find(operation.stream);
-  return entry != clock.end() && entry->second >= operation.serial;
+  return check::covers(clock, operation.stream, operation.serial);
 }
 
 // A way from one touch to another, with what the accesses of each must do to take it.
@@ -103,7 +102,10 @@ void FlagSync::consider(const OrderedOperation& writer,
   }
   std::ranges::set_intersection(edge.released, edge.acquirable, std::back_inserter(edge.both));
   edge.whole = edge.heard = writer.clock();
-  if (writer.launch != nullptr) edge.whole[writer.stream] = writer.serial - 1;
+  if (writer.launch != nullptr) {
+    edge.whole[writer.stream] = writer.serial - 1;
+    edge.whole[kEveryStream] = std::min(edge.whole[kEveryStream], writer.serial - 1);
+  }
   inherit(edge, writer);
   edges_.push_back(std::move(edge));
 }

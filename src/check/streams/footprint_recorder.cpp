@@ -90,10 +90,8 @@ void FootprintRecorder::begin(const machine::Run& run, const memory::HostClock* 
   by_site_.clear();
   pages_.clear();
   arena_.clear();
-  const bool uses_flags = LaunchClocks::may_use_flags(run);
-  clocks_ = uses_flags || LaunchClocks::controls_dependents(run)
-                ? std::make_shared<LaunchClocks>(run, host)
-                : nullptr;
+  clocks_ = keeps_clocks(run) ? std::make_shared<LaunchClocks>(run, host) : nullptr;
+  const bool uses_flags = clocks_ && LaunchClocks::may_use_flags(run);
   const u32 blocks = std::max(run.blocks(), 1U);
   samples_of_block_ = uses_flags ? std::max(kMostSamples / blocks, 1U) : 0;
   sampled_block_stride_ = (blocks - 1) / kMostSamples + 1;

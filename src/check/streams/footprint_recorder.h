@@ -17,6 +17,9 @@ namespace gridlock::check {
 
 class FootprintRecorder final : public machine::Observer {
  public:
+  static bool keeps_clocks(const machine::Run& run) {
+    return LaunchClocks::may_use_flags(run) || LaunchClocks::controls_dependents(run);
+  }
   // `host` is null if the host can't meet the run.
   void begin(const machine::Run& run, const memory::HostClock* host);
 
@@ -26,6 +29,7 @@ class FootprintRecorder final : public machine::Observer {
   bool allows_tlb_entry(const Access& access, memory::Range&) override {
     return !access.is_global();
   }
+  bool needs_order_of_requests() const override { return clocks_ != nullptr; }
   void on_dependency_wait(const Actor& actor) override { clocks_->control_dependency(actor); }
   void on_fence(const Actor& actor) override;
   void on_warp_sync(const Actor& actor) override;

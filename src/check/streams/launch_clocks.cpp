@@ -105,7 +105,7 @@ VectorClock LaunchClocks::release_from_outside(u32 block, u32 clock) {
 bool LaunchClocks::follows(const Moment& moment, u32 outside_block, u32 clock) {
   ClockGraph& graph = clocks().common.graph;
   const Epoch outside{outside_block, 0, 0, clock};
-  return graph.covers(moment.of_block, outside) || graph.covers(moment.of_thread, outside);
+  return graph.covers(moment.of_block, outside, moment.of_thread);
 }
 
 void LaunchClocks::access_strongly(const Access& access) {
@@ -212,7 +212,7 @@ LaneMask LaunchClocks::early_lanes(const Actor& actor) {
 LaunchClocks::Moment LaunchClocks::moment(const Actor& actor, u32 lane) {
   const BlockClocks& block = clocks().block_of(actor);
   return {{block.id, actor.warp->index, lane_bit(lane), block.clock},
-          clocks().warp_of(actor).acquired_by(lane),
+          clocks().warp_of(actor).acquired[lane],
           block.acquired};
 }
 

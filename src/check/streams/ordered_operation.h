@@ -11,6 +11,12 @@ namespace gridlock::check {
 
 // A vector clock: for each stream, the last serial that it covers.
 using StreamClock = std::map<u64, u64>;
+constexpr u64 kEveryStream = ~u64{0};
+
+inline bool covers(const StreamClock& clock, u64 stream, u64 serial) {
+  const auto reaches = [&](u64 key) { return clock.contains(key) && clock.at(key) >= serial; };
+  return reaches(stream) || reaches(kEveryStream);
+}
 
 inline void join(StreamClock& clock, const StreamClock& other) {
   for (const auto& [stream, serial] : other) clock[stream] = std::max(clock[stream], serial);

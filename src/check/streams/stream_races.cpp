@@ -17,6 +17,7 @@ constexpr std::uint64_t kMostBytesKeptOfOne = std::uint64_t{4} << 20;
 constexpr std::uint64_t kMostBytesKept = std::uint64_t{128} << 20;
 
 constexpr std::ptrdiff_t kRecent = 64;
+constexpr std::ptrdiff_t kUnindexed = 16;
 
 bool stores_values(const StreamOperation& operation) {
   return operation.kind == StreamOperation::Kind::kLaunch ||
@@ -69,18 +70,41 @@ bool StreamRaces::concerns(const OrderedOperation& operation) const {
                      [&](const Past& past) { return may_overlap(*past.operation, operation); });
 }
 
+std::vector<const StreamRaces::Past*> StreamRaces::rivals_of(const OrderedOperation& operation) {
+  if (stale_ranges_ > index_.ranges() / 2) {
+    index_ = {};
+    unindexed_ = stale_ranges_ = 0;
+  }
+  // A short history is quicker to go through, and most never get long.
+  auto unindexed = std::ranges::lower_bound(history_, unindexed_, {}, &Past::number);
+  for (; history_.end() - unindexed > kUnindexed; ++unindexed) {
+    const u64 before = index_.ranges();
+    index_.add(unindexed->number, unindexed->operation->footprint());
+    unindexed->indexed_ranges = index_.ranges() - before;
+    unindexed_ = unindexed->number + 1;
+  }
+  std::vector<const Past*> rivals;
+  const auto consider = [&](const Past& past) {
+    if (may_overlap(*past.operation, operation)) rivals.push_back(&past);
+  };
+  for (const u64 number : index_.conflicting_with(operation.footprint())) {
+    const auto past = std::ranges::lower_bound(history_, number, {}, &Past::number);
+    if (past != history_.end() && past->number == number) consider(*past);
+  }
+  std::for_each(unindexed, history_.end(), consider);
+  return rivals;
+}
+
 void StreamRaces::check(std::span<const std::shared_ptr<OrderedOperation>> group) {
   for (const auto& operation : group) {
     for (const auto& other : group) {
       if (other != operation) flags_.consider(*other, operation);
     }
-    for (const Past& past : history_) {
-      if (may_overlap(*past.operation, *operation)) flags_.consider(*past.operation, operation);
-    }
+    const std::vector<const Past*> rivals = rivals_of(*operation);
+    for (const Past* const past : rivals) flags_.consider(*past->operation, operation);
     ReportedByAllocation reported;
-    for (auto past = history_.rbegin(); past != history_.rend(); ++past) {
-      if (may_overlap(*past->operation, *operation)) compare(*past, *operation, reported);
-    }
+    for (auto past = rivals.rbegin(); past != rivals.rend(); ++past)
+      compare(**past, *operation, reported);
   }
   for (const auto& operation : group) {
     if (operation->footprint().empty()) continue;
@@ -192,11 +216,12 @@ void StreamRaces::forget_repeated(const OrderedOperation& operation) {
 
 void StreamRaces::forget(const Past& past) {
   for (const auto& values : past.written) bytes_kept_ -= values.size();
+  if (past.number < unindexed_) stale_ranges_ += past.indexed_ranges;
   past.operation->drop_footprint();
 }
 
 StreamRaces::Past StreamRaces::remember(const std::shared_ptr<OrderedOperation>& operation) {
-  Past past{operation, {}};
+  Past past{operation, {}, remembered_++};
   for (const Touch& touch : operation->footprint()) {
     std::vector<std::byte>& values = past.written.emplace_back();
     if (!touch.writes || touch.strong || touch.allocation->freed || !stores_values(*operation))

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "check/streams/flag_sync.h"
+#include "check/streams/footprint_index.h"
 #include "memory/address_space.h"
 
 namespace gridlock::check {
@@ -37,6 +38,8 @@ class StreamRaces {
   struct Past {
     std::shared_ptr<OrderedOperation> operation;
     std::vector<std::vector<std::byte>> written;  // by touch; empty where not kept
+    u64 number;                                   // rises
+    u64 indexed_ranges = 0;
   };
   struct DeferredRead {
     u64 serial;
@@ -51,6 +54,8 @@ class StreamRaces {
   };
   using ReportedByAllocation = std::map<const memory::Allocation*, Reported>;
 
+  // Those that are unordered with it, and may conflict; the oldest first.
+  std::vector<const Past*> rivals_of(const OrderedOperation& operation);
   void compare(const Past& past, const OrderedOperation& later, ReportedByAllocation& reported);
   void drop_reads_explained_by(const Past& reader, const memory::Touch& read,
                                const memory::Touch& write);
@@ -63,6 +68,11 @@ class StreamRaces {
   memory::AddressSpace& memory_;
   ConflictSink& sink_;
   std::vector<Past> history_;  // in the order in which they ran
+  u64 remembered_ = 0;
+  // Of the history below `unindexed_`, and of some operations that have left it.
+  FootprintIndex index_;
+  u64 unindexed_ = 0;
+  u64 stale_ranges_ = 0;
   FlagSync flags_;
   std::vector<DeferredRead> deferred_;
   u64 bytes_kept_ = 0;

@@ -8,7 +8,8 @@ namespace {
 using State = Group::State;
 
 // Lanes inside a call come after those about to make it, and before those that it has returned to.
-bool earlier(const Group& a, const Group& b) {
+inline bool earlier(const Group& a, const Group& b) {
+  if (a.calls.empty() && b.calls.empty()) return a.pc < b.pc;
   for (std::size_t depth = 0; depth <= std::min(a.calls.size(), b.calls.size()); ++depth) {
     const u32 own = a.pc_at_depth(depth), other = b.pc_at_depth(depth);
     if (own != other) return own < other;
@@ -67,9 +68,11 @@ u32 join_ahead(const Warp& warp, const Group& group) {
 
 Group& split_off(Warp& warp, Group& group, LaneMask lanes, u32 pc) {
   const std::size_t index = &group - warp.groups.data();
-  Group other{.pc = pc, .lanes = lanes, .calls = group.calls};
   group.lanes &= ~lanes;
-  warp.groups.push_back(std::move(other));
+  Group& other = warp.groups.emplace_back();
+  other.pc = pc;
+  other.lanes = lanes;
+  if (!warp.groups[index].calls.empty()) other.calls = warp.groups[index].calls;
   return warp.groups[index];
 }
 

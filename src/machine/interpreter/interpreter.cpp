@@ -101,11 +101,17 @@ Next run_control(Execution& x, const Op& op) {
   return Next::kStraightOn;
 }
 
+// Other warps then run first in any case.
+bool will_be_request(const Execution& x, const Op& op) {
+  return x.port.requests != nullptr && x.sites[op.site].space == ptx::Space::kGlobal;
+}
+
 // `resumed` is the operation that the turn starts at: the warp has already yielded before it.
 Next run_group(Execution& x, const Op*& resumed) {
   Warp& warp = *x.warp;
   const Op* const ops = x.program->ops.data();
   const bool alone = warp.groups.size() == 1;
+  const bool pc_decides = x.program->routines.size() == 1 && !x.lockstep;
   const u32 join_pc = alone ? Warp::kNowhere : join_ahead(warp, *x.group);
   const Op* const join = ops + std::min<std::size_t>(join_pc, x.program->ops.size());
   x.straight_end = x.block->instrumented || x.stopped ? nullptr : join;
@@ -130,7 +136,8 @@ Next run_group(Execution& x, const Op*& resumed) {
       }
     }
     if (op->control <= Control::kStrong) {
-      if (op->control == Control::kStrong && std::exchange(resumed, nullptr) != op) {
+      if (op->control == Control::kStrong && std::exchange(resumed, nullptr) != op &&
+          !will_be_request(x, *op)) {
         return Next::kYield;
       }
       x.activate(lanes);
@@ -138,13 +145,19 @@ Next run_group(Execution& x, const Op*& resumed) {
       op->run(x, *op);
       ++op;
       x.activate(group.lanes);
-      continue;
+      if (!warp.awaits_answer) [[likely]]
+        continue;
+      ++group.pc;
+      return Next::kYield;
     }
     const bool splits = lanes != group.lanes;
     if (splits) x.bind(split_off(warp, group, group.lanes & ~lanes, group.pc + 1));
     const Next next = run_control(x, *op);
     if (next != Next::kStraightOn) return next;
-    if (splits || !alone) return Next::kRegroup;
+    // A group that jumps ahead, and meets no other on the way, is still the earliest.
+    const bool stays_first =
+        op->control == Control::kBranch && ops + x.group->pc < join && pc_decides;
+    if (splits || (!alone && !stays_first)) return Next::kRegroup;
     op = ops + x.group->pc;
   }
 }
@@ -153,8 +166,9 @@ Next run_group(Execution& x, const Op*& resumed) {
 
 void renew_slice(Execution& x, Warp& warp) {
   // Of random length, so that it ends in each loop of a nest sooner or later.
-  constexpr u32 kShortest = 2048;
-  warp.slice = kShortest + x.random.below(kShortest);
+  // A round waits for its longest turn.
+  const u32 shortest = x.context->schedule.rounds ? 128 : 2048;
+  warp.slice = shortest + x.random.below(shortest);
 }
 
 void run_turn(Execution& x, Warp& warp) {

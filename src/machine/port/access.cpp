@@ -16,6 +16,15 @@ LaneBytes stored_bytes(const Access& access, u32 lane) {
   return bytes;
 }
 
+void Access::narrow_to(LaneMask some) {
+  if (some == lanes) return;
+  lanes = some;
+  writes &= some;
+  follows &= some & some << 1;
+  repeats &= some & some << 1;
+  fill(offsets, offsets[first_lane(some)], ~some);
+}
+
 std::pair<u32, u32> extent_of(const Plane& offsets) { return port::kVectorAccess.extent(offsets); }
 
 }  // namespace gridlock::machine

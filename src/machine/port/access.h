@@ -50,9 +50,12 @@ struct Access : Actor {
 
   template <class Visit>
   void for_each_lane_in_order(Visit visit) const {
-    for (const u32 lane : lanes_of(std::rotr(lanes, rotation)))
-      visit((lane + rotation) % kWarpSize);
+    const u32 first = rotation;
+    for (const u32 lane : lanes_of(std::rotr(lanes, first))) visit((lane + first) % kWarpSize);
   }
+
+  // Leaves only these of its lanes.
+  void narrow_to(LaneMask some);
 
   bool is_global() const { return allocation != nullptr && owner == nullptr; }
 

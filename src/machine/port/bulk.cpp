@@ -2,6 +2,7 @@
 
 #include "base/vectorized.h"
 #include "isa/addresses.h"
+#include "machine/port/requests.h"
 #include "machine/port/steps.h"
 #include "machine/scheduler/spin.h"
 
@@ -163,7 +164,7 @@ void for_each_stretch(Execution& x, const BulkCopy& copy, u32 site, Visit visit)
   const auto reach = [&](const Result<u64>& global, u32 size, LaneMask lanes, const u32* shared) {
     for_each_access(x, {global.planes, 0, site, size, lanes}, [&](Access& access) {
       access.issuer = copy.lane;
-      visit(access, shared);
+      if (may_go_ahead(x, access)) visit(access, shared);
     });
   };
   for (u32 first = 0; first < copy.global.size(); first += kWarpSize) {

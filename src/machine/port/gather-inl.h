@@ -100,14 +100,24 @@ HWY_INLINE void read_four_words(const std::byte* data, const u32* offsets, Plane
 }
 #endif
 
+template <class T>
+HWY_INLINE Vector read_row(const std::byte* first) {
+  const auto row = hn::LoadU(hn::Rebind<T, Words>(), reinterpret_cast<const T*>(first));
+  if constexpr (sizeof(T) == 4) {
+    return row;
+  } else {
+    return hn::BitCast(Words(), hn::PromoteTo(hn::Rebind<s32, Words>(), row));
+  }
+}
+
 template <class T, u32 kWords>
 HWY_INLINE void gather(const std::byte* data, const Plane& offsets, Plane* const* to) {
-  const Vector word_steps = hn::ShiftLeft<2>(hn::Iota(Words(), 0));
+  const Vector steps = hn::Mul(hn::Iota(Words(), 0), splat(sizeof(T)));
   for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
     const std::byte* const first = data + offsets[lane];
     const Vector distance = hn::Sub(load(offsets, lane), splat(offsets[lane]));
-    if (sizeof(T) == 4 && kWords == 1 && all_equal(distance, word_steps)) {
-      store(hn::LoadU(Words(), reinterpret_cast<const u32*>(first)), *to[0], lane);
+    if (kWords == 1 && all_equal(distance, steps)) {
+      store(read_row<T>(first), *to[0], lane);
     } else if (all_equal(distance, splat(0))) {
       for (u32 word = 0; word < kWords; ++word)
         store(splat(read_extended<T>(first + 4 * word)), *to[word], lane);

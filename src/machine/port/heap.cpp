@@ -6,6 +6,9 @@
 namespace gridlock::machine::port {
 namespace {
 
+// With its free, it takes as long as so many operations, and budgets of work must know.
+constexpr u64 kWorkOfAllocation = 256;
+
 // A free counts as a write of every byte.
 void announce_free(Execution& x, const Op& op, u32 lane, memory::Allocation& allocation) {
   constexpr u64 kPiece = 128;
@@ -27,6 +30,7 @@ void announce_free(Execution& x, const Op& op, u32 lane, memory::Allocation& all
 u64 allocate(Execution& x, u64 size) {
   if (x.stopped || !x.may_see_other_blocks()) return 0;
   note_effect(*x.warp, x.active);
+  x.work += kWorkOfAllocation;
   const memory::Allocation* const allocation = x.context->heap.allocate(size);
   return allocation != nullptr ? allocation->address : 0;
 }

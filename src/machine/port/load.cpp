@@ -1,13 +1,11 @@
 // The port's slow path for reads.
 #include "machine/port/ordering.h"
-#include "machine/port/port.h"
+#include "machine/port/requests.h"
 #include "machine/port/steps.h"
 #include "machine/scheduler/spin.h"
 
 namespace gridlock::machine::port {
 namespace {
-
-constexpr u32 kMaxBytes = 16;
 
 Unit unit_of_element(const Site& site) {
   if (site.element_size >= 4) return Unit::kWord;
@@ -56,7 +54,7 @@ void read_into_registers(Execution& x, const Op& op, const Access& access) {
   copied.offsets = {};
   copied.follows = copied.repeats = 0;
   for (const u32 lane : lanes_of(access.lanes)) {
-    copied.offsets[lane] = lane * kMaxBytes;
+    copied.offsets[lane] = lane * kMostLaneBytes;
     std::byte* const copy = copies + copied.offsets[lane];
     const std::byte* const in_memory = access.data + access.offsets[lane];
     if (!cached) {
@@ -86,10 +84,11 @@ bool read(Execution& x, const Access& access, Deliver deliver) {
            (x.block->instrumented || x.program->has_local_variables);
   }
   if (access.site->strong() && access.is_global() && !x.may_see_other_blocks()) return false;
+  if (!may_go_ahead(x, access)) return false;
   announce_load(x, access);
   if (!x.warp->spins.empty()) note_read(x, access);
   if (!x.port.l1.empty() && access.is_global()) [[unlikely]] {
-    std::byte copies[kWarpSize * kMaxBytes] = {};
+    std::byte copies[kWarpSize * kMostLaneBytes] = {};
     deliver(read_through_l1(x, access, copies));
   } else {
     deliver(access);
@@ -103,7 +102,9 @@ void fill_tlb(Execution& x, const Op& op, const Access& access) {
   const bool is_cacheable = access.is_global()
                                 ? x.port.l1.empty()
                                 : access.owner == x.block && memory.id < Tlb::kSharedArrays;
-  if (!is_cacheable) return;
+  if (!is_cacheable || (x.port.requests != nullptr &&
+                        std::ranges::count(x.port.requests->ever_reduced, &memory) != 0))
+    return;
   memory::Range range{access.base, std::min(memory.size, access.base + kWindowBytes)};
   if (const memory::Allocation::Grant* const grant = memory.grant_at(access.base))
     range.end = std::min(range.end, grant->bytes.end);
@@ -122,9 +123,22 @@ void fill_tlb(Execution& x, const Op& op, const Access& access) {
 
 }  // namespace
 
+void read_into_registers(Execution& x, const Op& op, const Access& access,
+                         const LaneValues& values) {
+  if (access.size == 4 && access.site->element_size == 4) {
+    return blend(*x.destination(op[0]), *reinterpret_cast<const Plane*>(values.data()),
+                 access.lanes);
+  }
+  Access copied = access;
+  copied.data = const_cast<std::byte*>(values.data());
+  for (u32 lane = 0; lane < kWarpSize; ++lane) copied.offsets[lane] = lane * access.size;
+  read_into_registers(x, op, copied);
+}
+
 void load_slowly(Registers& registers, const Op& op) {
   Execution& x = execution(registers);
   const LaneMask faulted = for_each_access(x, addresses_of(x, op), [&](const Access& access) {
+    if (is_request(x, access)) return request(x, op, access);
     if (read(x, access, [&](const Access& seen) { read_into_registers(x, op, seen); })) {
       x.listeners.values->on_load(x, op, access);
     }
@@ -225,6 +239,8 @@ bool begin_call(Execution& x) {
 }
 
 u64 read_clock(Execution& x) {
+  // No clock runs through the rounds.
+  if (x.context->schedule.rounds) x.interrupt(Interruption::kNeedsOtherBlocks);
   if (x.warp->watched != 0) note_effect(*x.warp, x.active);
   return x.now += x.clock_step;
 }

@@ -29,13 +29,27 @@ struct Word {
   u64 high = 0;
   bool operator==(const Word&) const = default;
 };
-struct Operands {
-  Word first;  // the sources after the address
-  Word second;
-  bool in_global;
+
+// A value for each lane, side by side.
+constexpr u32 kMostLaneBytes = 16;
+using LaneValues = std::array<std::byte, kWarpSize * kMostLaneBytes>;
+
+// The planes of an atomic's sources after its address.
+using Operands = std::array<const Plane*, 2>;
+
+// An atomic's work on the bytes of an access.
+struct Updating {
+  const Access& access;
+  Operands operands;
+  LaneValues* old;             // gets what each lane found, unless it is null
+  bool tells_changes = true;   // else all lanes may count as changing memory
+  bool is_concurrent = false;  // other threads of the host make updates that commute with these
 };
-// Changes `word` for one lane. False if it writes nothing, as a cas that fails.
-using Update = bool (*)(const Site& site, Word& word, const Operands& operands);
+struct Updated {
+  LaneMask writes;  // a cas that fails does not
+  LaneMask changes;
+};
+using Update = Updated (*)(const Updating& updating);
 // A read, a change and a write that nothing comes between. The old word goes to the destination.
 void update(Execution& x, const Op& op, Update change);
 

@@ -1,6 +1,7 @@
 // The steps that every kind of access takes. Only the port itself includes this.
 #pragma once
 
+#include "machine/port/port.h"
 #include "machine/port/vector_access.h"
 
 namespace gridlock::machine::port {
@@ -26,6 +27,19 @@ inline void announce_write(const Execution& x, const Op& op, Access& access) {
   access.calls = &x.group->calls;
   for (Observer* const observer : x.listeners.of_writes) observer->on_access(access);
 }
+
+inline bool gives_old_value(const Site& atomic) {
+  return atomic.returns && atomic.facts->result_used;
+}
+
+inline Operands operands_of(const Registers& registers, const Op& op) {
+  return {registers.planes(op[op.destinations + 1]),
+          registers.planes(op[op.destinations + op.sources - 1])};
+}
+
+// Puts these values of the access's lanes into the destinations.
+void read_into_registers(Execution& x, const Op& op, const Access& access,
+                         const LaneValues& values);
 
 // Before a write: lets it be undone.
 void save_for_undo(const Execution& x, const Access& access);

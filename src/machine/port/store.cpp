@@ -1,5 +1,5 @@
 // The port's stores.
-#include "machine/port/port.h"
+#include "machine/port/requests.h"
 #include "machine/port/steps.h"
 #include "machine/scheduler/spin.h"
 #include "memory/kernel_writes.h"
@@ -9,6 +9,12 @@ namespace {
 
 template <class T>
 void scatter_small(const Plane& from, const Access& access, std::byte* data) {
+  if (access.follows == kAllLanes << 1 && access.size == sizeof(T) && access.word_stride == 4) {
+    T row[kWarpSize];
+    for (u32 lane = 0; lane < kWarpSize; ++lane) row[lane] = from[lane];
+    std::memcpy(data + access.offsets[0], row, sizeof row);
+    return;
+  }
   for (const u32 lane : lanes_of(access.lanes)) {
     const auto value = static_cast<T>(from[lane]);
     std::memcpy(data + access.offsets[lane], &value, sizeof value);
@@ -22,7 +28,8 @@ void save_for_undo(const Execution& x, const Access& access) {
   memory::UndoLog& undo = x.context->undo;
   const auto save = [&](u64 offset, u32 length) {
     undo.save(*access.allocation, offset);
-    undo.save(*access.allocation, std::min(offset + length, access.allocation->size) - 1);
+    if (offset % memory::UndoLog::kPageBytes + length > memory::UndoLog::kPageBytes)
+      undo.save(*access.allocation, std::min(offset + length, access.allocation->size) - 1);
   };
   if (access.allocation->host_visible()) {
     const memory::KernelWrites writes(*access.allocation);
@@ -67,13 +74,15 @@ void write_through_l1(Execution& x, const Access& access) {
 void store(Registers& registers, const Op& op) {
   Execution& x = execution(registers);
   const u32 element = x.sites[op.site].element_size;
-  const auto scatter = element == 1   ? scatter_small<u8>
-                       : element == 2 ? scatter_small<u16>
+  const auto scatter = element == 1   ? vectorized<scatter_small<u8>>
+                       : element == 2 ? vectorized<scatter_small<u16>>
                                       : kVectorAccess.scatter_words;
   for_each_access(x, addresses_of(x, op), [&](Access& access) {
     access.registers = &x;
     access.op = &op;
+    if (is_request(x, access)) return request(x, op, access);
     if (access.allocation != nullptr) {
+      if (!may_go_ahead(x, access)) return;
       announce_write(x, op, access);
       save_for_undo(x, access);
     } else if (x.listeners.values != nullptr && x.program->has_local_variables) {

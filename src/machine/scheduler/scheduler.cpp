@@ -33,42 +33,27 @@ T& take_spare(std::vector<T*>& spare, std::vector<std::unique_ptr<T>>& all) {
   return *taken;
 }
 
-// The spin of the idle loop that the warp's running lanes are in, or null if any are at work.
-const SpinLoop* idle_spin(const Warp& warp, bool lockstep) {
-  const SpinLoop* idle = nullptr;
-  bool works = false;
-  for (const Group& group : warp.groups) {
-    const SpinLoop* const spin = spin_around(warp, group);
-    if (spin != nullptr && spin->idle) {
-      if (idle == nullptr || !spin->repeats) idle = spin;
-    } else {
-      works |= group.state == Group::State::kReady;
-    }
-  }
-  // In lockstep the other lanes may be ready, but never get a turn.
-  return works && !lockstep ? nullptr : idle;
-}
-
 void connect(Execution& x, std::span<Observer* const> observers) {
   Listeners& listeners = x.listeners;
   listeners.observers = observers;
   listeners.of_loads.clear();
   listeners.of_writes.clear();
+  listeners.of_exchange.clear();
   listeners.values = nullptr;
   listeners.cycles = nullptr;
   for (Observer* const observer : observers) {
     observer->attach(x);
     if (observer->watches_loads()) listeners.of_loads.push_back(observer);
     if (observer->watches_writes()) listeners.of_writes.push_back(observer);
+    if (observer->needs_order_of_requests()) listeners.of_exchange.push_back(observer);
     if (ValueTracker* const values = observer->value_tracker()) listeners.values = values;
   }
 }
 
 }  // namespace
 
-Outcome Scheduler::run(RunContext& context, std::span<Observer* const> observers, HangJudge& judge,
-                       const Checkpoint& checkpoint) {
-  const DefaultFloatEnvironment environment;
+void Scheduler::begin(RunContext& context, std::span<Observer* const> observers, HangJudge& judge,
+                      const Checkpoint& checkpoint) {
   x_.context = &context;
   static_cast<ExitRequest&>(x_) = {};
   judge_ = &judge;
@@ -76,7 +61,9 @@ Outcome Scheduler::run(RunContext& context, std::span<Observer* const> observers
   checkpoint_ = &checkpoint;
   next_checkpoint_ = kFirstCheckpoint;
   search_ = {.length = kShortestSearch,
-             .next_step = context.checked ? kShortestSearch * kWorkPerSearch : kNoWorkLimit};
+             .next_step = context.checked && !context.schedule.rounds
+                              ? kShortestSearch * kWorkPerSearch
+                              : kNoWorkLimit};
   next_milestone_ = 0;
   connect(x_, observers);
   x_.lockstep = context.gpu.lockstep && !context.schedule.independent_warps;
@@ -90,22 +77,29 @@ Outcome Scheduler::run(RunContext& context, std::span<Observer* const> observers
   x_.now = context.start_time;
   x_.polls = 0;
   x_.port.polled_host_memory = false;
+  x_.port.requests = nullptr;
   spare_blocks_.clear();
   spare_clusters_.clear();
-  for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
-    (*block)->cluster = nullptr;
-    spare_blocks_.push_back(block->get());
+  for (u32 slot = blocks_.size(); slot-- > 0;) {
+    blocks_[slot]->cluster = nullptr;
+    blocks_[slot]->slot = slot;
+    spare_blocks_.push_back(blocks_[slot].get());
   }
   for (const auto& cluster : clusters_) spare_clusters_.push_back(cluster.get());
   resident_ = 0;
   by_priority_ = context.schedule.seed % 2 == 0;
-  if (context.schedule.isolated) {
-    run_isolated();
-  } else {
-    progress_.assign(context.run.grids().size(), {});
-    start_more(context.schedule.first_clusters);
-    run_resident();
-  }
+  end_stall();
+}
+
+void Scheduler::run() {
+  const DefaultFloatEnvironment environment;
+  if (x_.context->schedule.isolated) return run_isolated();
+  progress_.assign(x_.context->run.grids().size(), {});
+  start_more(x_.context->schedule.first_clusters);
+  run_resident();
+}
+
+Outcome Scheduler::end() {
   x_.outcome.work = x_.work;
   x_.outcome.interruption = x_.interruption;
   return std::move(x_.outcome);
@@ -337,7 +331,7 @@ bool Scheduler::start_more(u32 clusters) {
   return any;
 }
 
-void Scheduler::start_cluster(const Grid& grid, u32 index) {
+void Scheduler::start_cluster(const Grid& grid, u32 index, std::optional<u32> seat) {
   const RunContext& context = *x_.context;
   Cluster& cluster = take_spare(spare_clusters_, clusters_);
   cluster.blocks.clear();
@@ -347,7 +341,7 @@ void Scheduler::start_cluster(const Grid& grid, u32 index) {
     const u32 id = grid.first_block + index * grid.cluster_blocks + rank;
     u32 sm = id % context.gpu.sms;
     // Once the GPU has been full, a block takes the place of one that has ended.
-    if (!context.schedule.isolated && index >= grid.resident_clusters) {
+    if (context.schedule.is_interleaved() && index >= grid.resident_clusters) {
       std::deque<u32>& free_sms = progress_[&grid - context.run.grids().data()].free_sms;
       if (!free_sms.empty()) {
         sm = free_sms.front();
@@ -357,6 +351,7 @@ void Scheduler::start_cluster(const Grid& grid, u32 index) {
     const bool is_new = spare_blocks_.empty();
     Block& block = take_spare(spare_blocks_, blocks_);
     if (is_new) block.slot = blocks_.size() - 1;
+    if (seat) block.slot = *seat * grid.cluster_blocks + rank;
     reset(block, grid, id, sm);
     block.cluster = &cluster;
     cluster.blocks.push_back(&block);
@@ -365,6 +360,7 @@ void Scheduler::start_cluster(const Grid& grid, u32 index) {
       cluster.live_threads += std::popcount(warp.live);
       renew_slice(x_, warp);
       warp.priority = x_.random.next();
+      if (seat) fill(warp.last_polled, ~0U);
       x_.queue.runnable.add(warp);
     }
     block.instrumented =
@@ -378,7 +374,7 @@ void Scheduler::end_cluster(Cluster& cluster) {
   RunContext& context = *x_.context;
   const Grid& grid = *cluster.blocks[0]->grid;
   Progress* const progress =
-      context.schedule.isolated ? nullptr : &progress_[&grid - context.run.grids().data()];
+      context.schedule.is_interleaved() ? &progress_[&grid - context.run.grids().data()] : nullptr;
   for (Block* const block : cluster.blocks) {
     x_.notify(&Observer::on_block_end, *block);
     if (progress != nullptr) progress->free_sms.push_back(block->sm);

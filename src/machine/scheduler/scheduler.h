@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,12 +18,16 @@ using Checkpoint = std::function<void(const Outcome& so_far, const Place& runnin
 // One for each thread of the host. It keeps its blocks' memory from run to run.
 class Scheduler {
  public:
+  void begin(RunContext& context, std::span<Observer* const> observers, HangJudge& judge,
+             const Checkpoint& checkpoint);
   // Runs the context, or its share of an isolated one. It throws only Unsupported.
-  Outcome run(RunContext& context, std::span<Observer* const> observers, HangJudge& judge,
-              const Checkpoint& checkpoint);
-  const Outcome& so_far() const { return x_.outcome; }  // after it has thrown
+  void run();
+  const Outcome& so_far() const { return x_.outcome; }
+  Outcome end();
 
  private:
+  friend class SeatRunner;  // it runs the turns of rounds
+
   // How far one launch has come.
   struct Progress {
     u32 started = 0;  // clusters
@@ -52,7 +57,8 @@ class Scheduler {
   Warp& choose();
   void after_turn(Warp& warp);
 
-  void start_cluster(const Grid& grid, u32 cluster);
+  // In rounds, a block's slot follows from its cluster's seat.
+  void start_cluster(const Grid& grid, u32 cluster, std::optional<u32> seat = std::nullopt);
   bool start_more(u32 clusters);
   void end_cluster(Cluster& cluster);
 
@@ -67,7 +73,7 @@ class Scheduler {
 
   Execution x_;
   HangJudge* judge_ = nullptr;
-  std::vector<std::unique_ptr<Block>> blocks_;  // by slot
+  std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<std::unique_ptr<Cluster>> clusters_;
   std::vector<Block*> spare_blocks_;
   std::vector<Cluster*> spare_clusters_;

@@ -49,10 +49,15 @@ Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled) {
   const auto is_own = [&](const SpinLoop& spin) {
     return spin.loop == &loop && spin.lanes == group.lanes && spin.depth == group.calls.size();
   };
-  std::erase_if(warp.spins, [&](const SpinLoop& spin) {
+  // A loop that lanes leave one by one starts anew each time, so its memory is used again.
+  SpinLoop fresh{&loop, group.lanes, group.calls.size()};
+  std::erase_if(warp.spins, [&](SpinLoop& spin) {
     if ((spin.lanes & group.lanes) == 0 || is_own(spin)) return false;
-    const bool same_loop = spin.loop == &loop && spin.depth == group.calls.size();
-    return same_loop || !encloses(spin, group);
+    if (spin.loop != &loop || spin.depth != group.calls.size()) return !encloses(spin, group);
+    fresh.carried = std::move(spin.carried);
+    fresh.watchpoints = std::move(spin.watchpoints);
+    fresh.watchpoints.clear();
+    return true;
   });
   const bool waits = loop.polls || loop.endless;
   x.polls += waits ? 1 : 0;
@@ -60,7 +65,7 @@ Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled) {
   const auto own = std::ranges::find_if(warp.spins, is_own);
   if (own == warp.spins.end()) {
     if (waits || sampled) {
-      renew_carried(x, warp.spins.emplace_back(SpinLoop{&loop, group.lanes, group.calls.size()}));
+      renew_carried(x, warp.spins.emplace_back(std::move(fresh)));
     }
   } else if (const bool same_registers = renew_carried(x, *own); !same_registers && !waits) {
     warp.spins.erase(own);
@@ -79,25 +84,38 @@ Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled) {
   return iteration;
 }
 
-void note_read(Execution& x, const Access& access) {
+void note_read(Execution& x, const Access& access, const std::byte* seen) {
   const bool polled = access.site->facts->polled;
   if (!polled && (x.warp->watched & access.lanes) == 0) return;
   x.port.polled_host_memory |= access.allocation->host_visible();
   for (SpinLoop& spin : x.warp->spins) {
     const LaneMask lanes = spin.lanes & access.lanes;
+    if (spin.quiet) spin.watchpoints.reserve(kWarpSize);
     for (const u32 lane : lanes_of(lanes & ~(access.repeats & lanes << 1))) {
       for (u32 at = 0; at < access.size; at += 8) {
         Watchpoint watch{access.data + access.offsets[lane] + at, 0, std::min(access.size, 8U)};
-        std::memcpy(&watch.value, watch.at, watch.size);
+        watch.value = Watchpoint::read(seen != nullptr ? seen + lane * access.size + at : watch.at,
+                                       watch.size);
         if (spin.quiet) spin.watchpoints.push_back(watch);
         if (!polled) continue;
-        spin.digest += Random::mix(watch.value + Random::mix(access.offset(lane) + at + 1));
+        spin.digest +=
+            Random::mix(watch.value + (access.offset(lane) + at + 1) * 0x9E3779B97F4A7C15);
         spin.polled = access.allocation;
         spin.polled_offset = access.offset(lane);
       }
     }
     if (spin.watchpoints.size() > kMaxWatchpoints) spin.quiet = false;
   }
+}
+
+void note_changes(Warp& warp, const Access& access, LaneMask lanes) {
+  if (lanes == 0) return;
+  // Work that moves on through memory is progress, whatever it polls beside.
+  for (SpinLoop& spin : warp.spins) {
+    if (spin.quiet && (spin.lanes & lanes) != 0)
+      spin.digest += access.offset(first_lane(spin.lanes & lanes));
+  }
+  note_effect(warp, lanes);
 }
 
 void note_write(Execution& x, const Access& access, u32 lane, const std::byte* bytes) {
@@ -113,11 +131,7 @@ void note_write(Execution& x, const Access& access, u32 lane, const std::byte* b
     if (may_be_undone && !is_overwritten) x.listeners.cycles->on_plain_write(byte, bytes[at]);
   }
   if (!changes) return;
-  // Work that moves on through memory is progress, whatever it polls beside.
-  for (SpinLoop& spin : x.warp->spins) {
-    if (spin.quiet && has_lane(spin.lanes, lane)) spin.digest += access.offset(lane);
-  }
-  note_effect(*x.warp, lane_bit(lane));
+  note_changes(*x.warp, access, lane_bit(lane));
   if (may_be_undone) ask_if_quiet(*x.warp, true);
 }
 
@@ -159,6 +173,21 @@ const SpinLoop* spin_around(const Warp& warp, const Group& group) {
     }
   }
   return innermost;
+}
+
+const SpinLoop* idle_spin(const Warp& warp, bool lockstep) {
+  const SpinLoop* idle = nullptr;
+  bool works = false;
+  for (const Group& group : warp.groups) {
+    const SpinLoop* const spin = spin_around(warp, group);
+    if (spin != nullptr && spin->idle) {
+      if (idle == nullptr || !spin->repeats) idle = spin;
+    } else {
+      works |= group.state == Group::State::kReady;
+    }
+  }
+  // In lockstep the other lanes may be ready, but never get a turn.
+  return works && !lockstep ? nullptr : idle;
 }
 
 bool wake_if_changed(Warp& warp) {

@@ -18,7 +18,10 @@ enum class Iteration : u8 {
 Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled);
 
 // These are for a warp that has spin loops. Call note_write before the bytes change.
-void note_read(Execution& x, const Access& access);
+// `seen` has the lanes' values side by side, if they are no longer those in memory.
+void note_read(Execution& x, const Access& access, const std::byte* seen = nullptr);
+void note_changes(Warp& warp, const Access& access,
+                  LaneMask lanes);  // that a strong write has made
 void note_write(Execution& x, const Access& access, u32 lane, const std::byte* bytes);
 void note_effect(Warp& warp, LaneMask lanes);     // a change that no watch would show
 void note_warp_sync(Warp& warp, LaneMask lanes);  // of these lanes, among themselves
@@ -30,6 +33,9 @@ void ask_if_quiet(Warp& warp, bool asks);
 
 // The innermost spin loop that the group is in, or null.
 const SpinLoop* spin_around(const Warp& warp, const Group& group);
+
+// The spin of the idle loop that the warp's running lanes are in, or null if any are at work.
+const SpinLoop* idle_spin(const Warp& warp, bool lockstep);
 
 // Wakes the groups whose watched bytes have changed. True if there was one.
 bool wake_if_changed(Warp& warp);

@@ -39,9 +39,9 @@ void apply_warp_sync(Clocks& clocks, const Actor& actor) {
   if ((warp.acquirers & actor.lanes) == 0) return;
   VectorClock acquired = 0;
   for (const u32 lane : lanes_of(actor.lanes)) {
-    acquired = clocks.join(acquired, warp.threads[lane].acquired);
+    acquired = clocks.join(acquired, warp.acquired[lane]);
   }
-  for (const u32 lane : lanes_of(actor.lanes)) warp.threads[lane].acquired = acquired;
+  for (const u32 lane : lanes_of(actor.lanes)) warp.acquired[lane] = acquired;
   warp.acquirers |= actor.lanes;
 }
 
@@ -54,7 +54,7 @@ void apply_block_barrier(Clocks& clocks, const machine::Block& block, u32 spaces
   if (clocks.common.has_sc_fence_and_barrier) hand_sc_clocks_round(clocks, own);
   for (WarpClocks& warp : own.warps) {
     for (const u32 lane : lanes_of(std::exchange(warp.acquirers, 0))) {
-      own.acquired = clocks.join(own.acquired, std::exchange(warp.threads[lane].acquired, 0));
+      own.acquired = clocks.join(own.acquired, std::exchange(warp.acquired[lane], 0));
     }
   }
 }
@@ -105,8 +105,7 @@ void apply_wait(Clocks& clocks, const Actor& actor, const machine::BarrierId& ba
   // Most lanes hold the same clock, and can share one join.
   VectorClock operand = ~VectorClock{0}, joined = 0;
   for (const u32 lane : lanes_of(actor.lanes)) {
-    ThreadClocks& thread = warp.thread(lane);
-    VectorClock& clock = acquires ? thread.acquired : thread.fence_acquire[level];
+    VectorClock& clock = acquires ? warp.acquired[lane] : warp.thread(lane).fence_acquire[level];
     if (clock != operand) {
       operand = clock;
       joined = clocks.join(operand, state.ended);

@@ -12,138 +12,206 @@ namespace {
 
 u64 key_of(VectorClock sequence, u32 block) { return u64{sequence} << 32 | block; }
 
+// How many numbers a thread takes at a time.
+constexpr u32 kStretch = 64;
+// A search walks back so far in a sequence before it uses the index.
+constexpr u32 kNearby = 6;
+
 }  // namespace
 
 void ClockGraph::clear() {
-  if (nodes_.size() == 1) return;
-  nodes_.assign(1, {});
-  latest_.clear();
-  releases_.clear();
+  if (!is_in_team_ && next_ == 1) return;
+  store_ = &own_;
+  is_in_team_ = is_exchange_ = false;
+  own_.pages.clear();
+  own_.arena.clear();
+  own_.releases.clear();
+  own_.unused = next_ = end_ = 0;
+  add({});
+  indexes_.clear();
+  by_block_.clear();
   if (std::exchange(search_, 0) != 0) memos_ = {};
 }
 
-VectorClock ClockGraph::join(VectorClock a, VectorClock b) {
-  const auto [older, newer] = std::minmax(a, b);
-  const Node& node = nodes_[newer];
-  // A later node of a release sequence covers all that an earlier one does.
-  const auto includes = [&](VectorClock clock, VectorClock other) {
-    return clock == other || (clock > other && nodes_[other].sequence != 0 &&
-                              nodes_[clock].sequence == nodes_[other].sequence);
-  };
-  if (older == 0 || includes(newer, older) || includes(node.earlier, older) ||
-      includes(node.acquired, older)) {
-    return newer;
-  }
-  return add({.earlier = older, .acquired = newer});
+// No table may grow while other threads read it.
+void ClockGraph::join_team(ClockGraph& first, u32 blocks) {
+  is_in_team_ = true;
+  store_ = &first.own_;
+  if (&first != this) return;
+  own_.pages.resize(max_nodes_ / kPageNodes + 1);
+  for (u32 block = 0; block < blocks; ++block) own_.releases[block];
 }
 
-VectorClock ClockGraph::add(const Node& node) {
-  if (nodes_.size() > max_nodes_) {
+void ClockGraph::take_numbers() {
+  next_ = store_->unused.fetch_add(kStretch, std::memory_order_relaxed);
+  end_ = next_ + kStretch;
+  if (next_ > max_nodes_) return;
+  if (store_->pages.size() == next_ / kPageNodes) store_->pages.push_back(nullptr);
+  const std::atomic_ref page(store_->pages[next_ / kPageNodes]);
+  if (page.load(std::memory_order_acquire) != nullptr) return;
+  const std::lock_guard lock(store_->mutex);
+  if (page == nullptr)
+    page = reinterpret_cast<Node*>(store_->arena.take(kPageNodes * sizeof(Node)));
+}
+
+inline VectorClock ClockGraph::next_number() {
+  if (next_ == end_) take_numbers();
+  if (next_ > max_nodes_) {
     throw Unsupported(
         fmt::format("a launch passes the limit of {} releases and acquires", max_nodes_));
   }
-  nodes_.push_back(node);
-  return nodes_.size() - 1;
+  return next_;
 }
 
-VectorClock ClockGraph::append(VectorClock last, VectorClock acquired) {
-  const Node& before = nodes_[last];
-  Node node{.sequence = last != 0 ? before.sequence : static_cast<VectorClock>(nodes_.size()),
-            .earlier = before.acquired != 0 ? last : before.earlier};
+inline VectorClock ClockGraph::add(const Node& made) {
+  const_cast<Node&>(node(next_number())) = made;
+  return next_++;
+}
+
+VectorClock ClockGraph::join_nodes(VectorClock older, VectorClock newer) {
+  const Node& latest = node(newer);
+  // A later node of a release sequence covers all that an earlier one does.
+  const VectorClock sequence = node(older).sequence;
+  const auto includes = [&](VectorClock clock) {
+    return clock == older || (clock > older && sequence != 0 && node(clock).sequence == sequence);
+  };
+  if (includes(newer) || includes(latest.earlier) || includes(latest.acquired)) return newer;
+  return add({.earlier = older, .acquired = newer});
+}
+
+VectorClock ClockGraph::append(VectorClock last, VectorClock acquired, const ClockEntry& entry) {
+  if (last == 0) return add({next_number(), 0, 0, acquired, entry});
+  const Node& before = node(last);
+  const VectorClock earlier = before.acquired != 0 ? last : before.earlier;
   // An edge to what the sequence holds already would only slow searches down.
-  if (nodes_[acquired].sequence != node.sequence && nodes_[node.earlier].acquired != acquired) {
-    node.acquired = acquired;
-  }
-  return add(node);
+  const bool is_held = acquired == 0 || node(acquired).sequence == before.sequence ||
+                       node(earlier).acquired == acquired;
+  return add({before.sequence, last, earlier, is_held ? 0 : acquired, entry});
 }
 
-VectorClock ClockGraph::mark(VectorClock sequence) { return append(sequence, 0); }
+void ClockGraph::announce_release(u32 block, u32 now) {
+  std::vector<Release>& releases =
+      is_in_team_ ? *store_->releases.find(block) : own_.releases[block];
+  if (releases.empty() || releases.back().clock != now) releases.push_back({now, next_number()});
+}
 
-// Most sequences never get a second node, so the first is left out of the index.
-VectorClock ClockGraph::latest_of(VectorClock sequence, u32 block) const {
-  if (const VectorClock* const latest = latest_.find(key_of(sequence, block))) return *latest;
-  return nodes_[sequence].entry.block == block ? sequence : 0;
+bool ClockGraph::has_release_of(u32 block) const {
+  const std::vector<Release>* const releases = store_->releases.find(block);
+  return releases != nullptr && !releases->empty();
 }
 
 VectorClock ClockGraph::release(VectorClock sequence, const ClockEntry& entry, VectorClock acquired,
                                 u32 now) {
-  const VectorClock latest = sequence != 0 ? latest_of(nodes_[sequence].sequence, entry.block) : 0;
   // A thread that spins with an atomic releases the same entry again and again.
-  if (latest != 0 && nodes_[latest].entry == entry) return sequence;
-  const VectorClock node = append(sequence, join(acquired, entry.sc_fences));
-  nodes_[node].entry = entry;
-  nodes_[node].same_block = latest;
-  if (sequence != 0) latest_[key_of(nodes_[node].sequence, entry.block)] = node;
-  std::vector<Release>& releases = releases_[entry.block];
-  if (releases.empty() || releases.back().clock != now) releases.push_back({now, node});
-  return node;
+  if (sequence != 0 && node(sequence).entry == entry) return sequence;
+  if (!is_exchange_) announce_release(entry.block, now);
+  return append(sequence, join(acquired, entry.sc_fences), entry);
+}
+
+void ClockGraph::index_up_to(VectorClock last) {
+  const VectorClock sequence = node(last).sequence;
+  VectorClock& indexed = indexes_[sequence].last;
+  if (last <= indexed) return;
+  std::vector<VectorClock> nodes;
+  for (VectorClock at = last; at > indexed; at = node(at).previous) nodes.push_back(at);
+  indexed = last;
+  for (; !nodes.empty(); nodes.pop_back())
+    by_block_[key_of(sequence, node(nodes.back()).entry.block)].push_back(nodes.back());
+}
+
+inline const ClockEntry* ClockGraph::find_in_node(VectorClock at, const Epoch& epoch,
+                                                  VectorClock oldest) {
+  const ClockEntry& entry = node(at).entry;
+  if (entry.block != epoch.block) return nullptr;
+  if (entry.covers(epoch)) return &entry;
+  // The search would get there too, but only after the releases of all later blocks.
+  const bool has_fences = entry.sc_fences >= oldest && node(entry.sc_fences).sequence != 0;
+  return has_fences ? find_in_sequence(entry.sc_fences, epoch, oldest) : nullptr;
 }
 
 // An entry that covers the epoch, among the nodes of one sequence from `oldest` to `last`.
 const ClockEntry* ClockGraph::find_in_sequence(VectorClock last, const Epoch& epoch,
-                                               VectorClock oldest) const {
-  const Node& node = nodes_[last];
-  if (node.entry.block == epoch.block && node.entry.covers(epoch)) return &node.entry;
-  const VectorClock latest = node.sequence == last ? 0 : latest_of(node.sequence, epoch.block);
-  for (VectorClock at = latest; at >= oldest; at = nodes_[at].same_block) {
-    if (at > last) continue;
-    const ClockEntry& entry = nodes_[at].entry;
-    if (entry.covers(epoch)) return &entry;
-    // The search would get there too, but only after the releases of all later blocks.
-    if (entry.sc_fences < oldest || nodes_[entry.sc_fences].sequence == 0) continue;
-    if (const auto* const fenced = find_in_sequence(entry.sc_fences, epoch, oldest)) return fenced;
+                                               VectorClock oldest) {
+  VectorClock at = last;
+  for (u32 step = 0; step < kNearby; ++step) {
+    if (const ClockEntry* const entry = find_in_node(at, epoch, oldest)) return entry;
+    at = node(at).previous;
+    if (at < oldest) return nullptr;
+  }
+  index_up_to(at);
+  const u64 key = key_of(node(last).sequence, epoch.block);
+  const std::vector<VectorClock>* nodes = by_block_.find(key);
+  if (nodes == nullptr) return nullptr;
+  // The block's first releases after the accesses are the likeliest.
+  for (auto i = static_cast<std::size_t>(std::ranges::lower_bound(*nodes, oldest) - nodes->begin());
+       i < nodes->size() && (*nodes)[i] <= at; ++i) {
+    const bool may_index = node((*nodes)[i]).entry.sc_fences != 0;
+    if (const ClockEntry* const entry = find_in_node((*nodes)[i], epoch, oldest)) return entry;
+    if (may_index) nodes = by_block_.find(key);
   }
   return nullptr;
 }
 
-// Newest first. found(node, newest) is told whether no later node of its sequence was reached.
+// Newest first, so that a node which is reached in several ways comes up that often in a row.
 template <class Found>
-bool ClockGraph::search(VectorClock from, VectorClock oldest, Found found) {
+bool ClockGraph::search(VectorClock from, VectorClock other, VectorClock oldest, Found found) {
   ++search_;
-  open_.assign(1, from);
-  while (!open_.empty()) {
+  open_.clear();
+  const auto open = [&](VectorClock next) {
+    if (next < oldest) return;
+    open_.push_back(next);
+    std::ranges::push_heap(open_);
+  };
+  open(from);
+  open(other);
+  for (VectorClock last = 0; !open_.empty();) {
     std::ranges::pop_heap(open_);
     const VectorClock at = open_.back();
     open_.pop_back();
-    const Node& node = nodes_[at];
-    const bool newest = node.sequence != 0 &&
-                        std::exchange(nodes_[node.sequence].sequence_visited, search_) != search_;
-    if (found(at, newest)) return true;
-    for (const VectorClock next : {node.earlier, node.acquired}) {
-      if (next < oldest || std::exchange(nodes_[next].visited, search_) == search_) continue;
-      open_.push_back(next);
-      std::ranges::push_heap(open_);
-    }
+    if (std::exchange(last, at) == at) continue;
+    if (found(at)) return true;
+    open(node(at).earlier);
+    open(node(at).acquired);
   }
   return false;
 }
 
-bool ClockGraph::covers(VectorClock clock, const Epoch& epoch) {
+bool ClockGraph::covers(VectorClock clock, const Epoch& epoch, VectorClock other) {
+  if (clock == 0) std::swap(clock, other);
   if (clock == 0) return false;
-  const auto remembered = [&](VectorClock node) {
-    const Memo& known = memo(node, epoch.block);
-    const bool applies = known.clock == node && known.entry.block == epoch.block;
+  const auto remembered = [&](VectorClock at) {
+    const Memo& known = memo(at, epoch.block);
+    const bool applies = known.clock == at && known.entry.block == epoch.block;
     return applies && known.entry.covers(epoch) ? &known.entry : nullptr;
   };
-  if (remembered(clock) != nullptr) return true;
+  if (remembered(clock) != nullptr || (other != 0 && remembered(other) != nullptr)) return true;
+  // Mostly it is the last release that was acquired.
+  const Node& top = node(clock);
+  const ClockEntry& latest = top.sequence != 0 ? top.entry : node(top.acquired).entry;
+  if (latest.block == epoch.block && latest.covers(epoch)) return true;
   // Only a release that the block made after the accesses can cover them.
-  const std::vector<Release>* const releases = releases_.find(epoch.block);
-  if (releases == nullptr || releases->back().clock <= epoch.clock) return false;
+  const std::vector<Release>* const releases = store_->releases.find(epoch.block);
+  if (releases == nullptr || releases->empty() || releases->back().clock <= epoch.clock)
+    return false;
   const VectorClock oldest =
       std::ranges::upper_bound(*releases, epoch.clock, {}, &Release::clock)->node;
-  return clock >= oldest && search(clock, oldest, [&](VectorClock node, bool newest) {
-           const ClockEntry* entry = remembered(node);
-           if (entry == nullptr && newest) entry = find_in_sequence(node, epoch, oldest);
-           if (entry != nullptr) memo(clock, epoch.block) = {clock, *entry};
-           return entry != nullptr;
-         });
+  return search(clock, other, oldest, [&](VectorClock at) {
+    const ClockEntry* entry = remembered(at);
+    if (const VectorClock sequence = node(at).sequence; entry == nullptr && sequence != 0) {
+      // A later node of the sequence has answered for this one.
+      Index* const index = indexes_.find(sequence);
+      if (index != nullptr && std::exchange(index->search, search_) == search_) return false;
+      entry = find_in_sequence(at, epoch, oldest);
+    }
+    if (entry != nullptr)
+      memo(other == 0 ? clock : at, epoch.block) = {other == 0 ? clock : at, *entry};
+    return entry != nullptr;
+  });
 }
 
 bool ClockGraph::reaches(VectorClock clock, VectorClock mark) {
-  const VectorClock sequence = nodes_[mark].sequence;
-  return clock >= mark && search(clock, mark, [&](VectorClock node, bool) {
-           return nodes_[node].sequence == sequence;
-         });
+  const VectorClock sequence = node(mark).sequence;
+  return search(clock, 0, mark, [&](VectorClock at) { return node(at).sequence == sequence; });
 }
 
 }  // namespace gridlock::check

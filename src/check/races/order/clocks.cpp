@@ -10,10 +10,12 @@ using isa::lanes_of;
 
 void BlockClocks::reset(u32 block, std::size_t warp_count) {
   id = block;
+  has_accesses = true;
   clock = 1;
   shared_barrier = global_barrier = acquired = 0;
   warps.resize(warp_count);
   for (WarpClocks& warp : warps) {
+    if (warp.acquirers != 0) warp.acquired = {};
     warp.synced = warp.acquirers = warp.releasers = warp.init_fencers = 0;
     warp.sc_own = warp.sc_received = {};
     warp.lane_syncs.clear();
@@ -30,16 +32,9 @@ void Clocks::refuse_to_tick() const {
       common.last_clock));
 }
 
-ReleaseClock Clocks::release_clock(const Actor& actor, LaneMask lanes) {
+ReleaseClock Clocks::with_lane_syncs(ReleaseClock clock, const Actor& actor, LaneMask lanes) {
   const BlockClocks& block = block_of(actor);
   const WarpClocks& warp = warp_of(actor);
-  ReleaseClock clock{block.clock, warp.synced, block.global_barrier, 0};
-  for (const u32 lane : lanes_of(lanes & warp.acquirers)) {
-    clock.acquired = join(clock.acquired, warp.threads[lane].acquired);
-  }
-  clock.acquired = join(clock.acquired, block.acquired);
-  if (warp.lane_syncs.empty()) return clock;
-
   // An entry has no room for syncs of a part of the warp. Each that is newer than the last wider
   // sync gets an entry of its own, as if the lanes had acquired it.
   const u32 wider_sync = std::max({block.global_barrier, block.shared_barrier, warp.synced});
@@ -56,13 +51,6 @@ ReleaseClock Clocks::release_clock(const Actor& actor, LaneMask lanes) {
     }
   }
   return clock;
-}
-
-bool Clocks::happens_before(const Epoch& epoch, const WarpView& view, u32 lane) {
-  return view.synced_with_lane(epoch, lane) ||
-         (isa::has_lane(view.clocks->acquirers, lane) &&
-          common.graph.covers(view.clocks->threads[lane].acquired, epoch)) ||
-         common.graph.covers(view.block->acquired, epoch);
 }
 
 }  // namespace gridlock::check

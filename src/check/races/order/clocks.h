@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "base/paged_map.h"
@@ -70,8 +71,6 @@ struct BarrierClocks {
 };
 
 struct ThreadClocks {
-  // What it has acquired since its block's last barrier.
-  VectorClock acquired = 0;
   // What its relaxed reads have seen. Its next acquire fence of that scope acquires it.
   ByLevel<VectorClock> fence_acquire{};
   // The address of its last strong read, and what relaxed reads have seen there. An acquiring read
@@ -85,6 +84,9 @@ struct ThreadClocks {
   u64 write_address = 0;
   Level write_level = kBlockLevel;
   ReleaseClock write_release{};
+  // For a team's exchange: what its request releases if it writes, and what it has read.
+  ReleaseClock requested_release{};
+  ByLevel<VectorClock> answer{};
 };
 
 // The join of two plain vector clocks over the lanes of a warp.
@@ -101,6 +103,8 @@ struct WarpClocks {
   std::vector<isa::Plane> lane_syncs;
   // By lane; empty until one of them needs it.
   std::vector<ThreadClocks> threads;
+  // By lane: what it has acquired since its block's last barrier.
+  isa::Plane acquired{};
   // The lanes that may have an `acquired`, and those that may have something to release.
   LaneMask acquirers = 0;
   LaneMask releasers = 0;
@@ -115,14 +119,14 @@ struct WarpClocks {
     if (threads.empty()) threads.resize(isa::kWarpSize);
     return threads[lane];
   }
-  VectorClock acquired_by(u32 lane) const {
-    return isa::has_lane(acquirers, lane) ? threads[lane].acquired : 0;
-  }
 };
 
 // What a block owns. It ends with the block, and only the block's cluster reads or changes it.
 struct BlockClocks {
   u32 id = 0;
+  // False while it has done nothing that another access could race with. Its releases then only
+  // hand on what it has acquired, so a chain of fenced tickets takes no memory.
+  bool has_accesses = true;
   // Its barriers, warp syncs and releases advance this, and each access is recorded with it.
   u32 clock = 1;
   // The clock at its last barrier that orders shared memory, and global memory. They differ only
@@ -153,6 +157,8 @@ struct RunClocks {
   bool has_release_and_acquire = false;
   bool has_narrow_acquire = false;
   bool has_sc_fence_and_barrier = false;
+  // Threads of the host share a round's exchange, and so change only the clocks of single lanes.
+  bool is_exchange = false;
   // Every VectorClock, a block's too, is a node of this.
   ClockGraph graph;
   // The locations in global memory that hold a release.
@@ -161,24 +167,28 @@ struct RunClocks {
 
 // What orders other accesses before a warp that is about to touch shared or global memory.
 struct WarpView {
-  const BlockClocks* block;
-  const WarpClocks* clocks;
+  u32 block;
   u32 warp;
   u32 barrier;  // the clock at the block's last barrier for that memory
+  u32 synced;   // these four are as in BlockClocks and WarpClocks
+  VectorClock block_acquired;
+  const isa::Plane* acquired;
+  const isa::Plane* lane_syncs;  // null if there are none
+
+  VectorClock acquired_by(u32 lane) const { return (*acquired)[lane]; }
 
   // Whether a barrier or a whole warp's sync puts the accesses before every lane.
   bool synced_with_warp(const Epoch& epoch) const {
-    return epoch.block == block->id &&
-           (epoch.clock < barrier || (epoch.warp == warp && epoch.clock < clocks->synced));
+    return epoch.block == block &&
+           (epoch.clock < barrier || (epoch.warp == warp && epoch.clock < synced));
   }
   // Whether the accesses come before the lane with no release and acquire: by a barrier, a
   // warp sync or program order. This is the rule's plain form; LineRecorder has faster twins.
   bool synced_with_lane(const Epoch& epoch, u32 lane) const {
     if (synced_with_warp(epoch)) return true;
-    if (epoch.block != block->id || epoch.warp != warp) return false;
+    if (epoch.block != block || epoch.warp != warp) return false;
     for (const u32 other : isa::lanes_of(epoch.lanes & ~isa::lane_bit(lane))) {
-      if (clocks->lane_syncs.empty() || epoch.clock >= clocks->lane_syncs[lane][other])
-        return false;
+      if (lane_syncs == nullptr || epoch.clock >= lane_syncs[lane][other]) return false;
     }
     return true;
   }
@@ -186,7 +196,9 @@ struct WarpView {
 
 struct Clocks {
   RunClocks common;
-  std::vector<std::unique_ptr<BlockClocks>> blocks;  // of the resident ones, by slot
+  std::vector<std::unique_ptr<BlockClocks>> own_blocks;
+  std::span<std::unique_ptr<BlockClocks>>
+      blocks;  // of the resident ones, by slot; a team shares them
 
   BlockClocks& of(const machine::Block& block) const { return *blocks[block.slot]; }
   BlockClocks& block_of(const Actor& actor) const { return of(*actor.warp->block); }
@@ -214,25 +226,38 @@ struct Clocks {
   // From now on all that `clock` covers comes before the lane.
   void acquire(WarpClocks& warp, u32 lane, VectorClock clock) {
     if (clock == 0) return;
-    VectorClock& acquired = warp.thread(lane).acquired;
-    acquired = join(acquired, clock);
-    warp.acquirers |= isa::lane_bit(lane);
+    warp.acquired[lane] = join(warp.acquired[lane], clock);
+    if (!isa::has_lane(warp.acquirers, lane)) warp.acquirers |= isa::lane_bit(lane);
   }
   // All that comes before any of the lanes. The caller has just advanced the block's clock.
-  ReleaseClock release_clock(const Actor& actor, LaneMask lanes);
+  ReleaseClock release_clock(const Actor& actor, LaneMask lanes) {
+    const BlockClocks& block = block_of(actor);
+    const WarpClocks& warp = block.warps[actor.warp->index];
+    VectorClock acquired = 0;
+    for (const u32 lane : isa::lanes_of(lanes & warp.acquirers))
+      acquired = join(acquired, warp.acquired[lane]);
+    const ReleaseClock clock{block.clock, warp.synced, block.global_barrier,
+                             join(acquired, block.acquired)};
+    return warp.lane_syncs.empty() ? clock : with_lane_syncs(clock, actor, lanes);
+  }
   // Continues a release sequence, or starts one, with what came before the lanes.
   VectorClock release(VectorClock sequence, const Actor& actor, LaneMask lanes,
                       const ReleaseClock& clock, VectorClock sc_fences = 0) {
     const BlockClocks& block = block_of(actor);
+    if (!block.has_accesses && clock.acquired == 0 && sc_fences == 0) return sequence;
     const ClockEntry entry{block.id,          actor.warp->index,  lanes,    clock.lanes_before,
                            clock.warp_before, clock.block_before, sc_fences};
     return common.graph.release(sequence, entry, clock.acquired, block.clock);
   }
 
   // Whether the accesses happen before the lane.
-  bool happens_before(const Epoch& epoch, const WarpView& view, u32 lane);
+  bool happens_before(const Epoch& epoch, const WarpView& view, u32 lane) {
+    return view.synced_with_lane(epoch, lane) ||
+           common.graph.covers(view.acquired_by(lane), epoch, view.block_acquired);
+  }
 
  private:
+  ReleaseClock with_lane_syncs(ReleaseClock clock, const Actor& actor, LaneMask lanes);
   [[noreturn]] void refuse_to_tick() const;
 };
 

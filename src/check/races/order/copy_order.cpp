@@ -114,8 +114,8 @@ bool CopyOrder::completed_before(Clocks& clocks, const Epoch& epoch, Async kind,
     }
     if (kind == Async::kBarrier) last = end->at;  // such a copy is attached only once
     if (end->owner != kAnyBlock && owner != kAnyBlock && end->owner != owner) continue;
-    if (graph.reaches(view.clocks->acquired_by(lane), end->mark) ||
-        graph.reaches(view.block->acquired, end->mark)) {
+    if (graph.reaches(view.acquired_by(lane), end->mark) ||
+        graph.reaches(view.block_acquired, end->mark)) {
       return true;
     }
   }

@@ -47,13 +47,30 @@ class HappensBefore {
  public:
   // If `isolated`, no block acquires from one that has ended.
   void begin(const machine::Run& run, bool isolated, u32 last_clock);
+  // For rounds, after begin(): it shares the blocks and the graph of `first`, which joins first.
+  // It keeps the flags at its own addresses.
+  void join_team(HappensBefore& first);
+  void begin_half_round(bool is_exchange);
   void start_block(const machine::Block& block);
   void end_block(const machine::Block& block);
 
   WarpView view(const machine::Warp& warp, bool shared) const {
     const BlockClocks& block = clocks_.of(*warp.block);
-    return {&block, &block.warps[warp.index], warp.index,
-            shared ? block.shared_barrier : block.global_barrier};
+    const WarpClocks& own = block.warps[warp.index];
+    return {block.id,
+            warp.index,
+            shared ? block.shared_barrier : block.global_barrier,
+            own.synced,
+            block.acquired,
+            &own.acquired,
+            own.lane_syncs.empty() ? nullptr : own.lane_syncs.data()};
+  }
+  // A view of global memory that stays true while the warp goes on, and so keeps a part in `arena`.
+  WarpView lasting_view(const machine::Warp& warp, Arena& arena) const;
+  u32 clock_of(const machine::Block& block) const { return clocks_.of(block).clock; }
+  // See BlockClocks::has_accesses.
+  void set_has_accesses(const machine::Block& block, bool has) {
+    if (clocks_.of(block).has_accesses != has) clocks_.of(block).has_accesses = has;
   }
   // Whether the accesses happen before the lane.
   bool before(const Epoch& epoch, const WarpView& view, u32 lane) {
@@ -62,7 +79,7 @@ class HappensBefore {
   // Whether the block acquired the accesses before its last barrier, so that they precede all of
   // it.
   bool block_acquired(const Epoch& epoch, const WarpView& view) {
-    return clocks_.common.graph.covers(view.block->acquired, epoch);
+    return clocks_.common.graph.covers(view.block_acquired, epoch);
   }
   // These three are as in CopyOrder and ProxyOrder.
   bool ended_before(const Epoch& epoch, const isa::Site& site, const machine::Block* owner,
@@ -100,6 +117,10 @@ class HappensBefore {
   }
   void read_strongly(const Access& access, u32 lane) { apply_strong_read(clocks_, access, lane); }
   void write_strongly(const Access& access, u32 lane) { apply_strong_write(clocks_, access, lane); }
+
+  // In a team, before and after the exchange.
+  void request(const Access& access) { prepare_request(clocks_, access); }
+  void take_answer(const Access& access) { apply_answer(clocks_, access); }
 
   void commit_copies(const Actor& actor, Async kind) { copies_.commit(clocks_, actor, kind); }
   void await_copies(const Actor& actor, Async kind, u32 left_in_flight) {

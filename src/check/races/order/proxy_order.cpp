@@ -9,6 +9,7 @@ namespace gridlock::check {
 void ProxyOrder::fence(Clocks& clocks, const Actor& actor, u64 acquired_map) {
   if (actor.site->proxy == isa::Proxy::kGeneric) return;
   BlockClocks& block = clocks.block_of(actor);
+  block.has_accesses = true;  // others ask whether they follow the fence
   clocks.tick(block);
   const ReleaseClock before = clocks.release_clock(actor, actor.lanes);
   const ClockEntry own{block.id,           actor.warp->index,  actor.lanes, before.lanes_before,
@@ -41,7 +42,7 @@ bool ProxyOrder::any_after(Clocks& clocks, const Epoch& write, u32 reading_block
 }
 
 bool ProxyOrder::is_fenced(Clocks& clocks, const Epoch& write, const Access& access) const {
-  const u32 block = access.view.block->id;
+  const u32 block = access.view.block;
   const auto precedes_access = [&](const Fence& fence) {
     return fence.site->proxy == access.proxy &&
            clocks.happens_before(fence.epoch(), access.view, access.lane);

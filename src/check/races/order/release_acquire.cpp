@@ -59,9 +59,12 @@ ByLevel<ReleaseClock> released_by(Clocks& clocks, const Access& access, u32 lane
   if (!site.releases() && !isa::has_lane(warp.releasers, lane)) return {};
   ThreadClocks& thread = warp.thread(lane);
   if (site.releases()) {
-    warp.releasers |= lane_bit(lane);
-    clocks.tick(clocks.block_of(access));
-    thread.write_release = clocks.release_clock(access, lane_bit(lane));
+    if (!clocks.common.is_exchange) {
+      warp.releasers |= lane_bit(lane);
+      clocks.tick(clocks.block_of(access));
+    }
+    thread.write_release = clocks.common.is_exchange ? thread.requested_release
+                                                     : clocks.release_clock(access, lane_bit(lane));
     thread.write_level = clocks.level_of(site.scope);
     thread.write_address = address_of(access, lane);
   }
@@ -101,8 +104,9 @@ ByLevel<VectorClock> sc_fences_released_by(Clocks& clocks, const Access& access)
 // Only resident blocks can still acquire a narrow sequence.
 void forget_ended_blocks(SyncVar& var, const Clocks& clocks) {
   std::vector<u32> resident;
-  resident.reserve(clocks.blocks.size());
-  for (const auto& block : clocks.blocks) resident.push_back(block->id);
+  for (const auto& block : clocks.blocks) {
+    if (block) resident.push_back(block->id);
+  }
   std::ranges::sort(resident);
   std::erase_if(var.narrow, [&](const SyncVar::Narrow& narrow) {
     const bool is_of_device = clocks.common.spans_devices && narrow.level == kClusterLevel;
@@ -122,6 +126,20 @@ VectorClock& narrow_sequence(SyncVar& var, Level level, const Clocks& clocks, co
     forget_ended_blocks(var, clocks);
   var.narrow.push_back({level, first_block, 0});
   return var.narrow.back().sequence;
+}
+
+// Whether it is the usual ticket: a relaxed atomic in global memory, after __threadfence().
+bool continues_after_fence(const Clocks& clocks, const Access& access, u32 lane) {
+  const Site& site = *access.site;
+  const WarpClocks& warp = clocks.warp_of(access);
+  if (site.kind != Site::Kind::kAtomic || site.releases() || access.owner != nullptr ||
+      clocks.common.has_narrow_acquire || !isa::has_lane(warp.releasers, lane) ||
+      warp.sc_received.fence_release != ByLevel<VectorClock>{}) {
+    return false;
+  }
+  const ThreadClocks& thread = warp.threads[lane];
+  return thread.write_address == 0 && thread.fence_release[kBlockLevel].lanes_before ==
+                                          thread.fence_release[kGpuLevel].lanes_before;
 }
 
 }  // namespace
@@ -150,10 +168,9 @@ void apply_fence(Clocks& clocks, const Actor& actor) {
     for (u32 level = 0; site.acquires() && level <= widest; ++level) {
       clocks.acquire(warp, lane, std::exchange(thread.fence_acquire[level], 0));
     }
-    if (site.releases()) {
-      std::fill_n(thread.fence_release.begin(), widest + 1,
-                  clocks.release_clock(actor, lane_bit(lane)));
-    }
+    if (!site.releases()) continue;
+    const ReleaseClock before = clocks.release_clock(actor, lane_bit(lane));
+    for (u32 level = 0; level <= widest; ++level) thread.fence_release[level] = before;
   }
   if (is_sc) keep_sc_fence(clocks, actor);
 }
@@ -174,10 +191,11 @@ void apply_strong_read(Clocks& clocks, const Access& access, u32 lane) {
     if (var == nullptr) continue;
     const ByLevel<VectorClock> sequences = sequences_in(*var, clocks, access);
     WarpClocks& warp = clocks.warp_of(access);
-    if (clocks.common.has_sc_fence_and_barrier) {
-      join_into(clocks, warp.sc_own.fence_acquire, sequences);
-    }
     ThreadClocks& thread = warp.thread(lane);
+    if (clocks.common.has_sc_fence_and_barrier) {
+      join_into(clocks, clocks.common.is_exchange ? thread.answer : warp.sc_own.fence_acquire,
+                sequences);
+    }
     if (std::exchange(thread.read_address, address) != address) thread.read_acquire = {};
     for (u32 level = 0; level < kLevels; ++level) {
       VectorClock& seen = thread.read_acquire[level];
@@ -193,6 +211,12 @@ void apply_strong_read(Clocks& clocks, const Access& access, u32 lane) {
 
 void apply_strong_write(Clocks& clocks, const Access& access, u32 lane) {
   const Site& site = *access.site;
+  if (continues_after_fence(clocks, access, lane)) {
+    const ReleaseClock& fenced = clocks.warp_of(access).threads[lane].fence_release[kGpuLevel];
+    VectorClock& sequence = clocks.common.sync_vars[key_of(address_of(access, lane))].wide;
+    sequence = clocks.release(sequence, access, lane_bit(lane), fenced);
+    return;
+  }
   ByLevel<ReleaseClock> released = released_by(clocks, access, lane);
   drop_needless(released, clocks, access);
   const ByLevel<VectorClock> sc_fences = sc_fences_released_by(clocks, access);
@@ -214,6 +238,32 @@ void apply_strong_write(Clocks& clocks, const Access& access, u32 lane) {
       sequence = clocks.release(sequence, access, lanes, released[level], sc_fences[level]);
     }
   }
+}
+
+void prepare_request(Clocks& clocks, const Access& access) {
+  const Site& site = *access.site;
+  if (!clocks.common.has_release_and_acquire) return;
+  BlockClocks& block = clocks.block_of(access);
+  WarpClocks& warp = clocks.warp_of(access);
+  warp.threads.resize(isa::kWarpSize);
+  if (site.acquires()) warp.acquirers |= access.lanes;
+  if (site.kind == Site::Kind::kLoad) return;
+  if (site.releases()) {
+    warp.releasers |= access.lanes;
+    clocks.tick(block);
+    for (const u32 lane : isa::lanes_of(access.lanes))
+      warp.threads[lane].requested_release = clocks.release_clock(access, lane_bit(lane));
+  }
+  if ((warp.releasers & access.lanes) != 0 ||
+      warp.sc_received.fence_release != ByLevel<VectorClock>{})
+    clocks.common.graph.announce_release(block.id, block.clock);
+}
+
+void apply_answer(Clocks& clocks, const Access& access) {
+  if (!clocks.common.has_release_and_acquire || !clocks.common.has_sc_fence_and_barrier) return;
+  WarpClocks& warp = clocks.warp_of(access);
+  for (const u32 lane : isa::lanes_of(access.lanes))
+    join_into(clocks, warp.sc_own.fence_acquire, std::exchange(warp.threads[lane].answer, {}));
 }
 
 }  // namespace gridlock::check

@@ -13,4 +13,9 @@ bool may_release_or_acquire(const Clocks& clocks, const Access& access);
 void apply_strong_read(Clocks& clocks, const Access& access, u32 lane);
 void apply_strong_write(Clocks& clocks, const Access& access, u32 lane);
 
+// In a team's exchange, those two change only their own lane's clocks. These do the rest, on the
+// thread of the host that runs the warp.
+void prepare_request(Clocks& clocks, const Access& access);
+void apply_answer(Clocks& clocks, const Access& access);
+
 }  // namespace gridlock::check

@@ -41,9 +41,6 @@ T from_immediate(u64 immediate) {
   return modifiers;
 }
 
-// Runs the operation's handler on all lanes, then gives the inactive ones their values back.
-void run_masked(Registers& registers, const Op& op, u32 planes);
-
 namespace detail {
 
 template <class T>
@@ -112,14 +109,17 @@ struct Loop;
 template <auto f, class R, class... Parameters>
 struct Loop<f, R (*)(Parameters...)> {
   static void run(Registers& registers, const Op& op) {
-    if (!registers.whole) [[unlikely]] {
-      return run_masked(registers, op, Result<R>::kPlanes);
-    }
+    Result<R>& destination = *reinterpret_cast<Result<R>*>(registers.destination(op[0]));
+    Result<R> of_all;
     [&]<u32... kIndex>(std::integer_sequence<u32, kIndex...>) {
-      all_lanes(*reinterpret_cast<Result<R>*>(registers.destination(op[0])),
+      all_lanes(registers.whole ? destination : of_all,
                 Argument<Parameters>(registers, op, 1 + kIndex)...);
     }
     (std::make_integer_sequence<u32, sizeof...(Parameters)>());
+    if (registers.whole) [[likely]]
+      return;
+    for (u32 i = 0; i < Result<R>::kPlanes; ++i)
+      blend_inline(destination.planes[i], of_all.planes[i], registers.active);
   }
 
   // The destination may be a source, but no lane reads what another writes.

@@ -1,6 +1,7 @@
 // atom and red.
 #include "machine/instructions/memory/atomic.h"
 
+#include <atomic>
 #include <cmath>
 
 #include "base/half_float.h"
@@ -25,17 +26,18 @@ u16 combine_halves(AtomicOp operation, bool is_bf16, u16 old, u16 operand) {
   return is_bf16 ? float_to_bf16(result) : float_to_f16(result);
 }
 
+// The L2's adder has no subnormals; shared memory's does.
+inline u32 add_floats(bool flushes, u32 old, u32 operand) {
+  const auto a = std::bit_cast<float>(old), b = std::bit_cast<float>(operand);
+  const float sum = flushes ? flush(flush(a) + flush(b)) : a + b;
+  return std::isnan(sum) ? 0x7FFFFFFF : std::bit_cast<u32>(sum);
+}
+
 u64 combine_floats(const Site& site, bool flushes, u64 old, u64 operand) {
   if (site.type == Type::kF64) {
     return std::bit_cast<u64>(std::bit_cast<double>(old) + std::bit_cast<double>(operand));
   }
-  if (site.type == Type::kF32) {
-    const auto a = std::bit_cast<float>(static_cast<u32>(old));
-    const auto b = std::bit_cast<float>(static_cast<u32>(operand));
-    // The L2's adder has no subnormals; shared memory's does.
-    const float sum = flushes ? flush(flush(a) + flush(b)) : a + b;
-    return std::isnan(sum) ? 0x7FFFFFFF : std::bit_cast<u32>(sum);
-  }
+  if (site.type == Type::kF32) return add_floats(flushes, old, operand);
   const bool is_bf16 = site.type == Type::kBf16 || site.type == Type::kBf16x2;
   u64 result = 0;
   for (u32 shift = 0; shift < 8U * site.size; shift += 16) {
@@ -44,16 +46,119 @@ u64 combine_floats(const Site& site, bool flushes, u64 old, u64 operand) {
   return result;
 }
 
-bool apply(const Site& site, port::Word& word, const port::Operands& operands) {
-  if (site.atomic_op == AtomicOp::kCas) {
-    if (word != operands.first) return false;
-    word = operands.second;
-  } else if (site.atomic_op == AtomicOp::kExch) {
-    word = operands.first;
+using port::Updated;
+using port::Updating;
+
+// A lane's operand, as wide as T.
+template <class T>
+T operand_of(const Updating& updating, u32 source, u32 lane) {
+  const Plane* const planes = updating.operands[source];
+  if constexpr (std::is_same_v<T, port::Word>) {
+    return {Source<u64>{planes}[lane], Source<u64>{planes + 2}[lane]};
   } else {
-    word.low = combine(site, operands.in_global, word.low, operands.first.low);
+    return Source<T>{planes}[lane];
   }
-  return true;
+}
+
+// change(word, lane) is false if it writes nothing.
+template <class T, class Change>
+Updated update_each(const Updating& updating, Change change) {
+  const Access& access = updating.access;
+  Updated updated{};
+  access.for_each_lane_in_order([&, data = access.data, found = updating.old](u32 lane) {
+    T& word = *reinterpret_cast<T*>(data + access.offsets[lane]);
+    const T old = word;
+    updated.writes |= LaneMask{change(word, lane)} << lane;
+    updated.changes |= LaneMask{word != old} << lane;
+    if (found != nullptr) std::memcpy(&(*found)[lane * sizeof(T)], &old, sizeof old);
+  });
+  return updated;
+}
+
+template <class T>
+Updated update_concurrently(const Updating& updating) {
+  const Access& access = updating.access;
+  for (const u32 lane : lanes_of(access.lanes)) {
+    const std::atomic_ref word(*reinterpret_cast<T*>(access.data + access.offsets[lane]));
+    const T operand = operand_of<T>(updating, 0, lane);
+    if (access.site->atomic_op == AtomicOp::kAdd) {
+      word.fetch_add(operand, std::memory_order_relaxed);
+      continue;
+    }
+    for (T old = word.load(std::memory_order_relaxed), changed = 0;
+         (changed = combine(*access.site, true, old, operand)) != old &&
+         !word.compare_exchange_weak(old, changed, std::memory_order_relaxed);) {
+    }
+  }
+  return {access.lanes, access.lanes};
+}
+
+template <class T>
+Updated update_any(const Updating& updating) {
+  const Site& site = *updating.access.site;
+  if (site.atomic_op == AtomicOp::kCas) {
+    return update_each<T>(updating, [&](T& word, u32 lane) {
+      const bool matches = word == operand_of<T>(updating, 0, lane);
+      if (matches) word = operand_of<T>(updating, 1, lane);
+      return matches;
+    });
+  }
+  return update_each<T>(updating, [&, flushes = updating.access.is_global()](T& word, u32 lane) {
+    const T operand = operand_of<T>(updating, 0, lane);
+    if constexpr (std::is_integral_v<T>) {
+      word = site.atomic_op == AtomicOp::kExch ? operand : combine(site, flushes, word, operand);
+    } else {
+      word = operand;
+    }
+    return true;
+  });
+}
+
+// The fast twin of update_any for a histogram's atomics and a ticket's, which are the most
+// frequent.
+Updated add_words(const Updating& updating) {
+  const Access& access = updating.access;
+  const Plane& terms = *updating.operands[0];
+  if (updating.old != nullptr || updating.tells_changes || access.lanes != kAllLanes) {
+    return update_each<u32>(updating, [&](u32& word, u32 lane) {
+      word += terms[lane];
+      return true;
+    });
+  }
+  std::byte* const data = access.data;
+#pragma GCC unroll kWarpSize
+  for (u32 lane = 0; lane < kWarpSize; ++lane)
+    *reinterpret_cast<u32*>(data + access.offsets[lane]) += terms[lane];
+  return {kAllLanes, kAllLanes};
+}
+
+// Likewise for a gradient's: all lanes add to floats that lie side by side in global memory.
+[[gnu::always_inline]] inline Updated add_floats_in_a_row(const Updating& updating) {
+  std::byte* const row = updating.access.data + updating.access.offsets[0];
+  const Plane& terms = *updating.operands[0];
+  Plane old, sums;
+  std::memcpy(&old, row, sizeof old);
+  for (u32 lane = 0; lane < kWarpSize; ++lane)
+    sums[lane] = add_floats(true, old[lane], terms[lane]);
+  std::memcpy(row, &sums, sizeof sums);
+  if (updating.old != nullptr) std::memcpy(updating.old->data(), &old, sizeof old);
+  return {kAllLanes, ~equal_lanes(old, sums)};
+}
+
+GRIDLOCK_VECTORIZED Updated apply(const Updating& updating) {
+  const Access& access = updating.access;
+  const Site& site = *access.site;
+  if (updating.is_concurrent)
+    return site.size == 4 ? update_concurrently<u32>(updating) : update_concurrently<u64>(updating);
+  if (site.size == 4 && site.atomic_op == AtomicOp::kAdd && !ptx::is_float(site.type))
+    return add_words(updating);
+  if (site.type == Type::kF32 && site.atomic_op == AtomicOp::kAdd &&
+      access.follows == kAllLanes << 1 && access.is_global())
+    return add_floats_in_a_row(updating);
+  return site.size == 4   ? update_any<u32>(updating)
+         : site.size == 8 ? update_any<u64>(updating)
+         : site.size == 2 ? update_any<u16>(updating)
+                          : update_any<port::Word>(updating);
 }
 
 void atomic(Registers& registers, const Op& op) { port::update(execution(registers), op, apply); }

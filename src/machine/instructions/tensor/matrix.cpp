@@ -1,8 +1,9 @@
 // mma and wmma.mma. Every type of element fits a double, and so does every sum of integers. Float
-// sums are rounded once, where the tensor cores truncate along the way.
+// sums are rounded to nearest, where the tensor cores truncate along the way.
 #include "base/half_float.h"
 #include "machine/instructions/arithmetic/rounding.h"
 #include "machine/instructions/tensor/fragment.h"
+#include "machine/instructions/tensor/outer_products.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {
@@ -182,6 +183,104 @@ void multiply(Registers& registers, const Op& op) {
   write_result(registers, op, product, [&](u32 index) { return accumulator.element(sums, index); });
 }
 
+// Element `index` of each lane's registers from `first`, as a float.
+template <Element kElement>
+inline void read_floats(const Registers& registers, const Op& op, u32 first, u32 index,
+                        Plane& floats) {
+  const Plane& words = *registers.planes(op[first + index * bits_of(kElement) / 32]);
+  const u32 shift = index * bits_of(kElement) % 32;
+#pragma omp simd
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    const u32 bits = words[lane] >> shift;
+    floats[lane] = kElement == Element::kF16    ? std::bit_cast<u32>(f16_to_float(bits))
+                   : kElement == Element::kBf16 ? bits << 16
+                                                : bits & ~0x1fffU;
+  }
+}
+
+using Quad = u32 __attribute__((vector_size(16)));
+using Quads = std::array<Quad, kWarpSize / 4>;
+
+// to[i * step] gets, in each four lanes, what the ith of them has.
+inline void spread_in_quads(const Plane& from, Plane* to, u32 step) {
+  const auto quads = std::bit_cast<Quads>(from);
+  using Pair = u32 __attribute__((vector_size(32)));
+  for (u32 quad = 0; quad < quads.size(); quad += 2) {
+    Pair both;
+    std::memcpy(&both, &quads[quad], sizeof both);
+    const Pair spread[] = {__builtin_shufflevector(both, both, 0, 0, 0, 0, 4, 4, 4, 4),
+                           __builtin_shufflevector(both, both, 1, 1, 1, 1, 5, 5, 5, 5),
+                           __builtin_shufflevector(both, both, 2, 2, 2, 2, 6, 6, 6, 6),
+                           __builtin_shufflevector(both, both, 3, 3, 3, 3, 7, 7, 7, 7)};
+    for (u32 i = 0; i < 4; ++i) std::memcpy(&to[i * step].lane[4 * quad], &spread[i], sizeof both);
+  }
+}
+
+// The eight words from to[i * step] get what the ith of each four lanes has: the even fours first.
+inline void transpose_quads(const Plane& from, u32* to, u32 step) {
+  const auto quads = std::bit_cast<Quads>(from);
+  for (u32 odd = 0; odd < 2; ++odd) {
+    const Quad* const q = &quads[odd];
+    const Quad low[] = {__builtin_shufflevector(q[0], q[2], 0, 4, 1, 5),
+                        __builtin_shufflevector(q[4], q[6], 0, 4, 1, 5)};
+    const Quad high[] = {__builtin_shufflevector(q[0], q[2], 2, 6, 3, 7),
+                         __builtin_shufflevector(q[4], q[6], 2, 6, 3, 7)};
+    const Quad rows[] = {__builtin_shufflevector(low[0], low[1], 0, 1, 4, 5),
+                         __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7),
+                         __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5),
+                         __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7)};
+    for (u32 i = 0; i < 4; ++i) std::memcpy(to + i * step + 4 * odd, &rows[i], sizeof(Quad));
+  }
+}
+
+// The products of neural networks: 16 rows, whose sums are floats. They stay in their lanes.
+template <Element kElement, u8 kColumns, u16 kDepth>
+void multiply_to_floats(Registers& registers, const Op& op) {
+  constexpr Shape kShape{16, kColumns, kDepth};
+  constexpr Fragment kA(kShape, Role::kA, kElement), kB(kShape, Role::kB, kElement);
+  constexpr u32 kSums = kColumns / 2, kOfA = kA.per_lane(), kOfB = kB.per_lane();
+  Plane a[2 * kDepth], floats;
+  alignas(Plane) u32 b[kColumns * kDepth];
+#pragma GCC unroll 8
+  for (u32 index = 0; index < kOfA; ++index) {
+    const auto [row, k] = kA.place_of_element(index);
+    read_floats<kElement>(registers, op, kSums, index, floats);
+    spread_in_quads(floats, &a[2 * k + row / 8], 2 * kA.run);
+  }
+#pragma GCC unroll 8
+  for (u32 index = 0; index < kOfB; ++index) {
+    const auto [column, k] = kB.place_of_element(index);
+    read_floats<kElement>(registers, op, kSums + kA.registers(), index, floats);
+    transpose_quads(floats, &b[column * kDepth + 8 * k], 8 * kB.run);
+  }
+  Plane sums[kSums];
+  Plane* places[kSums];
+  for (u32 i = 0; i < kSums; ++i) {
+    sums[i] = *registers.planes(op[kSums + kA.registers() + kB.registers() + i]);
+    places[i] = &sums[i];
+  }
+  kMultiplyAdd({a, reinterpret_cast<const float*>(b), kDepth, kColumns, places, true});
+  for (u32 i = 0; i < kSums; ++i) registers.write(*registers.destination(op[i]), sums[i]);
+}
+
+template <Element kElement, u16 kDepth>
+Handler to_floats_for(u32 columns) {
+  return columns == 8 ? vectorized<multiply_to_floats<kElement, 8, kDepth>>
+                      : vectorized<multiply_to_floats<kElement, 16, kDepth>>;
+}
+
+Handler handler_for(Product product) {
+  using enum Element;
+  const auto [rows, columns, depth] = product.shape;
+  if (rows == 16 && product.c == kF32 && product.d == kF32 && product.a == product.b &&
+      !product.sparse) {
+    if (product.a == kF16 && depth == 16) return to_floats_for<kF16, 16>(columns);
+    if (product.a == kBf16 && depth == 16) return to_floats_for<kBf16, 16>(columns);
+    if (product.a == kTf32 && depth == 8) return to_floats_for<kTf32, 8>(columns);
+  }
+  return vectorized<multiply>;
+}
+
 // m8n8k4 on f16 is four products. Each belongs to four lanes in a row, which hold the first four
 // rows of A and columns of B, and to those 16 lanes above them, which hold the rest.
 void multiply_in_quad_pairs(Registers& registers, const Op& op) {
@@ -285,7 +384,7 @@ void decode_product(Decoder& decoder, bool names_factors) {
   if (product.sparse) sources.push_back({decoder.operand(4), Type::kB32});
   add(sources, 2, {product.shape, Role::kB, product.b});
   add(sources, 3, {product.shape, Role::kAccumulator, product.c});
-  decoder.emit_for_whole_warp(vectorized<multiply>, destinations, sources, Flow::kComputes,
+  decoder.emit_for_whole_warp(handler_for(product), destinations, sources, Flow::kComputes,
                               to_immediate(product));
 }
 

@@ -28,37 +28,66 @@ enum class Arrangement : u8 {
   kTransposedFragments,
 };
 
-struct HalfPlace {
-  u32 operand;
-  u32 lane;
-  u32 half;
-};
+// Four matrices, each as a plane: row by row, or column by column.
+using Matrices = std::array<u32, 4 * kWarpSize>;
+using Halves8 = std::array<std::array<std::array<u16, 8>, 8>, 4>;
+static_assert(std::endian::native == std::endian::little);
 
-constexpr HalfPlace place_in(Arrangement arrangement, u32 matrix, u32 row, u32 column) {
-  if (arrangement == Arrangement::kRows) return {column / 2, 8 * matrix + row, column % 2};
-  if (arrangement == Arrangement::kTransposedFragments) std::swap(row, column);
-  return {matrix, 4 * row + column / 2, column % 2};
+// Word `word` of a row holds two columns of it, so it goes to two rows of the transposed matrix.
+inline void transpose_rows(const std::array<Plane, 4>& rows, Halves8& columns) {
+  for (u32 word = 0; word < 4; ++word) {
+    std::array<u16, kWarpSize> low, high;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) {
+      low[lane] = rows[word][lane];
+      high[lane] = rows[word][lane] >> 16;
+    }
+    for (u32 matrix = 0; matrix < 4; ++matrix) {
+      std::memcpy(&columns[matrix][2 * word], &low[8 * matrix], 16);
+      std::memcpy(&columns[matrix][2 * word + 1], &high[8 * matrix], 16);
+    }
+  }
+}
+
+inline void fragments_to_rows(const std::array<Plane, 4>& fragments, std::array<Plane, 4>& rows) {
+  const auto words = std::bit_cast<Matrices>(fragments);
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    for (u32 word = 0; word < 4; ++word) rows[word][lane] = words[4 * lane + word];
+  }
+}
+
+inline void rows_to_fragments(const std::array<Plane, 4>& rows, bool transposes,
+                              std::array<Plane, 4>& fragments) {
+  if (transposes) {
+    Halves8 columns;
+    transpose_rows(rows, columns);
+    std::memcpy(&fragments, &columns, sizeof columns);
+    return;
+  }
+  Matrices words;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    for (u32 word = 0; word < 4; ++word) words[4 * lane + word] = rows[word][lane];
+  }
+  std::memcpy(&fragments, &words, sizeof words);
 }
 
 template <Arrangement kFrom, Arrangement kTo>
 void rearrange(Registers& registers, const Op& op) {
-  using HalfPlane = std::array<std::array<u16, 2>, kWarpSize>;
-  constexpr u32 kLow = std::endian::native == std::endian::little ? 0 : 1;
-  HalfPlane from[4], to[4] = {};
-  for (u32 i = 0; i < op.sources; ++i)
-    from[i] = std::bit_cast<HalfPlane>(*registers.planes(op[op.destinations + i]));
-  for (u32 matrix = 0; matrix < std::min(op.sources, op.destinations); ++matrix) {
-    for (u32 row = 0; row < 8; ++row) {
-      for (u32 column = 0; column < 8; ++column) {
-        const HalfPlace source = place_in(kFrom, matrix, row, column),
-                        target = place_in(kTo, matrix, row, column);
-        to[target.operand][target.lane][target.half ^ kLow] =
-            from[source.operand][source.lane][source.half ^ kLow];
-      }
-    }
+  using enum Arrangement;
+  std::array<Plane, 4> planes, other;
+  for (u32 i = 0; i < 4; ++i)
+    planes[i] = *registers.planes(op[op.destinations + std::min<u32>(i, op.sources - 1)]);
+  // Every way leads through the rows.
+  if (kFrom == kTransposedFragments) {
+    fragments_to_rows(planes, other);
+    rows_to_fragments(other, true, planes);
   }
+  if (kFrom != kRows) {
+    fragments_to_rows(planes, other);
+    planes = other;
+  }
+  if (kTo != kRows) rows_to_fragments(planes, kTo == kTransposedFragments, other);
   for (u32 i = 0; i < op.destinations; ++i)
-    registers.write(*registers.destination(op[i]), std::bit_cast<Plane>(to[i]));
+    registers.write(*registers.destination(op[i]), other[i]);
 }
 
 std::vector<Typed> as_words(const Operand& vector) {
@@ -139,6 +168,18 @@ constexpr Address address_of(Address base, u32 lane, u32 stride, ElementPlace pl
   return base + (outer * stride + inner) * place.bits / 8;
 }
 
+// Where the first line of each of four tiles of halves starts.
+struct TilePlaces {
+  std::array<u8, 4> outer;
+  std::array<u8, 4> inner;
+};
+
+constexpr u32 address_of_row(u32 base, u32 lane, u32 stride, TilePlaces tiles) {
+  const u32 shift = lane / 8 * 8;
+  const u32 outer = (std::bit_cast<u32>(tiles.outer) >> shift & 0xFF) + lane % 8;
+  return base + (outer * stride + (std::bit_cast<u32>(tiles.inner) >> shift & 0xFF)) * 2;
+}
+
 // Sources: the matrix's address, whose low word is enough, and its stride in elements. The
 // immediate has the bytes of an element above the alignment.
 void require_aligned_rows(Registers& registers, const Op& op) {
@@ -172,7 +213,8 @@ class Transfer {
   }
 
   void load() const {
-    for (u32 i = 0; i < fragment_.registers(); ++i) {
+    if (loads_rows()) load_rows();
+    for (u32 i = 0; i < fragment_.registers() && !loads_rows(); ++i) {
       const Operand pieces = pieces_of(i);
       for (u32 j = 0; j < pieces_per_register_; ++j) {
         lower(decoding_, access("ld"),
@@ -198,6 +240,39 @@ class Transfer {
   }
 
  private:
+  // As the GPU does, with ldmatrix: four tiles at a time.
+  bool loads_rows() const { return row_alignment() == 16 && fragment_.registers() % 4 == 0; }
+
+  void load_rows() const {
+    using enum Arrangement;
+    for (u32 i = 0; i < addresses_.size(); ++i) {
+      Operand row = vector_of({});
+      for (int word = 0; word < 4; ++word) row.elements.push_back(decoding_.temporary(Type::kB32));
+      lower(decoding_, "ld.shared.v4.b32", {row, addresses_[i]});
+      const auto tiles = registers_.subspan(4 * i, 4);
+      decoding_.emit_for_whole_warp(
+          contiguous_ ? vectorized<rearrange<kRows, kFragments>>
+                      : vectorized<rearrange<kRows, kTransposedFragments>>,
+          as_words(vector_of({tiles.begin(), tiles.end()})), as_words(row), Flow::kMoves);
+    }
+  }
+
+  void find_rows(const Operand& matrix, const Operand& stride) {
+    for (u32 first = 0; first < fragment_.registers(); first += 4) {
+      TilePlaces tiles{};
+      for (u32 i = 0; i < 4; ++i) {
+        const auto [line, along] = fragment_.place_of_element(2 * (first + i));
+        tiles.outer[i] = contiguous_ ? line : along;
+        tiles.inner[i] = contiguous_ ? along : line;
+      }
+      addresses_.emplace_back(matrix).elements[0] =
+          compute(decoding_, lanewise<address_of_row>, Type::kU32,
+                  {{matrix.elements[0], Type::kU32}, {lane_id(), Type::kU32}, {stride, Type::kU32}},
+                  Flow::kComputes, to_immediate(tiles))
+              .operand;
+    }
+  }
+
   // PTX asks for more than an H100 needs, which working programs rely on. The GPU fails where it
   // moves wider pieces than this does: rows of 16 bytes out of shared memory, or pairs of sums.
   u32 row_alignment() const {
@@ -218,6 +293,7 @@ class Transfer {
                              {{matrix.elements[0], type}, {stride, Type::kU32}},
                              u64{bits_of(fragment_.element) / 8} << 32 | alignment);
     }
+    if (loads_rows()) return find_rows(matrix, stride);
     const u32 step = fragment_.per_register() / pieces_per_register_;
     for (u32 index = 0; index < fragment_.per_lane(); index += step) {
       const auto [line, along] = fragment_.place_of_element(index);
