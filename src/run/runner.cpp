@@ -132,11 +132,9 @@ std::shared_ptr<const machine::Run> Runner::State::prepare(const isa::Amendments
 Trial Runner::State::run_once(const Plan& plan, const std::shared_ptr<const machine::Run>& run) {
   machine::RunContext context{*run, *settings.gpu, plan.schedule, memory, undo, heap, now};
   context.checked = request->checked;
-  // In rounds only the race detector can tell that the threads gave one result, and the clocks of a
-  // footprint are one thread's.
+  // The clocks of a footprint are one thread's.
   const bool needs_one_thread =
-      plan.schedule.rounds &&
-      (!request->checked || (request->footprints && check::FootprintRecorder::keeps_clocks(*run)));
+      plan.schedule.rounds && request->footprints && check::FootprintRecorder::keeps_clocks(*run);
   context.workers = needs_one_thread ? 1 : std::min(plan.threads, run->blocks());
   context.queue_workspace = queue_workspace;
   context.idle_turns = plan.idle_turns;

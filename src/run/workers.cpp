@@ -8,6 +8,7 @@
 #include "check/races/race_detector.h"
 #include "check/streams/footprint_recorder.h"
 #include "machine/scheduler/rounds.h"
+#include "run/round_watch.h"
 #include "run/sharing_watch.h"
 
 namespace gridlock::run {
@@ -39,6 +40,8 @@ struct Workers::Worker {
       for (const auto& check : checks) {
         if (check->begin(context.run)) observers.push_back(check.get());
       }
+    } else if (context.workers > 1 && plan.schedule.rounds) {
+      observers.push_back(&round_watch);
     } else if (context.workers > 1) {
       sharing.begin(job.speculation);
       observers.push_back(&sharing);
@@ -110,6 +113,7 @@ struct Workers::Worker {
   check::HangProof hangs;
   check::FootprintRecorder footprints;
   SharingWatch sharing;
+  RoundWatch round_watch;
   std::vector<machine::Observer*> observers;
   machine::Checkpoint checkpoint;
   bool takes_part = false;
@@ -161,7 +165,9 @@ bool Workers::run_rounds(machine::RunContext& context, const Job& job) {
     Worker& worker = *used_.emplace_back(workers_[index].get());
     worker.begin(context, job);
     worker.seats.begin(worker.scheduler, requests_, index, threads);
-    if (threads > 1) worker.races.join_team(workers_[0]->races, accesses_, index);
+    worker.round_watch.begin(job.speculation, accesses_, index);
+    if (threads > 1 && context.checked)
+      worker.races.join_team(workers_[0]->races, accesses_, index);
     runners.push_back(&worker.seats);
   }
   machine::Rounds rounds(context, runners);
@@ -172,14 +178,16 @@ bool Workers::run_rounds(machine::RunContext& context, const Job& job) {
     used_[index]->guard(context, job, [&] { runners[index]->exchange(); });
   };
   const auto must_stop = [&](const Worker* worker) {
-    return worker->seats.has_stopped() || (threads > 1 && worker->races.has_certain_race());
+    return worker->seats.has_stopped() ||
+           (threads > 1 && context.checked && worker->races.has_certain_race());
   };
+  const auto shares_bytes = [](const Worker* worker) { return worker->round_watch.has_conflict(); };
   machine::Rounds::State state = machine::Rounds::State::kRunning;
   for (; state == machine::Rounds::State::kRunning; state = rounds.after_round()) {
     pool_.run(threads, compute);
     if (!context.cancelled) pool_.run(threads, exchange);
-    used_[0]->has_failed |= context.cancelled;
-    if (context.cancelled || std::ranges::any_of(used_, must_stop)) return true;
+    used_[0]->has_failed |= context.cancelled || std::ranges::any_of(used_, shares_bytes);
+    if (used_[0]->has_failed || std::ranges::any_of(used_, must_stop)) return true;
   }
   return state == machine::Rounds::State::kFinished;
 }

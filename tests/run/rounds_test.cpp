@@ -111,6 +111,19 @@ TEST(Rounds, SeatMoreBlocksWhenAllWait) {
   EXPECT_EQ(alike_on_any_threads(grid_barrier(kBlocks)).a[kThreads], kThreads - 1);
 }
 
+TEST(Rounds, UncheckedNeedOneThreadOnlyWhereBlocksMeetInOneRound) {
+  const auto status_of = [](std::string_view statements) {
+    SmallLaunch launch(statements, kBlocks, {.jobs = 3});
+    launch.request.checked = false;
+    return launch.begin(launch.allocate().address, launch.allocate().address)
+        .attempt(Strategy::kRounds, 1)
+        .status;
+  };
+  EXPECT_EQ(status_of(tree("")), Status::kCompleted);
+  EXPECT_EQ(status_of("atom.global.add.u32 %r0, [%b], 1; st.global.u8 [%a + 1], %r0;"),
+            Status::kNeedsOneThread);
+}
+
 TEST(Rounds, LeaveAHangAndALockToAnInterleavedRun) {
   constexpr std::string_view kLock =
       "lock: atom.acquire.gpu.global.cas.b32 %r0, [%b], 0, 1; setp.ne.u32 %p, %r0, 0; @%p bra lock;"

@@ -4,6 +4,7 @@
 
 #include "base/invariant.h"
 #include "base/vectorized.h"
+#include "check/races/successor.h"
 
 namespace gridlock::check {
 namespace {
@@ -41,103 +42,6 @@ bool holds_on_each_byte(const Span& old, const Span& span, Holds holds) {
   return true;
 }
 
-// Lets a plain access take the place of those in a cell, where a few bits tell that each of them is
-// of the same thread, or comes before a barrier or a whole warp's sync. Then there is no race, and
-// no need of the full rule. replace() is false, with the cell unchanged, if they don't tell.
-class Successor {
- public:
-  Successor(const RecordLayout& layout, const RaceRules& rules, const WarpView& view)
-      : layout_(layout),
-        rules_(rules),
-        view_(view),
-        block_(layout.block_bits()),
-        barrier_(layout.first_at(view.barrier)),
-        warp_sync_(layout.first_at(view.synced)) {}
-
-  bool replace(Record& thin, Record record) const {
-    if ((thin.wrote() && !record.wrote()) || !follows(record, thin)) return false;
-    GRIDLOCK_INVARIANT(rules_.supersedes(record, thin, &view_));
-    thin = record;
-    return true;
-  }
-
-  bool replace(Cell& cell, Record record) const {
-    auto& [first, second] = cell.others;
-    if (!follows(record, cell.write)) return false;
-    if (record.wrote()) {
-      if (!follows(record, first) || !follows(record, second)) return false;
-      GRIDLOCK_INVARIANT(remembered(cell, record) == Cell::of(record));
-      cell = Cell::of(record);
-      return true;
-    }
-    // A read need not follow other reads, but stands only for those that it does.
-    const bool first_is_over = follows(record, first), second_is_over = follows(record, second);
-    if ((first.wrote() && !first_is_over) || (second.wrote() && !second_is_over) ||
-        view_.lane_syncs != nullptr)
-      return false;
-    keep(cell, record, record, first_is_over && !first.wrote(), second_is_over && !second.wrote());
-    return true;
-  }
-
-  // Likewise for an atomic on a word, which need not follow others of its kind.
-  template <class IsAlike>
-  bool add_atomic(Cell& cell, Record record, IsAlike is_alike) const {
-    bool is_replaceable[3];
-    const Record all[] = {cell.write, cell.others[0], cell.others[1]};
-    for (u32 i = 0; i < 3; ++i) {
-      const bool is_over = follows(record, all[i]);
-      if (all[i].strong() ? !is_alike(all[i]) : !is_over) return false;
-      is_replaceable[i] = all[i].empty() || (is_over && all[i].strong());
-    }
-    if (is_replaceable[0]) {
-      GRIDLOCK_INVARIANT(remembered(cell, record) == Cell{record, cell.others});
-      cell.write = record;
-    } else {
-      keep(cell, record, cell.write, is_replaceable[1], is_replaceable[2]);
-    }
-    return true;
-  }
-
- private:
-  bool follows(Record record, Record old) const {
-    if (old.empty()) return true;
-    const Record differing(record.bits() ^ old.bits());
-    if ((differing.bits() & (block_ | Record::kAsync)) != 0) return false;
-    const bool synced = old.bits() < barrier_ || differing.thread() == 0 ||
-                        (differing.warp() == 0 && old.bits() < warp_sync_);
-    // The bits know nothing of syncs of a part of the warp, and all else that the plain rule does.
-    GRIDLOCK_INVARIANT(synced == view_.synced_with_lane(layout_.epoch(old), record.lane()) ||
-                       (!synced && view_.lane_syncs != nullptr));
-    return synced;
-  }
-
-  // As the end of RaceRules::remember.
-  void keep(Cell& cell, Record record, Record kept, bool replaces_first,
-            bool replaces_second) const {
-    [[maybe_unused]] const Cell before = cell;
-    if (record.wrote()) cell.write = record;
-    if (replaces_first || replaces_second) {
-      cell.others[replaces_first ? 0 : 1] = kept;
-    } else {
-      rules_.displace_other(cell, kept);
-    }
-    GRIDLOCK_INVARIANT(remembered(before, record) == cell);
-  }
-
-  Cell remembered(Cell cell, Record record) const {
-    rules_.remember(cell, record, &view_);
-    return cell;
-  }
-
-  const RecordLayout& layout_;
-  const RaceRules& rules_;
-  const WarpView& view_;
-
-  u64 block_;      // the bits of a record that name its block
-  u64 barrier_;    // records below this come before the block's last barrier
-  u64 warp_sync_;  // likewise, before the warp's last sync
-};
-
 }  // namespace
 
 Line& LineRecorder::line_at(const Target& target, u64 position) {
@@ -148,7 +52,7 @@ Line& LineRecorder::line_at(const Target& target, u64 position) {
 // A table in shared memory has its cells already, and needs no sorting of the lanes by line.
 inline LaneMask LineRecorder::replace_words(const Target& target, const Pattern& pattern) {
   if (pattern.size < 4) return pattern.lanes;
-  const Successor successor(layout_, rules_, target.view);
+  const Successor successor(layout_, rules_, target.view, copies_, target.access);
   const LaneMask lanes =
       pattern.record.wrote() ? pattern.lanes : without_repeats(pattern.lanes, pattern.repeats);
   for (const u32 lane : lanes_of(lanes)) {
@@ -186,7 +90,7 @@ GRIDLOCK_VECTORIZED void LineRecorder::record_atomics(const Target& target, Reco
   const auto is_alike = [&](Record old) {
     return ((old.bits() ^ first.bits()) & must_agree) == 0 && kind_of_atomic(old) == kind;
   };
-  const Successor successor(layout_, rules_, target.view);
+  const Successor successor(layout_, rules_, target.view, copies_, target.access);
   const bool is_read = access.site->facts->polled || access.site->facts->result_used;
   access.for_each_lane_in_order([&](u32 lane) {
     const Record own = first.in_lane(lane);
@@ -205,7 +109,7 @@ GRIDLOCK_VECTORIZED void LineRecorder::record_atomics(const Target& target, Reco
 }
 
 GRIDLOCK_VECTORIZED void LineRecorder::record_plain(const Target& target, const Pattern& pattern) {
-  GRIDLOCK_INVARIANT(!pattern.record.strong() && !pattern.record.async());
+  GRIDLOCK_INVARIANT(!pattern.record.strong());
   if (!shortcuts_) [[unlikely]] {
     for (const u32 lane : lanes_of(pattern.lanes)) {
       record_lane(target, pattern.offsets, pattern.size, lane, pattern.record.in_lane(lane));
@@ -311,7 +215,7 @@ void LineRecorder::record_in_cells(const Target& target, const Pattern& pattern,
     use_cells(line, needed, line.is_thin(), target.arena);
   }
   if (!pattern.record.wrote()) lanes = without_repeats(lanes, pattern.repeats & lanes & lanes << 1);
-  const Successor successor(layout_, rules_, target.view);
+  const Successor successor(layout_, rules_, target.view, copies_, target.access);
   const bool read_only = target.access != nullptr && target.access->site->read_only;
   const u32 shift = line.cell_shift(), count = size >> shift;
   for (const u32 lane : lanes_of(lanes)) {

@@ -4,7 +4,7 @@
 // each to the plain rules, WarpView::synced_with_lane and RaceRules::supersedes.
 #pragma once
 
-#include "check/races/race_rules.h"
+#include "check/races/ended_copies.h"
 
 namespace gridlock::check {
 
@@ -61,9 +61,10 @@ class LineRecorder {
   void begin(bool shortcuts) {
     shortcuts_ = shortcuts;
     atomic_kinds_.clear();
+    copies_.clear();
   }
 
-  // An access that is neither strong nor asynchronous.
+  // An access that is neither strong nor asynchronous, or a cp.async's write of shared memory.
   void record_plain(const Target& target, const Pattern& pattern);
   // The target's access, an atomic that neither releases nor acquires anything. `first` is lane
   // 0's.
@@ -95,6 +96,7 @@ class LineRecorder {
   HappensBefore& order_;
   RaceRules& rules_;
   GlobalShadow& global_;
+  EndedCopies copies_{rules_};
   bool shortcuts_ = true;
   std::vector<u8> atomic_kinds_;  // by site
 };

@@ -266,7 +266,9 @@ void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
 
 void RaceDetector::record(const Target& target, const Access& access, Record first) {
   const Site& site = *access.site;
-  if (!first.strong() && !first.async()) return lines_.record_plain(target, {access, first});
+  const bool fills_tile = site.async == Async::kGroup && access.owner != nullptr && first.wrote();
+  if (!first.strong() && (!first.async() || fills_tile))
+    return lines_.record_plain(target, {access, first});
   if (site.kind == Site::Kind::kArrive || site.kind == Site::Kind::kWait) {
     // An mbarrier's operations race only with its initialisation, and with other plain writes.
     const u32 lane = isa::last_lane(access.lanes);
