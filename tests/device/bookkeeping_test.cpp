@@ -2,12 +2,14 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <bitset>
 #include <map>
 #include <random>
 #include <set>
 #include <vector>
 
+#include "check/streams/footprint_index.h"
 #include "check/streams/overlap.h"
 #include "device/context_order.h"
 #include "device/host_arena.h"
@@ -41,6 +43,35 @@ TEST(FirstOverlap, IsTheFirstRunOfSharedBytes) {
     const memory::Range expected = shared.empty() ? memory::Range{} : shared.front();
     const auto found = check::first_overlap(ranges_of(a), ranges_of(b)).value_or(memory::Range{});
     ASSERT_EQ(std::pair(found.begin, found.end), std::pair(expected.begin, expected.end));
+  }
+}
+
+TEST(FootprintIndex, FindsThoseThatShareAWrittenByte) {
+  struct Use {
+    const memory::Allocation* allocation;
+    bool writes;
+    Bytes bytes;
+  };
+  std::mt19937_64 random(1);
+  const std::array<memory::Allocation, 2> allocations;
+  check::FootprintIndex index;
+  std::vector<Use> uses;
+  for (int round = 0; round < 300; ++round) {
+    // One range of any length, and a byte beside it.
+    const Bytes bytes = (~Bytes() >> (random() % 64) << (random() % 64)).set(random() % 64);
+    const Use use{&allocations[random() % 2], random() % 2 == 0, bytes};
+    std::vector<u64> expected;
+    for (u64 i = 0; i < uses.size(); ++i) {
+      const Use& old = uses[i];
+      if (old.allocation == use.allocation && (old.writes || use.writes) &&
+          (old.bytes & bytes).any())
+        expected.push_back(i);
+    }
+    const memory::Footprint footprint{
+        {.allocation = use.allocation, .writes = use.writes, .ranges = ranges_of(bytes)}};
+    ASSERT_EQ(index.conflicting_with(footprint), expected);
+    index.add(uses.size(), footprint);
+    uses.push_back(use);
   }
 }
 

@@ -226,5 +226,46 @@ TEST_F(Structures, AVectorClockCoversWhatASetOfEntriesDoes) {
   }
 }
 
+// Threads fence around a few counters and many locks, so that searches grow long and make
+// landmarks.
+TEST_F(Structures, ALongHistoryCoversWhatPlainVectorClocksDo) {
+  constexpr u32 kThreads = 96, kCounters = 6, kLocks = 300;
+  struct Holder {
+    check::VectorClock clock = 0;
+    std::array<u32, kThreads> before{};
+
+    void add(const Holder& other) {
+      for (u32 id = 0; id < kThreads; ++id) before[id] = std::max(before[id], other.before[id]);
+    }
+  };
+  check::ClockGraph graph;
+  std::vector<Holder> threads(kThreads), locations(kCounters + kLocks);
+  std::array<u32, kThreads / 2> clocks{};
+  const auto lanes_of = [](u32 id) { return id % 2 == 0 ? isa::kAllLanes : 1U << id % 32; };
+  for (int step = 0; step < 6000; ++step) {
+    const u32 id = below(kThreads);
+    Holder& thread = threads[id];
+    Holder& location = locations[below(2) == 0 ? below(kCounters) : kCounters + below(kLocks)];
+    thread.clock = graph.join(thread.clock, location.clock);
+    thread.add(location);
+    // A few threads never release to the others, so that searches for them fail.
+    Holder hidden;
+    Holder& target = id < 8 ? hidden : location;
+    const u32 now = clocks[id / 2] += 2;
+    target.clock =
+        graph.release(target.clock, {id / 2, id % 2, lanes_of(id), now}, thread.clock, now);
+    target.add(thread);
+    target.before[id] = now;
+    for (const u32 asked : {below(8), below(kThreads)}) {
+      const u32 bound = thread.before[asked];
+      for (const u32 clock : {bound / 2, bound}) {
+        ASSERT_EQ(graph.covers(thread.clock, {asked / 2, asked % 2, lanes_of(asked), clock}),
+                  clock < bound)
+            << "step " << step;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace gridlock::model

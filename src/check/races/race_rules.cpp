@@ -261,9 +261,10 @@ void RaceRules::judge(Record earlier, const Cell& cell, const Visit& visit) {
   const bool any_async = earlier.async() || visit.record.async();
   std::optional<Race::Kind> hazard;
   if (any_async) {
-    if (morally_strong(earlier, visit.record) ||
-        is_counted_out(Race::Kind::kNoProxyFence, earlier, visit.record)) {
-      return;
+    if (morally_strong(earlier, visit.record)) return;
+    for (const Race::Kind kind :
+         {Race::Kind::kInFlight, Race::Kind::kData, Race::Kind::kNoProxyFence}) {
+      if (is_counted_out(kind, earlier, visit.record)) return;
     }
     hazard = async_hazard(earlier, isa::lane_bit(earlier.lane()), thread_of(visit));
     if (!hazard) return;

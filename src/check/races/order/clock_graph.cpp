@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/unsupported.h"
@@ -16,6 +17,12 @@ u64 key_of(VectorClock sequence, u32 block) { return u64{sequence} << 32 | block
 constexpr u32 kStretch = 64;
 // A search walks back so far in a sequence before it uses the index.
 constexpr u32 kNearby = 6;
+// A search of so many nodes is long.
+constexpr u32 kLongSearch = 64;
+// A container has a few counters that all threads use.
+constexpr u32 kMostLandmarks = 4;
+
+enum class Visited : u8 { kFound, kLeadsOn, kDeadEnd };
 
 }  // namespace
 
@@ -30,6 +37,8 @@ void ClockGraph::clear() {
   add({});
   indexes_.clear();
   by_block_.clear();
+  landmarks_.clear();
+  steps_without_landmark_ = 0;
   if (std::exchange(search_, 0) != 0) memos_ = {};
 }
 
@@ -110,11 +119,12 @@ VectorClock ClockGraph::release(VectorClock sequence, const ClockEntry& entry, V
 
 void ClockGraph::index_up_to(VectorClock last) {
   const VectorClock sequence = node(last).sequence;
-  VectorClock& indexed = indexes_[sequence].last;
-  if (last <= indexed) return;
+  Index& index = indexes_[sequence];
+  if (last <= index.last) return;
   std::vector<VectorClock> nodes;
-  for (VectorClock at = last; at > indexed; at = node(at).previous) nodes.push_back(at);
-  indexed = last;
+  for (VectorClock at = last; at > index.last; at = node(at).previous) nodes.push_back(at);
+  index.last = last;
+  index.length += nodes.size();
   for (; !nodes.empty(); nodes.pop_back())
     by_block_[key_of(sequence, node(nodes.back()).entry.block)].push_back(nodes.back());
 }
@@ -169,11 +179,37 @@ bool ClockGraph::search(VectorClock from, VectorClock other, VectorClock oldest,
     const VectorClock at = open_.back();
     open_.pop_back();
     if (std::exchange(last, at) == at) continue;
-    if (found(at)) return true;
+    const Visited visited = found(at);
+    if (visited == Visited::kFound) return true;
+    if (visited == Visited::kDeadEnd) continue;
     open(node(at).earlier);
     open(node(at).acquired);
   }
   return false;
+}
+
+void ClockGraph::extend(Landmark& landmark, VectorClock last) {
+  std::vector<VectorClock> added, open;
+  for (VectorClock at = last; at > landmark.last(); at = node(at).previous) added.push_back(at);
+  for (; !added.empty(); added.pop_back()) {
+    for (open.assign(1, added.back()); !open.empty();) {
+      const VectorClock at = open.back();
+      open.pop_back();
+      const Node& reached = node(at);
+      if (at == 0 || !landmark.add(added.back(), at, reached.entry)) continue;
+      open.push_back(reached.sequence != 0 ? reached.previous : reached.earlier);
+      open.push_back(reached.acquired);
+    }
+  }
+}
+
+// Making one takes a step for each node, so it waits until searches have taken as many.
+void ClockGraph::choose_landmark(VectorClock sequence, u32 steps) {
+  steps_without_landmark_ += steps;
+  if (sequence == 0 || steps_without_landmark_ < next_) return;
+  if (landmarks_.size() == kMostLandmarks) landmarks_.erase(landmarks_.begin());
+  landmarks_.emplace_back(sequence);
+  steps_without_landmark_ = 0;
 }
 
 bool ClockGraph::covers(VectorClock clock, const Epoch& epoch, VectorClock other) {
@@ -195,23 +231,43 @@ bool ClockGraph::covers(VectorClock clock, const Epoch& epoch, VectorClock other
     return false;
   const VectorClock oldest =
       std::ranges::upper_bound(*releases, epoch.clock, {}, &Release::clock)->node;
-  return search(clock, other, oldest, [&](VectorClock at) {
+  // For each landmark, its node that has answered for all that it reaches.
+  std::array<VectorClock, kMostLandmarks> answered{};
+  VectorClock longest = 0;
+  u32 length = 0, steps = 0;
+  const bool found = search(clock, other, oldest, [&](VectorClock at) {
+    const VectorClock sequence = node(at).sequence;
+    for (std::size_t i = 0; i < landmarks_.size() && !epoch.initializes_barrier; ++i) {
+      Landmark& landmark = landmarks_[i];
+      if (landmark.reaches(answered[i], at)) return Visited::kDeadEnd;
+      if (sequence != landmark.sequence()) continue;
+      extend(landmark, answered[i] = at);
+      return landmark.covers(at, epoch) ? Visited::kFound : Visited::kDeadEnd;
+    }
+    ++steps;
     const ClockEntry* entry = remembered(at);
-    if (const VectorClock sequence = node(at).sequence; entry == nullptr && sequence != 0) {
-      // A later node of the sequence has answered for this one.
-      Index* const index = indexes_.find(sequence);
-      if (index != nullptr && std::exchange(index->search, search_) == search_) return false;
+    if (entry == nullptr && sequence != 0) {
+      if (Index* const index = indexes_.find(sequence)) {
+        // A later node of the sequence has answered for this one.
+        if (std::exchange(index->search, search_) == search_) return Visited::kLeadsOn;
+        if (index->length > length) std::tie(longest, length) = std::pair(sequence, index->length);
+      }
       entry = find_in_sequence(at, epoch, oldest);
     }
-    if (entry != nullptr)
-      memo(other == 0 ? clock : at, epoch.block) = {other == 0 ? clock : at, *entry};
-    return entry != nullptr;
+    if (entry == nullptr) return Visited::kLeadsOn;
+    const VectorClock holder = other == 0 ? clock : at;
+    memo(holder, epoch.block) = {holder, *entry};
+    return Visited::kFound;
   });
+  if (steps >= kLongSearch && !epoch.initializes_barrier) choose_landmark(longest, steps);
+  return found;
 }
 
 bool ClockGraph::reaches(VectorClock clock, VectorClock mark) {
   const VectorClock sequence = node(mark).sequence;
-  return search(clock, 0, mark, [&](VectorClock at) { return node(at).sequence == sequence; });
+  return search(clock, 0, mark, [&](VectorClock at) {
+    return node(at).sequence == sequence ? Visited::kFound : Visited::kLeadsOn;
+  });
 }
 
 }  // namespace gridlock::check

@@ -4,7 +4,7 @@
 // A join costs one node. A release appends a node with one entry to the release sequence of the
 // location that it writes. A question searches from the newest node back, no further than the first
 // release that could answer it. A long sequence gets an index by block once it is searched, so a
-// grid barrier stays linear in blocks.
+// grid barrier stays linear in blocks. Where searches grow long, a sequence becomes a landmark.
 //
 // In rounds, the threads of the host share the nodes. Each has a ClockGraph, which adds nodes in
 // stretches of numbers of its own, and keeps its own indexes.
@@ -18,44 +18,9 @@
 
 #include "base/arena.h"
 #include "base/flat_map.h"
-#include "isa/lanes.h"
+#include "check/races/order/landmark.h"
 
 namespace gridlock::check {
-
-using isa::LaneMask;
-
-// A node of the ClockGraph. It never changes, and later ones have higher numbers. 0 covers nothing.
-using VectorClock = u32;
-
-// Who made some accesses, and when by their block's clock. FastTrack writes it clock@thread.
-struct Epoch {
-  u32 block;
-  u32 warp;
-  LaneMask lanes;  // none if the warp acted as one, so that any of its lanes speaks for it
-  u32 clock;
-  bool initializes_barrier = false;
-};
-
-// A vector clock's entry for one block: which of its accesses come before one release.
-struct ClockEntry {
-  u32 block = 0;         // of the releasing threads
-  u32 warp = 0;          // likewise
-  LaneMask lanes = 0;    // likewise
-  u32 lanes_before = 0;  // those lanes' own accesses count up to this clock: the release
-  u32 warp_before = 0;   // their warp's, up to its last whole sync
-  u32 block_before = 0;  // their block's, up to its last barrier
-  // What came before the fence.sc of other threads of the block: see sc_fences.h.
-  VectorClock sc_fences = 0;
-  bool only_barrier_inits = false;  // as after fence.mbarrier_init
-
-  bool covers(const Epoch& epoch) const {
-    if (only_barrier_inits && !epoch.initializes_barrier) return false;
-    if (epoch.clock < block_before) return true;
-    return epoch.warp == warp && (epoch.clock < warp_before ||
-                                  ((epoch.lanes & ~lanes) == 0 && epoch.clock < lanes_before));
-  }
-  bool operator==(const ClockEntry&) const = default;
-};
 
 class ClockGraph {
  public:
@@ -132,6 +97,8 @@ class ClockGraph {
   const ClockEntry* find_in_node(VectorClock at, const Epoch& epoch, VectorClock oldest);
   const ClockEntry* find_in_sequence(VectorClock last, const Epoch& epoch, VectorClock oldest);
   void index_up_to(VectorClock last);
+  void extend(Landmark& landmark, VectorClock last);
+  void choose_landmark(VectorClock sequence, u32 steps);
   Memo& memo(VectorClock clock, u32 block) { return memos_[(clock * 31 + block) % memos_.size()]; }
   template <class Found>
   bool search(VectorClock from, VectorClock other, VectorClock oldest, Found found);
@@ -146,10 +113,13 @@ class ClockGraph {
 
   struct Index {
     VectorClock last = 0;
+    u32 length = 0;
     u64 search = 0;  // the last that looked through the sequence
   };
   FlatMap<Index> indexes_;                      // by sequence
   FlatMap<std::vector<VectorClock>> by_block_;  // by sequence and block: its nodes, rising
+  std::vector<Landmark> landmarks_;             // the oldest first
+  u64 steps_without_landmark_ = 0;              // in long searches, since the last was chosen
   std::array<Memo, 1024> memos_{};
   std::vector<VectorClock> open_;  // a heap of the nodes that the search has yet to look at
   u64 search_ = 0;                 // numbers the searches
