@@ -39,8 +39,11 @@ void WriterWatch::on_access(const machine::Access& access) {
                        (site.facts->read_modify_write || site.facts->check_then_act);
   if (!updates || (access.owner != nullptr && !in_writers_block)) return;
   for (const u32 lane : isa::lanes_of(access.lanes)) {
-    const bool is_writer = in_writers_block && warp.index * isa::kWarpSize + lane == writer_.thread;
-    if (!is_writer && touches(access, lane, race_.subject)) return stop_run();
+    if (!touches(access, lane, race_.subject)) continue;
+    if (!in_writers_block) return stop_run();
+    const bool is_writer = warp.index * isa::kWarpSize + lane == writer_.thread;
+    (is_writer ? writer_has_written_ : other_has_written_) = true;
+    if (writer_has_written_ && other_has_written_) return stop_run();
   }
 }
 

@@ -33,17 +33,23 @@ class DivergenceWatch final : public machine::Observer {
   std::vector<std::vector<Unmet>> unmet_;
 };
 
-// Does a second thread read, change and write the bytes of a race?
+// Does a second thread read, change and write the bytes of a race, with no barrier between the two
+// writes?
 class WriterWatch final : public machine::Observer {
  public:
   explicit WriterWatch(const check::Race& race)
       : race_(race), writer_(race.second_wrote ? race.second : race.first) {}
 
   void on_access(const machine::Access& access) override;
+  void on_barrier(const machine::Block& block, const machine::Barrier&, bool whole) override {
+    if (whole && block.id == writer_.block) writer_has_written_ = other_has_written_ = false;
+  }
 
  private:
   const check::Race& race_;
   machine::Place writer_;
+  bool writer_has_written_ = false;
+  bool other_has_written_ = false;  // of the same block
 };
 
 // Does one of these stores write the bytes of a fault?

@@ -41,6 +41,16 @@ TEST(Causes, RacesWithOneFixAreOneFinding) {
   EXPECT_THAT(findings[0].locations[2].text, testing::StartsWith("likewise written"));
 }
 
+TEST(Causes, NoUpdateIsLostIfABarrierLiesBetweenTheWriters) {
+  EXPECT_THAT(
+      Kernel({"st.shared.u32 [own], id; bar.sync 0",
+              "ld.shared.u32 r, [tile]; st.global.u32 [out], r",
+              "setp.eq.u32 p, id, 40; add.u32 s, r, 1; @p st.shared.u32 [tile], s", "bar.sync 0",
+              "setp.eq.u32 p, id, 0; add.u32 s, r, 2; @p st.shared.u32 [tile], s"})
+          .labels(),
+      ElementsAre(testing::MatchesRegex("data-race missing-(barrier|warp-sync)")));
+}
+
 TEST(Suppression, ComesBeforeDiagnosisAndKeepsTheCount) {
   const Lines lines = Lines{"st.shared.u32 [own], 0; bar.sync 0; st.shared.u32 [own], id"} +
                       Lines{exchange()[1], exchange()[2]};
