@@ -29,6 +29,8 @@ WITHOUT_KERNELS = {
 WAITING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 # The CPU would round each partial sum of halves, where a GPU keeps floats.
 SUMMING_IN_FLOATS = {"aten::native_layer_norm_backward"}
+# Only CUDA has their forms with an `out_dtype`.
+PRODUCTS = {"aten::mm", "aten::bmm", "aten::addmm", "aten::baddbmm"}
 LIBRARY = torch.library.Library("aten", "IMPL")
 
 
@@ -64,6 +66,13 @@ def drawing_from(generator: torch.Generator) -> Iterator[None]:
         yield
     finally:
         torch.set_rng_state(saved)
+
+
+def multiply_in_floats(name: str, given: dict[str, Any]) -> Any:
+    dtype, out = given.pop("out_dtype"), given.pop("out", None)
+    floats = tree_map(lambda x: x.float() if isinstance(x, torch.Tensor) else x, given)
+    result = operator(name)(**floats).to(dtype)
+    return result if out is None else out.resize_(result.shape).copy_(result)
 
 
 class Call:
@@ -117,6 +126,8 @@ class Call:
 
     def compute(self) -> Any:
         lowered = tree_map(self.lower, self.given)
+        if self.name in PRODUCTS and "out_dtype" in lowered:
+            return multiply_in_floats(self.name, lowered)
         takes_numbers = torch._C._should_allow_numbers_as_tensors(self.name.removeprefix("aten::"))
         for formal in () if takes_numbers else self.op._schema.arguments:
             # The dispatcher hands a tensor that stands for a number over as that number.
@@ -163,7 +174,8 @@ def operator(full_name: str) -> Any:
 
 def twin_of(full_name: str) -> Callable[..., Any]:
     def run(*arguments: Any, **options: Any) -> Any:
-        if not torch._C._dispatch_has_computed_kernel_for_dispatch_key(full_name, "CPU"):
+        has_twin = torch._C._dispatch_has_computed_kernel_for_dispatch_key(full_name, "CPU")
+        if not has_twin and full_name.partition(".")[0] not in PRODUCTS:
             process.refuse(f"the operator {full_name} is not supported, since it has no CPU twin")
         with torch._C.DisableTorchFunction():
             return Call(operator(full_name), arguments, options).run()

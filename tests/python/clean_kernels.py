@@ -140,6 +140,12 @@ def test_tritons_binding_finds_cublaslt():
     assert torch.equal(c, a @ b.t())
 
 
+def test_a_product_of_halves_can_keep_its_floats():
+    a = torch.full((4, 3), 1025.0, device="cuda").half()
+    product = torch.mm(a, a.t(), out_dtype=torch.float32)
+    assert product.tolist() == [[3 * 1025**2] * 4] * 4
+
+
 def test_compiled_code_gives_what_eager_code_does():
     def function(x):
         return (x.sin() * 2).softmax(1).sum(0)

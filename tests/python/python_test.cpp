@@ -98,7 +98,7 @@ TEST(Python, CorrectProgramsAreCleanInEachWorkerOfPytest) {
   const Result run =
       check_python({"-m", "pytest", "-n2", "-pno:cacheprovider", "tests/python/clean_kernels.py"});
   EXPECT_EQ(run.exit_code, 0) << run;
-  EXPECT_THAT(run.out, HasSubstr(" 28 passed"));
+  EXPECT_THAT(run.out, HasSubstr(" 29 passed"));
 }
 
 TEST(Python, AFindingNamesItsTestAndWithTheOptionFailsEachThatCausesIt) {
