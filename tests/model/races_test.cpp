@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/invariant.h"
 #include "model/loaded.h"
 #include "model/reference.h"
 
@@ -250,11 +251,13 @@ bool stands_in_rounds(const Program& program, u32 seed) {
 }
 
 TEST(InRounds, OrderedProgramsStandOnSeveralThreadsAndNoOthers) {
+  constexpr u32 kStride = kChecksInvariants ? 7 : 1;  // the sanitizers would take minutes
   u32 seed = 0, ordered_ones = 0, stood = 0;
   for (const auto& litmus : {message_passing(), longer_shapes()}) {
     for (const auto& [program, ordered] : litmus) {
+      if (++seed % kStride != 0) continue;
       ordered_ones += ordered;
-      stood += stands_in_rounds(program, ++seed) && ordered;
+      stood += stands_in_rounds(program, seed) && ordered;
     }
   }
   fmt::print("{} of {} ordered programs stood\n", stood, ordered_ones);
