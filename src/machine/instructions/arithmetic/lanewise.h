@@ -109,20 +109,25 @@ struct Loop;
 template <auto f, class R, class... Parameters>
 struct Loop<f, R (*)(Parameters...)> {
   static void run(Registers& registers, const Op& op) {
-    Result<R>& destination = *reinterpret_cast<Result<R>*>(registers.destination(op[0]));
+    // All loads come before the stores, so the CPU need not guess whether those overlap.
     Result<R> of_all;
     [&]<u32... kIndex>(std::integer_sequence<u32, kIndex...>) {
-      all_lanes(registers.whole ? destination : of_all,
-                Argument<Parameters>(registers, op, 1 + kIndex)...);
+      all_lanes(of_all, Argument<Parameters>(registers, op, 1 + kIndex)...);
     }
     (std::make_integer_sequence<u32, sizeof...(Parameters)>());
-    if (registers.whole) [[likely]]
-      return;
-    for (u32 i = 0; i < Result<R>::kPlanes; ++i)
-      blend_inline(destination.planes[i], of_all.planes[i], registers.active);
+    Plane* const destination = registers.destination(op[0]);
+    const bool whole = registers.whole;
+    const LaneMask active = registers.active;
+    for (u32 i = 0; i < Result<R>::kPlanes; ++i) {
+      if (whole) [[likely]] {
+#pragma GCC unroll 32  // or it becomes a memcpy, through the stack
+        for (u32 lane = 0; lane < kWarpSize; ++lane) destination[i][lane] = of_all.planes[i][lane];
+      } else {
+        blend_inline(destination[i], of_all.planes[i], active);
+      }
+    }
   }
 
-  // The destination may be a source, but no lane reads what another writes.
   static void all_lanes(Result<R>& result, Argument<Parameters>... arguments) {
     if constexpr ((Wide<R> && ... && Wide<Parameters>)) {  // NOLINT(bugprone-branch-clone)
 #pragma omp simd
