@@ -24,8 +24,8 @@ def text_of(file: str) -> str:
 def with_own_lines(source: str) -> str:
     """A kernel that stands word for word in one of the user's files gets the lines of that file."""
     for module in list(sys.modules.values()):
-        file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-        if not file or not file.endswith(".py") or "/lib/python3" in file or not Path(file).exists():
+        file = (isinstance(module, ModuleType) and vars(module).get("__file__")) or ""
+        if not file.endswith(".py") or "/lib/python3" in file or not Path(file).exists():
             continue
         before, found, _ = text_of(file).partition(source)
         if found:

@@ -1,6 +1,7 @@
 #include "run/idle_read_search.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "check/races/read_follower.h"
 
@@ -26,12 +27,15 @@ bool IdleReadSearch::examine(const Trial& trial, Loads& harmful,
   if (!trial.completed() || trial.outcome.ending != machine::Ending::kFinished) return false;
   const std::vector<machine::Place> reads = racing_reads(trial);
   std::vector<const isa::Site*> loads;
+  std::vector<check::ReadFollower::Witness> witnesses;
   for (const machine::Place& read : reads) {
     const isa::Site& site = trial.run->site(read.site);
     if (loads.size() < check::ReadFollower::kMostLoads && !harmful.contains(site.instruction) &&
         !examined_.contains(site.instruction) && std::ranges::count(loads, &site) == 0) {
       loads.push_back(&site);
     }
+    if (const auto load = std::ranges::find(loads, &site); load != loads.end())
+      witnesses.push_back({static_cast<u32>(load - loads.begin()), read.block, read.thread});
   }
   if (loads.empty()) {
     // The trial left the idle reads out, so these are used.
@@ -39,7 +43,7 @@ bool IdleReadSearch::examine(const Trial& trial, Loads& harmful,
     return false;
   }
   for (const isa::Site* const load : loads) examined_.insert(load->instruction);
-  check::ReadFollower follower(loads, idle_);
+  check::ReadFollower follower(loads, std::move(witnesses), idle_);
   constexpr u64 kLeastWork = 1 << 16;
   replay({.schedule = trial.schedule,
           .may_stand = false,

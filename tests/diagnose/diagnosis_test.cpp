@@ -143,6 +143,18 @@ TEST(LeavingOut, AWrongMaskHidesNoUnrelatedHang) {
               ElementsAre("warp-mask", "hang no-progress"));
 }
 
+TEST(LeavingOut, ALoadThatIsUsedInOneBlockMayStillBeIdleInTheNext) {
+  const auto findings =
+      Kernel({"st.shared.u32 [tile], 7; bar.sync 0",
+              "setp.eq.u32 p, id, 40; @p st.shared.u32 [tile], id",
+              "setp.eq.u32 p, id, 104; @p st.shared.u32 [tile], id", "ld.shared.u32 r, [tile]",
+              "setp.lt.u32 p, id, 64; @p st.global.u32 [out], r"},
+             64, 2)
+          .check();
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].locations.size(), 2);
+}
+
 TEST(Languages, DifferInTheirWordsAndInWhatTheyCanAdd) {
   const Lines lines{exchange()[0], "xor.b32 s, own, 4; ld.shared.u32 r, [s]", exchange()[2]};
   const report::Finding cuda = Kernel(lines, 32).check().at(0);

@@ -49,6 +49,12 @@ void ReadFollower::on_block_end(const Block& block) {
         idle_.add(*loads_[load], block.id, warp, lanes);
     }
   }
+  std::erase_if(witnesses_, [&](const Witness& witness) {
+    return witness.block == block.id &&
+           isa::has_lane(blocks_[block.slot][witness.thread / kWarpSize].used[witness.load],
+                         witness.thread % kWarpSize);
+  });
+  if (witnesses_.empty()) stop_run();
 }
 
 ReadFollower::Origins ReadFollower::origins_of(const Execution& x, const Op& op, u32 begin,

@@ -16,9 +16,17 @@ class ReadFollower final : public machine::Observer, public machine::ValueTracke
  public:
   static constexpr std::size_t kMostLoads = 32;
 
-  // A block's idle reads are added when it ends.
-  ReadFollower(std::vector<const isa::Site*> loads, IdleReads& idle)
-      : loads_(std::move(loads)), idle_(idle) {}
+  // The thread whose read showed a race.
+  struct Witness {
+    u32 load;  // its place among those that are followed
+    u32 block;
+    u32 thread;
+  };
+
+  // A block's idle reads are added when it ends. The run stops once all witnesses have used what
+  // they read, since every race then stands.
+  ReadFollower(std::vector<const isa::Site*> loads, std::vector<Witness> witnesses, IdleReads& idle)
+      : loads_(std::move(loads)), witnesses_(std::move(witnesses)), idle_(idle) {}
 
   bool watches_loads() const override { return false; }
   bool watches_writes() const override { return false; }
@@ -57,6 +65,7 @@ class ReadFollower final : public machine::Observer, public machine::ValueTracke
   Origins origins_of_result(const machine::Execution& x, const isa::Op& op);
 
   std::vector<const isa::Site*> loads_;
+  std::vector<Witness> witnesses_;              // that are not known to use their values
   std::vector<std::vector<WarpState>> blocks_;  // by slot
   IdleReads& idle_;
 };
