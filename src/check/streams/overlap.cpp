@@ -13,9 +13,11 @@ std::optional<Range> first_overlap(std::span<const Range> a, std::span<const Ran
     if (a.front().begin > b.front().begin) std::swap(a, b);
     const Range next = b.front();
     if (a.front().end > next.begin) return Range{next.begin, std::min(a.front().end, next.end)};
-    a = {std::partition_point(a.begin(), a.end(),
-                              [&](const Range& range) { return range.end <= next.begin; }),
-         a.end()};
+    // Columns of one matrix alternate, so the very next range is tried before a search.
+    const auto is_before = [&](const Range& range) { return range.end <= next.begin; };
+    a = a.subspan(1);
+    if (!a.empty() && is_before(a.front()))
+      a = {std::partition_point(a.begin(), a.end(), is_before), a.end()};
   }
   return std::nullopt;
 }
