@@ -58,10 +58,9 @@ inline LaneMask LineRecorder::replace_words(const Target& target, const Pattern&
   for (const u32 lane : lanes_of(lanes)) {
     const u32 offset = pattern.offsets[lane];
     Cell* const cell = target.shared_lines[offset / kLineBytes].cell_of_word(offset);
-    for (u32 word = 0; word < pattern.size / 4; ++word) {
-      if (cell == nullptr || !successor.replace(cell[word], pattern.record.in_lane(lane)))
-        return pattern.lanes & isa::kAllLanes << lane;
-    }
+    if (cell == nullptr ||
+        !successor.replace_each(cell, pattern.size / 4, pattern.record.in_lane(lane)))
+      return pattern.lanes & isa::kAllLanes << lane;
   }
   return 0;
 }
@@ -221,11 +220,7 @@ void LineRecorder::record_in_cells(const Target& target, const Pattern& pattern,
   for (const u32 lane : lanes_of(lanes)) {
     const Record record = pattern.record.in_lane(lane);
     const auto replaces_all = [&](auto* cells) {
-      cells += begin_of(lane) >> shift;
-      for (u32 i = 0; i < count; ++i) {
-        if (!successor.replace(cells[i], record)) return false;
-      }
-      return true;
+      return successor.replace_each(cells + (begin_of(lane) >> shift), count, record);
     };
     if (line.is_thin() ? replaces_all(line.thin_cells())
                        : !read_only && replaces_all(line.cells())) {

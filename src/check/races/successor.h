@@ -48,7 +48,20 @@ class Successor {
     return true;
   }
 
-  // Likewise for an atomic on a word, which need not follow others of its kind.
+  // The cells of one lane's access. A plain one may be left in the first few, where the full rule
+  // will meet it again. A copy goes into all or none, since it would race with itself.
+  template <class AnyCell>
+  bool replace_each(AnyCell* cells, u32 count, Record record) const {
+    for (u32 i = 0; record.async() && i < count; ++i) {
+      if (AnyCell trial = cells[i]; !replace(trial, record)) return false;
+    }
+    for (u32 i = 0; i < count; ++i) {
+      if (!replace(cells[i], record)) return false;
+    }
+    return true;
+  }
+
+  // Like replace() for an atomic on a word, which need not follow others of its kind.
   template <class IsAlike>
   bool add_atomic(Cell& cell, Record record, IsAlike is_alike) const {
     bool is_replaceable[3];
