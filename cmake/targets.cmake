@@ -36,7 +36,7 @@ endfunction()
 
 # gridlock_test(NAME TIER tier SOURCES ... USES ...) makes the GoogleTest program NAME_test. Each of
 # its tests is an entry of CTest, named NAME.Suite.Test and labelled with the tier.
-# docs/development.md says what belongs in each tier.
+# docs/internals/development.md says what belongs in each tier.
 function(gridlock_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIER;FIXTURE" "SOURCES;USES")
   if(NOT arg_TIER MATCHES "^(unit|model|e2e|libraries|python)$")

@@ -27,6 +27,7 @@ struct Location {
   std::string text{};          // what stands beside the line: "read by block 3, thread 7, on SM 3"
   std::optional<Dim3> block{};
   std::optional<Dim3> thread{};
+  std::vector<Frame> callers{};  // the user's lines that it was inlined into, up to the kernel's
 };
 
 }  // namespace gridlock

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace gridlock::cli {
 
@@ -22,7 +23,15 @@ void Collector::take(const Record& record) {
       return take(record.finding);
     case Record::Type::kNote:
       return note(record.text);
+    case Record::Type::kIncomplete:
+      return incomplete(record.text);
+    case Record::Type::kLeftOut:
+      left_out_.insert(record.name);
+      return;
     case Record::Type::kSource:
+      if (!record.location.file.empty())
+        report_.origins.try_emplace(record.name,
+                                    Frame{shown(record.location.file), record.location.line});
       return report_.sources.add(record.name, record.text);
     case Record::Type::kStop:
       report_.stopped_by = record.name;
@@ -77,7 +86,8 @@ void Collector::take(report::Finding finding) {
   if (is_news && known != nullptr)
     console_.print(
         writer_.note("a later launch shows more of an earlier finding, which this replaces:"));
-  recent_.insert(report_.add(finding));
+  recent_.try_emplace(report_.add(finding), true).first->second &= finding.is_unlucky;
+  has_stale_read_ |= finding.has_stale_read;
   if (!is_news) return;
   console_.print(writer_.finding(finding));
   advise_on_lines(finding);
@@ -101,9 +111,13 @@ void Collector::incomplete(const std::string& reason) {
   if (std::ranges::count(report_.incomplete, reason) == 0) report_.incomplete.push_back(reason);
 }
 
-std::vector<std::size_t> Collector::recent_findings() {
-  const std::set<std::size_t> indices = std::exchange(recent_, {});
-  return {indices.begin(), indices.end()};
+report::GpuRun Collector::recent_findings() {
+  report::GpuRun run{.gpu = "", .has_stale_read = std::exchange(has_stale_read_, false)};
+  for (const auto& [index, is_unlucky] : std::exchange(recent_, {})) {
+    run.findings.push_back(index);
+    if (is_unlucky) run.unlucky.push_back(index);
+  }
+  return run;
 }
 
 void Collector::list_unused_suppressions(const std::set<std::filesystem::path>& files) {

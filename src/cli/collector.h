@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -27,8 +28,9 @@ class Collector {
 
   std::string kernel_at(const std::string& kernel, const Frame& place) const;  // "sum at a.cu:7"
 
-  // The indices of the findings taken since the last call.
-  std::vector<std::size_t> recent_findings();
+  // The findings that were taken since the last call, as a row of --gpu all.
+  report::GpuRun recent_findings();
+  const std::set<std::string>& left_out() const { return left_out_; }  // the kernels, by --kernel
 
   // Lists the rules that nothing matched, and such comments in these files.
   void list_unused_suppressions(const std::set<std::filesystem::path>& files);
@@ -46,8 +48,10 @@ class Collector {
   report::Suppressions suppressions_;
   report::Report report_;
   report::TextWriter writer_;
-  std::string here_;  // the current folder, with a slash
-  std::set<std::size_t> recent_;
+  std::string here_;                    // the current folder, with a slash
+  std::map<std::size_t, bool> recent_;  // true if it was only ever unlucky
+  bool has_stale_read_ = false;
+  std::set<std::string> left_out_;
 };
 
 }  // namespace gridlock::cli

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "machine/gpu.h"
+#include "report/formats/text.h"
 
 namespace gridlock::cli {
 namespace {
@@ -17,31 +18,35 @@ using Trait = std::function<bool(const GpuRun&)>;
 
 const Gpu& gpu_of(const GpuRun& run) { return *machine::find_gpu(run.gpu); }
 
-// "tesla, fermi and kepler"
 std::string names_of(const std::vector<GpuRun>& runs, const Trait& has) {
-  std::string names;
-  auto left = std::ranges::count_if(runs, has);
+  std::vector<std::string> names;
   for (const GpuRun& run : runs) {
-    if (!has(run)) continue;
-    --left;
-    names += run.gpu + (left > 1 ? ", " : left == 1 ? " and " : "");
+    if (has(run)) names.push_back(run.gpu);
   }
-  return names;
+  return report::listed(names);
 }
 
-bool behave_alike(const std::vector<GpuRun>& runs, const Trait& among) {
-  const auto first = std::ranges::find_if(runs, among);
-  return std::ranges::all_of(runs, [&](const GpuRun& run) {
-    return !among(run) || (run.findings == first->findings && run.exit_code == first->exit_code &&
-                           run.output == first->output);
-  });
+// Whether a run has such a finding with the usual timing.
+Trait usually(const report::Report& report, const std::function<bool(const report::Finding&)>& is) {
+  return [&report, is](const GpuRun& run) {
+    return std::ranges::any_of(run.findings, [&](size_t index) {
+      return is(report.findings[index]) && std::ranges::count(run.unlucky, index) == 0;
+    });
+  };
 }
 
 Trait has_cause(const report::Report& report, Cause cause) {
-  return [&report, cause](const GpuRun& run) {
-    return std::ranges::any_of(run.findings,
-                               [&](size_t index) { return report.findings[index].cause == cause; });
-  };
+  return usually(report, [=](const report::Finding& finding) { return finding.cause == cause; });
+}
+
+bool behave_alike(const report::Report& report, const Trait& among) {
+  const Trait hangs =
+      usually(report, [](const auto& finding) { return finding.kind == report::Kind::kHang; });
+  const auto first = std::ranges::find_if(report.gpus, among);
+  return std::ranges::all_of(report.gpus, [&](const GpuRun& run) {
+    return !among(run) || (hangs(run) == hangs(*first) && run.exit_code == first->exit_code &&
+                           run.output == first->output);
+  });
 }
 
 }  // namespace
@@ -62,45 +67,46 @@ std::string gpu_list() {
   return text;
 }
 
-// A trait explains the runs if those without it all behave alike.
+// Runs that a trait has hurt are set aside, until the rest behave alike.
 std::string explain_difference(const report::Report& report) {
   const std::vector<GpuRun>& runs = report.gpus;
-  if (behave_alike(runs, [](const GpuRun&) { return true; })) {
-    return "The program behaves the same on all of them.";
+  if (behave_alike(report, [](const GpuRun&) { return true; })) {
+    return report.findings.empty()
+               ? "The program behaves the same on all of them."
+               : "With this timing the program behaves the same on all of them. Its faults are "
+                 "real all the same: another input, compiler or load on the GPU can show them.";
   }
-  const auto explains = [&](const Trait& has) { return behave_alike(runs, std::not_fn(has)); };
-  const auto some = [&](const Trait& has) { return std::ranges::any_of(runs, has); };
-  const Trait too_small = has_cause(report, Cause::kNotResident);
-  const Trait awaits = [](const GpuRun& run) { return gpu_of(run).barrier_awaits_exited_warps; };
-  const Trait caches = [](const GpuRun& run) { return gpu_of(run).l1_fill_bytes != 0; };
   const Trait lockstep = [](const GpuRun& run) { return gpu_of(run).lockstep; };
-  const bool has_stale_reads = some(has_cause(report, Cause::kMissingAcquire)) ||
-                               some(has_cause(report, Cause::kMissingFences)) ||
-                               some(has_cause(report, Cause::kNarrowScope)) ||
-                               some(has_cause(report, Cause::kReadOnlyLoad)) ||
-                               some(has_cause(report, Cause::kNoSync));
-  const bool warps_matter = some(has_cause(report, Cause::kLockstepSpin)) ||
-                            some(has_cause(report, Cause::kMissingWarpSync));
-
-  if (some(too_small) && !std::ranges::all_of(runs, too_small)) {
-    return fmt::format(
-        "Residency makes the difference: {} cannot hold at once all the blocks that wait for each "
-        "other.",
-        names_of(runs, too_small));
+  const Trait is_deadlocked = has_cause(report, Cause::kBarrierDeadlock);
+  const std::pair<Trait, std::string_view> traits[] = {
+      {has_cause(report, Cause::kNotResident),
+       "Residency makes the difference: {} cannot hold at once all the blocks that wait for each "
+       "other."},
+      {[&](const GpuRun& run) {
+         return gpu_of(run).barrier_awaits_exited_warps && is_deadlocked(run);
+       },
+       "Exited warps make the difference: on {} a barrier still waits for them, and on the others "
+       "it does not."},
+      {has_cause(report, Cause::kLockstepSpin),
+       "Lockstep makes the difference: on {} the lanes of a warp run one branch at a time, so "
+       "those that spin hold up the rest."},
+      {[](const GpuRun& run) { return run.has_stale_read; },
+       "A cached load makes the difference: on {} a plain load read a stale line of the L1 cache; "
+       "the others read from L2."}};
+  std::string text;
+  Trait is_left = [](const GpuRun&) { return true; };
+  for (const auto& [has, sentence] : traits) {
+    const Trait is_hurt = [is_left, has = has](const GpuRun& run) {
+      return is_left(run) && has(run);
+    };
+    if (std::ranges::none_of(runs, is_hurt) || std::ranges::all_of(runs, is_hurt)) continue;
+    text +=
+        (text.empty() ? "" : " ") + fmt::format(fmt::runtime(sentence), names_of(runs, is_hurt));
+    is_left = [is_left, is_hurt](const GpuRun& run) { return is_left(run) && !is_hurt(run); };
+    if (behave_alike(report, is_left)) return text;
   }
-  if (explains(awaits) && !has_stale_reads) {
-    return fmt::format(
-        "Exited warps make the difference: on {} a barrier still waits for them, and on the others "
-        "it does not.",
-        names_of(runs, awaits));
-  }
-  if (explains(caches) && has_stale_reads && !warps_matter) {
-    return fmt::format(
-        "A cached load makes the difference: {} keep plain loads in an L1 cache, where a line can "
-        "go stale; the others read from L2.",
-        names_of(runs, caches));
-  }
-  if (warps_matter || (explains(lockstep) && explains(std::not_fn(lockstep)))) {
+  if (!text.empty()) return text + " The rest differ by the order in which their threads ran.";
+  if (behave_alike(report, lockstep) && behave_alike(report, std::not_fn(lockstep))) {
     return fmt::format(
         "Lockstep makes the difference: on {} the lanes of a warp run one branch at a time; on {} "
         "they move independently.",

@@ -9,7 +9,7 @@ namespace gridlock::cli {
 
 std::string gpu_list();
 
-// One sentence on which trait of the GPUs tells the report's runs apart.
+// Which traits of the GPUs tell the report's runs apart.
 std::string explain_difference(const report::Report& report);
 
 }  // namespace gridlock::cli

@@ -105,8 +105,13 @@ class Copy {
     write_file(of(file), read_file(file));
   }
 
-  // An OpenCL kernel that stands in a raw string has the same text in its host's file.
-  void replace_string(const std::string& before, const std::string& after) const {
+  // A kernel that stands in a raw string has the same text in its host's file.
+  void replace_string(std::string_view before, std::string_view after) const {
+    // The text that NVRTC was given comes back with an end to its last line.
+    if (before.ends_with('\n') && after.ends_with('\n')) {
+      before.remove_suffix(1);
+      after.remove_suffix(1);
+    }
     for (const fs::path& file : files_) {
       std::string text = read_file(of(file));
       if (const size_t at = text.find(before); at != text.npos) {
@@ -132,24 +137,38 @@ Report check_copy(const Session& session, const Copy& copy) {
   return run_session({options, session.scratch, silence, copy.of(fs::current_path()), true}).report;
 }
 
-std::string proven_patch(const Session& session, const Checked& checked) {
+struct Patch {
+  std::string difference;
+  Report report;  // of the patched program
+};
+
+Patch checked_patch(const Session& session, const Checked& checked) {
   Copy copy(session.scratch / "patched", checked.user_files);
   if (!copy.apply_fixes(checked.report)) throw std::runtime_error("no finding has a fix to apply");
   for (int round = 1;; ++round) {
     session.console.status("checking the patched program");
-    const Report report = check_copy(session, copy);
+    Report report = check_copy(session, copy);
     if (round < kRounds && copy.apply_fixes(report)) continue;
-    if (!report.incomplete.empty()) {
+    if (!report.incomplete.empty())
       throw std::runtime_error("with the fixes, " + report.incomplete.front());
-    }
-    const bool fixes_remain = std::ranges::any_of(report.findings, [](const auto& finding) {
-      return finding.fix && !finding.fix->edits.empty();
-    });
-    if (report.verdict() != report::Verdict::kClean || fixes_remain) {
-      throw std::runtime_error("with the fixes, the check ends with " + report::conclusion(report));
-    }
-    return copy.difference();
+    return {copy.difference(), std::move(report)};
   }
+}
+
+bool has_edits(const report::Finding& finding) {
+  return finding.fix && !finding.fix->edits.empty();
+}
+
+// All that is left are faults of the kinds that had no edits before.
+bool is_progress(const Report& before, const Report& after) {
+  const auto was_there = [&](const report::Finding& left) {
+    return !has_edits(left) &&
+           std::ranges::any_of(before.findings, [&](const report::Finding& old) {
+             return !has_edits(old) && old.kind == left.kind && old.kernel == left.kernel;
+           });
+  };
+  return after.verdict() == report::Verdict::kErrors &&
+         std::ranges::all_of(after.findings, was_there);
 }
 
 }  // namespace
@@ -160,14 +179,30 @@ void write_patch(const Session& session, const Checked& checked) {
   const auto say = [&](const std::string& text) {
     session.console.print(fmt::format("gridlock: {}\n", report::printable(text)));
   };
-  std::string patch;
+  Patch patch;
   try {
-    patch = proven_patch(session, checked);
+    patch = checked_patch(session, checked);
   } catch (const std::runtime_error& error) {
     return say(fmt::format("{} is not written: {}", file, error.what()));
   }
-  write_file(file, patch);
-  say(fmt::format("the patched program checks clean; apply it with: patch -p1 < {}", file));
+  const Report& after = patch.report;
+  if (after.verdict() == report::Verdict::kClean &&
+      std::ranges::none_of(after.findings, has_edits)) {
+    write_file(file, patch.difference);
+    return say(
+        fmt::format("the patched program checks clean; apply it with: patch -p1 < {}", file));
+  }
+  say(fmt::format("{} is not written: with the fixes, the check ends with {}", file,
+                  report::conclusion(after)));
+  // Scripts take the file itself for a clean program.
+  if (!is_progress(checked.report, after) || fs::is_other(file)) return;
+  const std::string partial = file + ".partial";
+  write_file(partial, patch.difference);
+  say(fmt::format("{} mends what edits can; apply it with: patch -p1 < {}", partial, partial));
+  for (const report::Finding& left : after.findings) {
+    say(fmt::format("left to mend by hand: {}{}", report::headline(left),
+                    left.fix ? ": " + left.fix->text : ""));
+  }
 }
 
 }  // namespace gridlock::cli

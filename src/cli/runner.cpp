@@ -44,8 +44,15 @@ void explain_no_launch(const Progress& progress, Collector& collector) {
       !report.incomplete.empty()) {
     return;
   }
-  collector.incomplete(progress.unchecked_launches > 0 ? "no kernel that ran matches --kernel"
-                                                       : "no kernel ran under gridlock");
+  if (progress.unchecked_launches == 0) return collector.incomplete("no kernel ran under gridlock");
+  constexpr std::size_t kMostNames = 30;
+  std::vector<std::string> names(collector.left_out().begin(), collector.left_out().end());
+  if (const std::size_t all = names.size(); all > kMostNames + 1) {
+    names.resize(kMostNames);
+    names.push_back(fmt::format("{} more", all - kMostNames));
+  }
+  collector.incomplete("no kernel that ran matches --kernel; the program launched " +
+                       report::listed(names));
 }
 
 // A program that failed has its own verdict; one that seems to have passed must not get "clean".
@@ -92,6 +99,7 @@ Runner::Result Runner::run(const std::string& gpu, bool capture) {
   const TemporaryFolder folder(scratch_);
   report::Settings settings = options_.settings;
   settings.folder = folder.path();
+  settings.usual_timing = settings.gpu == kAllGpus;
   settings.gpu = gpu;
   write_settings(settings);
 

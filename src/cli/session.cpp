@@ -9,6 +9,7 @@
 #include "cli/supervisor.h"
 #include "machine/gpu.h"
 #include "report/formats/printable.h"
+#include "report/python_source.h"
 #include "toolchain/program_builder.h"
 
 namespace gridlock::cli {
@@ -45,6 +46,13 @@ std::string last_line(std::string_view output) {
   return lines.empty() ? "" : report::clipped(lines.back(), kLongestOutputLine);
 }
 
+// Of an interpreter's command line, the script.
+std::string file_of_program(const CheckOptions& options) {
+  if (options.build) return options.build->sources.front();
+  const auto script = std::ranges::find_if(options.command, report::is_python);
+  return script != options.command.end() ? *script : options.command.front();
+}
+
 // The output that is shown is the default GPU's.
 void run_on_all_gpus(const Session& session, Runner& runner, Collector& collector) {
   report::Report& report = collector.report();
@@ -55,8 +63,11 @@ void run_on_all_gpus(const Session& session, Runner& runner, Collector& collecto
     const std::string hash = toolchain::content_hash(output);
     const size_t number = std::ranges::find(outputs, hash) - outputs.begin();
     if (number == outputs.size()) outputs.push_back(hash);
-    report.gpus.push_back(
-        {name, exit_code, collector.recent_findings(), number, last_line(output)});
+    report::GpuRun& run = report.gpus.emplace_back(collector.recent_findings());
+    run.gpu = name;
+    run.exit_code = exit_code;
+    run.output = number;
+    run.last_line = last_line(output);
     if (report.exit_code.value_or(0) == 0) report.exit_code = exit_code;
     if (name == machine::kDefaultGpu && !session.trial) {
       std::fwrite(output.data(), 1, output.size(), stdout);
@@ -72,6 +83,7 @@ void run_on_all_gpus(const Session& session, Runner& runner, Collector& collecto
 Checked run_session(const Session& session) {
   const CheckOptions& options = session.options;
   Collector collector(options.settings, session.console);
+  collector.report().program = file_of_program(options);
   std::optional<toolchain::Program> program;
   try {
     if (!options.overlay.empty()) add_overlay(options.overlay, collector.report().sources);

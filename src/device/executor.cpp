@@ -47,7 +47,7 @@ Executor::Executor(const run::Settings& settings, DeviceMemory& memory, WorkQueu
 bool Executor::is_checked(Work& launch) {
   if (!launch.checked) {
     const machine::Launch& shape = launch.as<KernelLaunch>()->launch;
-    launch.checked = recorder_.admit(shape.kernel->name, shape.grid, shape.block);
+    launch.checked = recorder_.admit(shape.kernel->declaration->name, shape.grid, shape.block);
   }
   return *launch.checked;
 }
@@ -140,6 +140,12 @@ CheckedRun Executor::execute(std::span<const Event> launches, const Options& opt
     return result;
   }
   for (const Event& work : launches) recorder_.finished(is_checked(*work));
+
+  for (const diagnose::Defect& defect : result.defects) {
+    const diagnose::Symptom& symptom = defect.symptom;
+    if (effects.ending != Ending::kFinished && recorder_.leaves_out(symptom.key.kernel))
+      recorder_.incomplete(wording::left_out_failure(symptom.key.kernel, effects.ending));
+  }
 
   output_ += effects.output;
   error_output_ += effects.error_output;

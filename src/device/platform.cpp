@@ -32,8 +32,8 @@ struct Platform::State {
       : gpu(*machine::find_gpu(settings.gpu)),
         recorder(recorder),
         watch(memory, queue, recorder, std::move(arm)),
-        executor({&gpu, settings.seed, settings.schedules, settings.jobs}, memory, queue, watch,
-                 recorder),
+        executor({&gpu, settings.seed, settings.schedules, settings.jobs, settings.usual_timing},
+                 memory, queue, watch, recorder),
         scheduler(gpu, settings.seed, mutex, queue, watch, executor) {}
 
   Stream new_stream() { return {++streams}; }

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "diagnose/advice.h"
 #include "diagnose/diagnosis.h"
+#include "diagnose/watches.h"
 
 namespace gridlock::diagnose {
 namespace {
@@ -17,9 +19,17 @@ Cause by_hypothesis(const Symptom& symptom, Experiments& experiments, unsigned s
   const machine::Run& run = *symptom.run;
   const bool narrow = any_site(
       run, [&](const Site& site) { return site.strong() && site.scope < run.scope_of_all(); });
-  const bool reads = any_site(run, [](const Site& site) { return site.reads_strongly(); });
+  const bool reads = any_site(
+      run, [](const Site& site) { return site.may_wait() || site.kind == Site::Kind::kWait; });
   const bool writes = any_site(run, [](const Site& site) { return site.writes_strongly(); });
-  const auto removes = [&](const isa::Amendments& hypothesis, unsigned on_seeds) {
+  const auto removes = [&](isa::Amendments hypothesis, unsigned on_seeds) {
+    // Whatever such an atomic acquires, it may as well have come before the store.
+    if (hypothesis.reads_acquire && clears_beside_atomics(symptom)) {
+      for (const Race& race : symptom.races) {
+        for (const machine::Place& place : {race.first, race.second})
+          hypothesis.changes.push_back({Remedy::Kind::kNoAcquire, symptom.site(place).instruction});
+      }
+    }
     return experiments.removes(symptom, {symptom.schedule, hypothesis}, on_seeds);
   };
   if (narrow && removes({.wider_scopes = true}, seeds)) return Cause::kNarrowScope;
@@ -86,20 +96,37 @@ Diagnosis diagnose_hang(const Symptom& symptom, const machine::Hang& hang,
   plan.schedule.independent_warps = true;
   if (hang.in_lockstep && experiments.removes(symptom, plan)) return {Cause::kLockstepSpin};
   if (hang.blocks_unstarted == 0) return {Cause::kNoProgress};
-  if (symptom.run->blocks() * std::uint64_t{symptom.run->grids()[0].warps} > kMostResidentWarps) {
-    return {Cause::kNotResident};
-  }
+  if (!can_all_be_resident(*symptom.run)) return {Cause::kNotResident};
   plan.schedule.all_resident = true;
   return {experiments.removes(symptom, plan) ? Cause::kNotResident : Cause::kNoProgress};
 }
 
+// A wait would end such a race, but the reader would then always get the wrong tile.
+bool refills_early(const Symptom& symptom, const Diagnosis& diagnosis, Experiments& experiments) {
+  const Race& race = symptom.races[0];
+  const auto fills = [&](const machine::Place& place) {
+    const Site& site = symptom.site(place);
+    return site.kind == Site::Kind::kStore && site.async != isa::Async::kNone;
+  };
+  RefillWatch watch(race);
+  return race.subject.kind == machine::Subject::Kind::kShared &&
+         (fills(race.first) || fills(race.second)) &&
+         experiments.is_answered_by(watch, {symptom.schedule, amendments_for(diagnosis.remedies)});
+}
+
 }  // namespace
+
+bool can_all_be_resident(const machine::Run& run) {
+  return run.blocks() * std::uint64_t{run.grids()[0].warps} <= kMostResidentWarps;
+}
 
 Diagnosis find_cause(const Symptom& symptom, Experiments& experiments, unsigned seeds) {
   if (symptom.fault) return {};
   Diagnosis diagnosis = symptom.hang ? diagnose_hang(symptom, *symptom.hang, experiments)
                                      : diagnose_race(symptom, experiments, seeds);
   if (experiments.ran_out()) diagnosis.status = Status::kOutOfBudget;
+  if (symptom.hang && diagnosis.cause == Cause::kNoProgress)
+    diagnosis.stories = find_wait_stories(symptom, *symptom.hang, experiments);
   return diagnosis;
 }
 
@@ -107,6 +134,8 @@ Diagnosis confirm(const Symptom& symptom, Diagnosis guess, Experiments& experime
   if (symptom.races.empty() || guess.status == Status::kNotReplayable) return guess;
   const Cause guessed = guess.cause;
   find_remedies(symptom, guess, experiments);
+  if (refills_early(symptom, guess, experiments))
+    return {.cause = Cause::kMissingAsyncWait, .refills_early = true};
   if (!guess.remedies.empty() || guess.status == Status::kOutOfBudget) return guess;
   Diagnosis sure = find_cause(symptom, experiments, Experiments::kSeeds);
   if (sure.cause == guessed || sure.status == Status::kOutOfBudget) return guess;

@@ -14,7 +14,7 @@ report::Severity Defect::severity() const {
                  symptom.fault->kind != machine::Fault::Kind::kProductsDiffer &&
                  !symptom.rules().barriers_must_be_uniform;
   }
-  return only_warns ? report::Severity::kWarning : report::Severity::kError;
+  return only_warns && !leads_to_error ? report::Severity::kWarning : report::Severity::kError;
 }
 
 }  // namespace gridlock::diagnose

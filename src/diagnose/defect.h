@@ -16,7 +16,9 @@ struct Defect {
   std::optional<Trace> trace{};
   std::optional<machine::StaleRead> stale_read{};  // by one of its racing loads
   std::optional<u64> seed{};                       // that shows it, if not the run's own
-  std::vector<Symptom> consequences{};             // faults that its fix removes too
+  std::vector<Symptom> consequences{};             // that its fix removes too
+  bool leads_to_error = false;                     // so it is no mere warning
+  bool is_unlucky = false;                         // the timed schedule does not show it
   std::vector<Defect> likewise{};                  // other races that are the same fault
 
   // Two launches ran side by side, and nothing in them could have ordered the accesses.

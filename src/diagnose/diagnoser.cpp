@@ -53,7 +53,9 @@ bool are_one_fault(const Defect& a, const Defect& b) {
     return false;
   }
   if (!a.diagnosis.remedies.empty() || !b.diagnosis.remedies.empty()) return have_one_fix(a, b);
-  return a.diagnosis.cause == report::Cause::kNoSync &&
+  const bool is_in_one_array = a.symptom.races[0].subject.same_memory(b.symptom.races[0].subject);
+  return (a.diagnosis.cause == report::Cause::kNoSync || a.diagnosis.refills_early ||
+          (is_in_one_array && a.diagnosis.cause != report::Cause::kNone)) &&
          advice_for(a.symptom, a.diagnosis) == advice_for(b.symptom, b.diagnosis) &&
          share_a_line(a, b.symptom);
 }
@@ -68,31 +70,28 @@ std::vector<Defect> joined(std::vector<Defect> defects) {
   return all;
 }
 
-// What a race plainly does to a read of its own memory needs no mention.
-bool is_read_of_raced_memory(const Symptom& fault, const Symptom& race) {
-  return fault.key.kind == report::Kind::kUninitializedRead &&
-         std::ranges::any_of(race.races, [&](const check::Race& pair) {
-           return pair.subject.same_memory(fault.fault.value().subject);
-         });
-}
-
 }  // namespace
 
-void Diagnoser::collect(const Trial& trial, std::vector<Symptom>& symptoms) const {
+void Diagnoser::collect(const Trial& trial, std::vector<Symptom>& symptoms, bool is_better) const {
   for (Symptom& symptom : symptoms_of(trial, suppressions_)) {
     const auto same = std::ranges::find(symptoms, symptom.key, &Symptom::key);
     if (same == symptoms.end()) {
       symptoms.push_back(std::move(symptom));
-    } else if ((same->follows_from && !symptom.follows_from) || symptom.reach() > same->reach()) {
+    } else if ((same->follows_from && !symptom.follows_from) || symptom.reach() > same->reach() ||
+               (is_better && symptom.reach() == same->reach() && !symptom.follows_from)) {
       *same = std::move(symptom);
     }
   }
 }
 
-bool Diagnoser::knows(const Symptom& symptom) const {
+bool Diagnoser::has_diagnosis(const Symptom& symptom) const {
   const auto known = diagnoses_.find(symptom.key);
-  return is_suppressed_whatever_its_cause(symptom.key) ||
-         (known != diagnoses_.end() && known->second.reach >= symptom.reach());
+  return known != diagnoses_.end() && known->second.reach >= symptom.reach();
+}
+
+bool Diagnoser::knows(const Symptom& symptom) const {
+  return is_suppressed_whatever_its_cause(symptom.key) || has_diagnosis(symptom) ||
+         consequences_.is_of_barrier(symptom.key);
 }
 
 // Every new symptom gets a guess before any gets a fix, which may use up the budget. True if it
@@ -101,9 +100,10 @@ bool Diagnoser::find_causes(std::vector<Defect>& defects, Experiments& experimen
   std::vector<Defect*> fresh;
   for (Defect& defect : defects) {
     const Key& key = defect.symptom.key;
+    if (!defect.diagnosis.remedies.empty()) continue;
     if (is_suppressed_whatever_its_cause(key)) {
       defect.diagnosis.status = Diagnosis::Status::kSkipped;
-    } else if (knows(defect.symptom)) {
+    } else if (has_diagnosis(defect.symptom)) {
       defect.diagnosis = diagnoses_.at(key).diagnosis;
     } else {
       defect.diagnosis = find_cause(defect.symptom, experiments, 1);
@@ -116,71 +116,10 @@ bool Diagnoser::find_causes(std::vector<Defect>& defects, Experiments& experimen
     diagnoses_.insert_or_assign(defect->symptom.key,
                                 Known{defect->symptom.reach(), defect->diagnosis});
     if (defect->symptom.races.empty() || traces == kMaxTraces) continue;
-    defect->trace = trace_race(runner_, defect->symptom);
+    defect->trace = trace_race(runner_, defect->symptom, defect->diagnosis.remedies);
     ++traces;
   }
   return traces > 0;
-}
-
-std::optional<Diagnoser::Origin> Diagnoser::origin_of(const Symptom& fault,
-                                                      const std::vector<Defect*>& races,
-                                                      Experiments& experiments) {
-  std::vector<const Defect*> fixable;
-  Remedies all;
-  for (const Defect* const race : races) {
-    const Remedies& remedies = race->diagnosis.remedies;
-    if (remedies.empty()) continue;
-    if (experiments.fixes(fault, amendments_for(remedies))) return Origin{race->symptom.key, true};
-    fixable.push_back(race);
-    for (const Remedy& remedy : remedies) {
-      if (std::ranges::none_of(all, [&](const Remedy& kept) { return kept.edits_like(remedy); }))
-        all.push_back(remedy);
-    }
-  }
-  // Each of several races may be enough to cause it.
-  if (fixable.size() > 1 && experiments.fixes(fault, amendments_for(all)))
-    return Origin{fixable[0]->symptom.key, false};
-  if (fault.key.kind != report::Kind::kUninitializedRead) return std::nullopt;
-  // A read that outlives a race's fix is a fault of its own, whatever bytes the two share.
-  for (const Defect* const race : races) {
-    const bool is_untried = race->diagnosis.remedies.empty() || experiments.ran_out();
-    if (is_untried && experiments.initializes(race->symptom, fault))
-      return Origin{race->symptom.key, false};
-  }
-  return std::nullopt;
-}
-
-void Diagnoser::drop_consequences(std::vector<Defect>& defects, Experiments& experiments) {
-  std::set<Key> errors, race_keys, dropped;
-  std::vector<Defect*> races;
-  for (Defect& defect : defects) {
-    if (!defect.fails_the_check()) continue;
-    errors.insert(defect.symptom.key);
-    if (defect.symptom.races.empty()) continue;
-    race_keys.insert(defect.symptom.key);
-    races.push_back(&defect);
-  }
-  for (const Defect& defect : defects) {
-    const Symptom& symptom = defect.symptom;
-    if (symptom.follows_from && errors.contains(*symptom.follows_from)) {
-      dropped.insert(symptom.key);
-      continue;
-    }
-    if (!symptom.fault || races.empty() || defect.suppression() != nullptr) continue;
-    const auto [known, is_new] = origins_.try_emplace({symptom.key, race_keys});
-    std::optional<Origin>& origin = known->second;
-    if (is_new) origin = origin_of(symptom, races, experiments);
-    if (!origin) continue;
-    dropped.insert(symptom.key);
-    for (Defect* const race : races) {
-      if (origin->by_fix && race->symptom.key == origin->race &&
-          !is_read_of_raced_memory(symptom, race->symptom)) {
-        race->consequences.push_back(symptom);
-      }
-    }
-  }
-  std::erase_if(defects,
-                [&](const Defect& defect) { return dropped.contains(defect.symptom.key); });
 }
 
 Diagnoser::Result Diagnoser::diagnose(const std::vector<Symptom>& symptoms,
@@ -191,9 +130,16 @@ Diagnoser::Result Diagnoser::diagnose(const std::vector<Symptom>& symptoms,
     defect.stale_read = stale_read_of(symptom, outcome);
     if (symptom.schedule.seed != runner_.settings().seed) defect.seed = symptom.schedule.seed;
   }
-  Experiments experiments(runner_, suppressions_, symptoms, outcome);
+  Experiments experiments(runner_, suppressions_, symptoms, outcome, out_of_budget_);
+  consequences_.fold_into_barriers(defects, experiments);
   const bool traced = find_causes(defects, experiments);
-  drop_consequences(defects, experiments);
+  consequences_.promote_warnings(defects, experiments);
+  consequences_.fold_into_races(defects, experiments);
+  out_of_budget_ += experiments.ran_out() ? 1 : 0;
+  // Even where no replay shows it, such a barrier is the likeliest cause of the rest.
+  std::ranges::stable_partition(defects, [](const Defect& defect) {
+    return defect.symptom.key.kind == report::Kind::kBarrierDivergence;
+  });
   return {joined(std::move(defects)), traced || experiments.replayed()};
 }
 

@@ -3,6 +3,7 @@
 
 #include "diagnose/experiments.h"
 #include "diagnose/placement.h"
+#include "diagnose/wait_story.h"
 
 namespace gridlock::diagnose {
 
@@ -19,7 +20,12 @@ struct Diagnosis {
   bool lost_update = false;  // both threads read, change and write the word
   Remedies remedies{};       // together, verified
   Status status = Status::kTested;
+  bool refills_early = false;        // a copy replaces another's data before that is read
+  std::vector<WaitStory> stories{};  // of a hang's waiters
 };
+
+// Whether a replay with every block resident at once would fit in memory.
+bool can_all_be_resident(const machine::Run& run);
 
 // The weakest blanket hypothesis that removes the symptom on so many seeds names its cause.
 Diagnosis find_cause(const Symptom& symptom, Experiments& experiments, unsigned seeds);

@@ -7,12 +7,13 @@
 namespace gridlock::diagnose {
 namespace {
 
-// The budget counts work, not time, so that a report is the same on every machine.
+// The budget counts effort, not time, so that a report is the same on every machine.
 constexpr std::uint64_t kLeastBudget = std::uint64_t{1} << 27;
 constexpr std::uint64_t kReplaysWorth = 12;
 
 // A replay of a long launch goes this far past twice the work at which the symptoms came.
 constexpr std::uint64_t kHorizon = std::uint64_t{1} << 22;
+constexpr std::uint64_t kFirstLook = std::uint64_t{1} << 19;
 // A replay of a short one is given up as endless at so many times its work, and this much more.
 constexpr std::uint64_t kLongestDetour = 4;
 constexpr std::uint64_t kLeastDetour = std::uint64_t{1} << 20;
@@ -29,7 +30,10 @@ bool adds_synchronization(const isa::Amendments& amendments) {
   using Change = isa::Amendments::Change;
   return std::ranges::any_of(amendments.changes, [](const Change& change) {
     return change.kind == Change::Kind::kBarrierBefore ||
-           change.kind == Change::Kind::kWarpSyncBefore;
+           change.kind == Change::Kind::kClusterBarrierBefore ||
+           change.kind == Change::Kind::kWarpSyncBefore ||
+           change.kind == Change::Kind::kBarrierIfTaken ||
+           change.kind == Change::Kind::kBarrierUnlessTaken;
   });
 }
 
@@ -48,7 +52,8 @@ bool may_follow_from_another(const Symptom& symptom, const Trial& trial) {
 }  // namespace
 
 Experiments::Experiments(Runner& runner, const FindSuppressions& suppressions,
-                         const std::vector<Symptom>& known, const machine::Outcome& outcome)
+                         const std::vector<Symptom>& known, const machine::Outcome& outcome,
+                         unsigned out_of_budget)
     : runner_(runner),
       suppressions_(suppressions),
       known_(known),
@@ -68,13 +73,16 @@ Experiments::Experiments(Runner& runner, const FindSuppressions& suppressions,
                    outcome.ending == machine::Ending::kFinished && work <= horizon;
   is_cheap_ = replays_whole_ && work <= kCheapLaunch;
   work_limit_ = replays_whole_ ? kLongestDetour * work + kLeastDetour : horizon;
-  work_left_ = kLeastBudget + kReplaysWorth * (replays_whole_ ? work : horizon);
+  whole_work_ = replays_whole_ ? work : horizon;
+  weight_ = std::max<std::uint64_t>(outcome.effort() / (outcome.work + 1), 1);
+  work_left_ =
+      kLeastBudget / weight_ + (kReplaysWorth >> std::min(out_of_budget, 3U)) * whole_work_;
 }
 
 Trial Experiments::attempt(Plan plan) {
   plan.may_stand = false;
   plan.idle_turns = idle_turns_;
-  plan.work_limit = work_limit_;
+  plan.work_limit = std::min(plan.work_limit, work_limit_);
   Trial trial = runner_.attempt(plan);
   work_left_ -= std::min(work_left_, trial.outcome.work);
   return trial;
@@ -87,19 +95,24 @@ bool Experiments::take_replay() {
   return !ran_out_;
 }
 
-std::optional<Experiments::Shown> Experiments::replay(Plan plan, unsigned round) {
+std::optional<Experiments::Shown> Experiments::replay(Plan plan, unsigned round,
+                                                      std::uint64_t limit) {
+  plan.work_limit = limit;
   plan.schedule.seed += round;
   for (const Result& result : results_) {
-    if (result.schedule == plan.schedule && result.amendments == plan.amendments)
+    if (result.schedule == plan.schedule && result.amendments == plan.amendments &&
+        result.limit >= limit)
       return result.shown;
   }
   if (!take_replay()) return std::nullopt;
   if (round >= kSeeds) --replays_;  // only their work limits those
-  Result& result = results_.emplace_back(Result{plan.schedule, plan.amendments, {}});
+  Result& result = results_.emplace_back(Result{plan.schedule, plan.amendments, limit, {}});
   DivergenceWatch watch(racing_);
   if (adds_synchronization(plan.amendments)) plan.tracer = &watch;
-  if (const Trial trial = attempt(plan); replays_whole_ ? trial.completed() : trial.counts()) {
+  if (const Trial trial = attempt(plan);
+      replays_whole_ && limit == machine::kNoWorkLimit ? trial.completed() : trial.counts()) {
     Shown& shown = result.shown.emplace();
+    shown.has_hung = trial.outcome.hang.has_value();
     for (const Symptom& symptom : symptoms_of(trial, suppressions_)) {
       shown.all.insert(symptom.key);
       if (!may_follow_from_another(symptom, trial)) shown.independent.insert(symptom.key);
@@ -108,9 +121,9 @@ std::optional<Experiments::Shown> Experiments::replay(Plan plan, unsigned round)
   return result.shown;
 }
 
-bool Experiments::is_answered_by(machine::Observer& watch, const machine::Schedule& schedule) {
-  return take_replay() &&
-         attempt({.schedule = schedule, .tracer = &watch}).status == Trial::Status::kAnswered;
+bool Experiments::is_answered_by(machine::Observer& watch, Plan plan) {
+  plan.tracer = &watch;
+  return take_replay() && attempt(std::move(plan)).status == Trial::Status::kAnswered;
 }
 
 bool Experiments::is_rare(const Symptom& symptom) {
@@ -121,11 +134,22 @@ bool Experiments::is_rare(const Symptom& symptom) {
   return false;
 }
 
+// Most changes fail, and the start of a long launch is enough to show that.
+bool Experiments::comes_again_soon(const Symptom& symptom, const Plan& plan) {
+  const std::uint64_t limit = 2 * symptom.seen_at + kFirstLook / weight_;
+  if (limit > whole_work_ / 4) return false;
+  const std::optional<Shown> shown = replay(plan, 0, limit);
+  return !shown || shown->all.contains(symptom.key);
+}
+
 bool Experiments::holds(const Symptom& symptom, const Plan& plan, unsigned seeds, bool gains_none) {
+  if (comes_again_soon(symptom, plan)) return false;
   if (is_rare(symptom)) seeds = kSeedsIfRare;
   for (unsigned round = 0; round < seeds; ++round) {
     const std::optional<Shown> shown = replay(plan, round);
     if (!shown || shown->all.contains(symptom.key)) return false;
+    // The timed schedule was chosen for getting past a hang, which may hide the symptom.
+    if (shown->has_hung && symptom.schedule.timed) return false;
     if (gains_none && round < kSeeds && !std::ranges::includes(known_keys_, shown->independent))
       return false;
   }
@@ -149,7 +173,7 @@ bool Experiments::has_several_writers(const Symptom& symptom) {
   const check::Race& race = symptom.races[0];
   if (race.first_wrote && race.second_wrote) return true;
   WriterWatch watch(race);
-  return is_answered_by(watch, symptom.schedule);
+  return is_answered_by(watch, {symptom.schedule});
 }
 
 bool Experiments::initializes(const Symptom& race, const Symptom& read) {
@@ -167,7 +191,7 @@ bool Experiments::initializes(const Symptom& race, const Symptom& read) {
     }
   }
   StoreWatch watch(stores, fault);
-  return !stores.empty() && is_answered_by(watch, read.schedule);
+  return !stores.empty() && is_answered_by(watch, {read.schedule});
 }
 
 }  // namespace gridlock::diagnose

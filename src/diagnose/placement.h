@@ -21,6 +21,9 @@ struct Remedy {
   bool before_signal = false;  // a barrier that the first of the two threads passes
   bool for_block = false;      // a fence of that scope
 
+  bool is_for_skippers() const {
+    return kind == Kind::kBarrierIfTaken || kind == Kind::kBarrierUnlessTaken;
+  }
   // It is the same change to the source, though perhaps found for another race.
   bool edits_like(const Remedy& other) const {
     return kind == other.kind && line == other.line && splits_line == other.splits_line &&

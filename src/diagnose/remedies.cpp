@@ -1,6 +1,7 @@
 // The search for a fix: candidates at single lines, tried by replay.
 #include <algorithm>
 
+#include "diagnose/advice.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/placement.h"
 
@@ -91,6 +92,24 @@ class Search {
         if (both) append(one, other);
         if (works(one)) return one;
         if (!both && works(other)) return other;
+      }
+    }
+    return {};
+  }
+
+  // `if (i >= reach) sums[i] += sums[i - reach];` needs a barrier before its write, which the
+  // threads that go round it must meet too.
+  Remedies split_in_branch() const {
+    const Race& race = symptom_.races[0];
+    const Site& write = symptom_.site(race.second_wrote ? race.second : race.first);
+    if (symptom_.key.one != symptom_.key.other || race.first_wrote == race.second_wrote) return {};
+    Remedies split = at_sites(Kind::kBarrierBefore, like(write));
+    for (Remedy& remedy : split) remedy.splits_line = true;
+    for (const Remedies& before : {Remedies(), at_sites(Kind::kBarrierBefore, like(write), 1)}) {
+      for (const Kind way : {Kind::kBarrierIfTaken, Kind::kBarrierUnlessTaken}) {
+        Remedies all = before;
+        append(all, joined(split, at_sites(way, like(write), 1)));
+        if (works(all)) return all;
       }
     }
     return {};
@@ -256,8 +275,8 @@ class Search {
       }
       if (cause == Cause::kMissingAcquire || cause == Cause::kMissingFences) {
         append(all, at_sites(Kind::kFenceAfter, [&](const Site& site) {
-                 return site.reads_strongly() && !site.acquires() && site.facts->polled == likely &&
-                        (site.facts->polled || !site.is_volatile);
+                 return (site.may_wait() || site.kind == Site::Kind::kWait) && !site.acquires() &&
+                        site.facts->polled == likely && (site.facts->polled || !site.is_volatile);
                }));
       }
     }
@@ -337,7 +356,9 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
       break;
     case Cause::kMissingBarrier:
       if (take(search.later_arrival(), Cause::kMissingAsyncWait)) break;
-      if (!take(search.before_accesses(Kind::kBarrierBefore), diagnosis.cause)) around_signals();
+      if (!take(search.before_accesses(Kind::kBarrierBefore), diagnosis.cause) &&
+          !take(search.split_in_branch(), diagnosis.cause))
+        around_signals();
       break;
     case Cause::kMissingAsyncWait:
       if (take(search.later_arrival(), diagnosis.cause)) break;
@@ -353,6 +374,8 @@ void find_remedies(const Symptom& symptom, Diagnosis& diagnosis, Experiments& ex
     default:
       take(Search(symptom, experiments).fences(diagnosis.cause), diagnosis.cause);
   }
+  if (diagnosis.remedies.empty() && is_in_cluster(race) && !diagnosis.lost_update)
+    take(search.before_accesses(Kind::kClusterBarrierBefore), diagnosis.cause);
   const bool unordered = diagnosis.cause == Cause::kMissingWarpSync ||
                          diagnosis.cause == Cause::kMissingBarrier ||
                          diagnosis.cause == Cause::kNoSync;

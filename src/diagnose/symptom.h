@@ -53,6 +53,7 @@ struct Symptom {
   std::optional<machine::Fault> fault{};
   memory::Allocation::Restriction restriction{};  // on the fault's memory, while the launch ran
   std::optional<machine::Hang> hang{};
+  bool ends_checks = false;           // of its array, for the rest of a long launch
   std::optional<Key> follows_from{};  // the trial itself shows it to come of this other symptom
 
   const machine::Place& place() const;  // of the thread that a finding names first

@@ -2,20 +2,22 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <optional>
 
-#include "diagnose/symptom.h"
+#include "diagnose/placement.h"
+#include "diagnose/primitive.h"
 
 namespace gridlock::diagnose {
 
 struct Trace {
-  // The first thread's sites from its access on, and the second's up to its access.
-  std::array<std::deque<u32>, 2> sites;
+  // The first thread's sites from its access on, and the second's up to its access. Beside those
+  // two, they are only the signal between the threads and what orders memory on the way to it.
+  std::array<std::vector<u32>, 2> sites;
   std::optional<std::array<u32, 2>> sms{};  // none if no replay reached the race
+  Primitive primitive = Primitive::kNone;   // through which their blocks talked
 };
 
-// Replays the launch up to the symptom's first race.
-Trace trace_race(Runner& runner, const Symptom& symptom);
+// Replays the launch up to the symptom's first race. The steps on the remedies' lines are kept too.
+Trace trace_race(Runner& runner, const Symptom& symptom, const Remedies& remedies);
 
 }  // namespace gridlock::diagnose

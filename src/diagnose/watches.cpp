@@ -1,5 +1,8 @@
 #include "diagnose/watches.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "machine/grid.h"
 
 namespace gridlock::diagnose {
@@ -24,11 +27,30 @@ void DivergenceWatch::on_warp_sync(const machine::Actor& actor) {
 void DivergenceWatch::on_barrier(const machine::Block& block, const machine::Barrier& barrier,
                                  bool /*whole*/) {
   const isa::Program& program = *block.grid->program;
-  const bool inserted = program.sites[program.ops[barrier.arrivals[0].pc].site].inserted;
+  const auto site_of = [&](const machine::Barrier::Arrival& arrival) -> const isa::Site& {
+    return program.sites[program.ops[arrival.pc].site];
+  };
+  const auto goes_round = [&](const machine::Barrier::Arrival& arrival) {
+    return site_of(arrival).inserted && !site_of(arrival).aligned;
+  };
+  if (std::ranges::all_of(barrier.arrivals, goes_round)) return stop_run();
+  const bool inserted = site_of(barrier.arrivals[0]).inserted;
   for (const machine::Warp& warp : block.warps) {
     if (inserted && (unmet(warp).in_block & ~warp.live) != 0) return stop_run();
     unmet(warp) = {};
   }
+}
+
+void DivergenceWatch::on_arrive(const machine::Actor& actor, const machine::BarrierId& at) {
+  if (at.is_of_cluster() && actor.site->inserted)
+    cluster_arrivals_[at.owner->id] += std::popcount(actor.lanes);
+}
+
+void DivergenceWatch::on_phase_end(const machine::BarrierId& at, bool /*forgets*/) {
+  if (!at.is_of_cluster()) return;
+  const auto added = cluster_arrivals_.extract(at.owner->id);
+  const machine::Grid& grid = *at.owner->grid;
+  if (added && added.mapped() != grid.cluster_blocks * volume(grid.launch->block)) stop_run();
 }
 
 void WriterWatch::on_access(const machine::Access& access) {
@@ -55,6 +77,43 @@ void StoreWatch::on_access(const machine::Access& access) {
   for (const u32 lane : isa::lanes_of(access.lanes)) {
     if (touches(access, lane, fault_.subject)) return stop_run();
   }
+}
+
+void RefillWatch::on_block_start(const machine::Block& block) {
+  if (block.id != block_) return;
+  fills_ = 0;
+  was_read_ = false;
+}
+
+void RefillWatch::on_access(const machine::Access& access) {
+  if (access.owner == nullptr || access.owner->id != block_) return;
+  for (const u32 lane : isa::lanes_of(access.lanes)) {
+    if (touches(access, lane, byte_)) return note(*access.site);
+  }
+}
+
+void RefillWatch::on_bulk_access(const machine::BulkAccess& access) {
+  using Bulk = machine::BulkAccess;
+  if (access.owner->id != block_ || access.allocation->id != byte_.array) return;
+  const u64 offset = byte_.offset, page = offset / Bulk::kPageBytes - access.first_page;
+  if (page < access.pages.size() &&
+      (access.pages[page] >> offset % Bulk::kPageBytes / Bulk::kChunkBytes & 1) != 0) {
+    note(*access.site);
+  }
+}
+
+void RefillWatch::note(const isa::Site& site) {
+  if (site.kind == isa::Site::Kind::kStore) {
+    fills_ = site.async != isa::Async::kNone ? fills_ + 1 : 0;
+  } else if (fills_ != 0 && !std::exchange(was_read_, true) && fills_ > 1) {
+    stop_run();
+  }
+}
+
+bool includes(const machine::Actor& actor, const machine::Place& thread) {
+  return actor.warp->block->id == thread.block &&
+         actor.warp->index == thread.thread / isa::kWarpSize &&
+         isa::has_lane(actor.lanes, thread.thread % isa::kWarpSize);
 }
 
 bool overlap(const machine::Subject& a, const machine::Subject& b) {

@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
-#include <unistd.h>
 #include <unwind.h>
 
 #include <algorithm>
@@ -15,27 +13,12 @@
 #include <string_view>
 #include <vector>
 
+#include "host/dwarf_units.h"
 #include "host/python_stack.h"
 #include "report/frames.h"
 
 namespace gridlock::host {
 namespace {
-
-// Only what is in the file itself: the default would ask a debuginfod server.
-int no_separate_debug_file(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
-                           GElf_Word, char**) {
-  return -1;
-}
-
-constexpr Dwfl_Callbacks kCallbacks{dwfl_linux_proc_find_elf, no_separate_debug_file, nullptr,
-                                    nullptr};
-
-Dwarf_Word number_of(Dwarf_Die* entry, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word value = 0;
-  dwarf_formudata(dwarf_attr(entry, name, &attribute), &value);
-  return value;
-}
 
 Frame frame_in(Dwarf_Die* unit, const char* file, Dwarf_Word line, Dwarf_Word column) {
   Dwarf_Attribute attribute;
@@ -43,20 +26,6 @@ Frame frame_in(Dwarf_Die* unit, const char* file, Dwarf_Word line, Dwarf_Word co
   const auto path = std::filesystem::path(folder == nullptr ? "" : folder) / file;
   return {path.lexically_normal().string(), static_cast<std::uint32_t>(line),
           static_cast<std::uint32_t>(column)};
-}
-
-// Lambdas and local classes nest their code in entries that don't hold its addresses.
-bool find_scopes(Dwarf_Die* parent, Dwarf_Addr address, std::vector<Dwarf_Die>& innermost_first) {
-  Dwarf_Die child;
-  if (dwarf_child(parent, &child) != 0) return false;
-  do {
-    const bool holds = dwarf_haspc(&child, address) > 0;
-    if (find_scopes(&child, address, innermost_first) || holds) {
-      if (holds) innermost_first.push_back(child);
-      return true;
-    }
-  } while (dwarf_siblingof(&child, &child) == 0);
-  return false;
 }
 
 std::vector<Frame> frames_in(Dwarf_Die* unit, Dwarf_Addr address) {
@@ -69,9 +38,7 @@ std::vector<Frame> frames_in(Dwarf_Die* unit, Dwarf_Addr address) {
   dwarf_linecol(row, &column);
   std::vector<Frame> frames{frame_in(unit, file, line, column)};
 
-  std::vector<Dwarf_Die> scopes;
-  find_scopes(unit, address, scopes);
-  for (Dwarf_Die& scope : scopes) {
+  for (Dwarf_Die& scope : scopes_at(unit, address)) {
     const int tag = dwarf_tag(&scope);
     if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram) continue;
     if (const char* const name = dwarf_diename(&scope)) frames.back().function = name;
@@ -84,35 +51,19 @@ std::vector<Frame> frames_in(Dwarf_Die* unit, Dwarf_Addr address) {
   return frames;
 }
 
-// The debug information of this process.
 class Symbolizer {
  public:
   std::vector<Frame> frames_at(std::uintptr_t address) {
     const std::lock_guard lock(mutex_);
     const auto [entry, is_new] = cache_.try_emplace(address);
-    if (is_new) entry->second = look_up(address);
-    return entry->second;
+    std::vector<Frame>& frames = entry->second;
+    if (is_new)
+      visit_unit_at(address, [&](Dwarf_Die* unit, Dwarf_Addr at) { frames = frames_in(unit, at); });
+    return frames;
   }
 
  private:
-  std::vector<Frame> look_up(std::uintptr_t address) {
-    if (session_ == nullptr) return {};
-    // Libraries may have been loaded since the last time; known ones keep what was read.
-    dwfl_report_begin(session_.get());
-    dwfl_linux_proc_report(session_.get(), getpid());
-    dwfl_report_end(session_.get(), nullptr, nullptr);
-    Dwfl_Module* const module = dwfl_addrmodule(session_.get(), address);
-    Dwarf_Addr bias = 0;
-    // Each unit is asked, because clang writes no index of addresses.
-    for (Dwarf_Die* unit = dwfl_module_nextcu(module, nullptr, &bias); unit != nullptr;
-         unit = dwfl_module_nextcu(module, unit, &bias)) {
-      if (dwarf_haspc(unit, address - bias) > 0) return frames_in(unit, address - bias);
-    }
-    return {};
-  }
-
   std::mutex mutex_;
-  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{dwfl_begin(&kCallbacks), dwfl_end};
   std::map<std::uintptr_t, std::vector<Frame>> cache_;
 };
 

@@ -66,6 +66,9 @@ struct SharedArray {
   std::string name{};
   u32 size = 0;
   u32 element_size = 0;
+  // The compiler splits a small structure or array into its scalars. These indexes lead to this
+  // one.
+  std::vector<u32> part{};
 };
 
 // A parameter or result, in the local memory of a call.

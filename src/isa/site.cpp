@@ -40,6 +40,7 @@ Location locate(const Site& site, const ptx::Instruction& instruction) {
     location.file = earlier.file;
     location.line = earlier.line;
     location.column = earlier.column;
+    location.callers = earlier.callers;
   }
   if (!location.file.empty()) move_to_start_of_asm(location, *site.sources);
   return location;

@@ -27,11 +27,13 @@ struct Listeners {
 };
 
 struct Requests;
+class Timing;
 
 // What the memory port keeps for one thread of the host.
 struct PortState {
   Tlb tlb;
   std::vector<L1Cache> l1;  // by SM; empty if the run leaves them out
+  bool hit_l1 = false;      // in all lanes of the latest load that went there
   bool polled_host_memory = false;
   Requests* requests = nullptr;  // only in rounds
 };
@@ -50,6 +52,7 @@ struct Execution : Registers, ExitRequest {
   PortState port;
   bool lockstep = false;
   RunQueue queue;
+  Timing* timing = nullptr;  // only in a timed schedule
   Random random;
   Outcome outcome;
   u64 now = 0;

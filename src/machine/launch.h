@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/debug_info.h"
 #include "isa/link/module.h"
 #include "isa/site.h"
 #include "machine/isa_names.h"
@@ -55,6 +56,7 @@ struct Launch {
   std::array<std::uint32_t, 32> environment{};
   memory::HostLine launched_at{};
   std::shared_ptr<const report::Sources> sources{};  // if the kernel was built from strings
+  std::shared_ptr<const DebugInfo> debug_info{};     // if the host has a function for the kernel
 };
 
 // The narrowest scope that holds all of their threads.

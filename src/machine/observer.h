@@ -1,6 +1,8 @@
 // The one interface through which the machine tells the checks what happens.
 #pragma once
 
+#include <functional>
+
 #include "isa/analysis/product_registers.h"
 #include "machine/exit_request.h"
 #include "machine/port/access.h"
@@ -72,6 +74,11 @@ class Observer {
   // The two halves of a round begin. All threads have ended the one before.
   virtual void on_computation() {}
   virtual void on_exchange() {}
+
+  // The launch has hung, and will be undone. The function tells whether a spinning thread would
+  // leave its loop if the word that it polls held a value; the launch is over after the first yes.
+  using WouldGoOn = std::function<bool(const Warp&, u32 lane, u64 value)>;
+  virtual void on_hang(const WouldGoOn&) {}
 
   // Not null if it also follows values through registers.
   virtual ValueTracker* value_tracker() { return nullptr; }

@@ -100,6 +100,9 @@ struct Fault {
   Subject subject{};
   LaneMask mask = 0;
   LaneMask missing = 0;
+  std::optional<u32> skipped_by{};  // a thread of the block that has exited instead
+  // The address was so many times 2^32 bytes away from the subject, as when a 32-bit index wraps.
+  s32 wraps = 0;
   u64 count = 1;
   u64 seen_at = 0;     // the work done when it first happened
   std::string text{};  // of an assertion
@@ -171,6 +174,11 @@ struct Outcome {
   DeviceQueue device_queue{};
   u64 turns = 0;
   u64 work = 0;
+  u64 strong_lanes = 0;  // its strong accesses, lane by lane
+
+  // The time that it took to check, in units of an ordinary operation.
+  u64 effort() const { return work + kEffortOfStrongLane * strong_lanes; }
+  static constexpr u64 kEffortOfStrongLane = 16;
 };
 
 }  // namespace gridlock::machine

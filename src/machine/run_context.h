@@ -28,8 +28,10 @@ struct Schedule {
   u32 first_clusters = 0;
   bool awaits_reductions = false;  // see port/requests.h
   bool l1 = false;
-  bool independent_warps = false;  // even where the GPU's run in lockstep
-  bool all_resident = false;       // however few the GPU holds
+  bool timed = false;                 // warps run as a real GPU's would: scheduler/timing.h
+  bool ignores_exited_warps = false;  // even where the GPU's barriers wait for them
+  bool independent_warps = false;     // even where the GPU's run in lockstep
+  bool all_resident = false;          // however few the GPU holds
   bool operator==(const Schedule&) const = default;
 
   bool is_interleaved() const { return !isolated && !rounds; }

@@ -78,6 +78,14 @@ struct SpinLoop {
   u64 polled_offset = 0;
 };
 
+// Where a warp stands in a timed schedule, in cycles.
+struct Pace {
+  u64 due = 0;          // its next operation can't start before
+  u32 poll_period = 0;  // how long its latest read of memory took
+  bool is_queued = false;
+  std::vector<u64> ready{};  // by plane: when that register has its value
+};
+
 struct Warp {
   static constexpr u32 kNowhere = ~u32{0};
 
@@ -102,6 +110,7 @@ struct Warp {
   u32 runnable_at = kNowhere;  // its places in the scheduler's lists
   u32 asleep_at = kNowhere;
   u32 priority = 0;
+  Pace pace;
 };
 
 }  // namespace gridlock::machine

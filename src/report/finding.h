@@ -47,7 +47,8 @@ enum class Language : std::uint8_t { kCuda, kOpenCl };
 
 // One change to a line of source.
 struct Edit {
-  enum class Action : std::uint8_t { kInsertBefore, kInsertAfter, kReplace };
+  // kSplit puts the text between the reads and the write of an assignment, or of an `if` with one.
+  enum class Action : std::uint8_t { kInsertBefore, kInsertAfter, kReplace, kSplit };
   Action action = Action::kInsertBefore;  // insertions go around the statement at line and column
   std::string file{};
   std::uint32_t line = 0;
@@ -62,6 +63,7 @@ struct Fix {
   std::uint32_t line = 0;
   bool verified = false;  // a replay with the change lost the finding and gained none
   std::vector<Edit> edits{};
+  std::vector<std::string> example{};  // lines of code that show a call of the library
 };
 
 // What one thread did around a finding, in its own order.
@@ -92,6 +94,9 @@ struct Finding {
   std::string test{};  // the test of pytest in which it came about
   // Of a race: 0 within a warp, 1 within a block, 2 beyond. The fix of a wider one covers both.
   std::uint8_t reach = 0;
+  // Only for --gpu all: what the launch showed with a real GPU's timing.
+  bool is_unlucky = false;      // not this finding
+  bool has_stale_read = false;  // one of its loads read a stale line
 };
 
 }  // namespace gridlock::report

@@ -144,6 +144,11 @@ Location user_location(std::span<const Frame> frames) {
     location.file = user->file;
     location.line = user->line;
     location.column = user->column;
+    for (const Frame* inner = &*user; const Frame& frame : std::span(user + 1, frames.end())) {
+      const bool is_same_line = frame.file == inner->file && frame.line == inner->line;
+      if (frame.line != 0 && is_users(frame) && !is_same_line)
+        location.callers.push_back(*(inner = &frame));
+    }
   }
   return location;
 }
@@ -160,13 +165,17 @@ std::string demangled(std::string_view mangled) {
   return plain ? plain.get() : outline_of(name);
 }
 
-std::string short_name(std::string_view mangled) {
+std::string whole_name(std::string_view mangled) {
   std::string name = demangled(mangled);
   if (mangled.ends_with(name)) return name;
   erase_unnamed_namespaces(name);
   erase_abi_tags(name);
-  const std::string_view bare = bare_name(name);
-  return bare.size() > kLongestName ? without_template_arguments(bare) : std::string(bare);
+  return std::string(bare_name(name));
+}
+
+std::string short_name(std::string_view mangled) {
+  const std::string name = whole_name(mangled);
+  return name.size() > kLongestName ? without_template_arguments(name) : name;
 }
 
 }  // namespace gridlock::report

@@ -17,6 +17,7 @@
 
 #include "report/channel/record_file.h"
 #include "report/filters/kernel_filter.h"
+#include "report/frames.h"
 #include "report/names.h"
 #include "report/report.h"
 
@@ -45,8 +46,9 @@ std::string key_of(const Finding& finding) {
       frames.insert(fmt::format(" {}:{}", frame.file, frame.line));
     }
   }
-  std::string key = fmt::format("{} {} {} {}", name(finding.severity), finding.reach,
-                                label(finding), identity(finding));
+  std::string key =
+      fmt::format("{} {} {} {} {} {}", name(finding.severity), finding.reach, finding.is_unlucky,
+                  finding.has_stale_read, label(finding), identity(finding));
   for (const std::string& frame : frames) key += frame;
   return key;
 }
@@ -78,7 +80,8 @@ struct Recorder::State {
   std::vector<std::string> last_tests;          // of each of those
   std::set<std::string> sightings;
   std::uint64_t admitted = 0;
-  std::map<std::string, Launches, std::less<>> kernels;
+  std::map<std::string, Launches, std::less<>> kernels;   // by their symbols
+  std::map<std::string, bool, std::less<>> chosen_names;  // true if any kernel of that name is
   std::set<std::string, std::less<>> notes;
   Sources sources;
   KernelFilter chooses;
@@ -137,11 +140,28 @@ struct Recorder::State {
     return fails && settings.stop_at_first && !suppressions.match(finding, sources);
   }
 
-  bool wants(std::string_view kernel, const Dim3& grid, const Dim3& block) {
+  bool choose(std::string_view symbol) {
+    if (!chooses) return true;
+    const std::string name = short_name(symbol);
+    const bool chosen = chooses(name) || chooses(whole_name(symbol));
+    chosen_names[name] |= chosen;
+    if (!chosen) append({.type = Record::Type::kLeftOut, .name = name});
+    return chosen;
+  }
+
+  // A kernel whose launches were all rejected is known only by its name, which may be cut short.
+  bool leaves_out(std::string_view kernel) const {
+    if (!chooses || kernel.empty()) return false;
+    const auto known = chosen_names.find(kernel);
+    if (known != chosen_names.end()) return !known->second;
+    return kernel.find("<...>") == kernel.npos && !chooses(kernel);
+  }
+
+  bool wants(std::string_view symbol, const Dim3& grid, const Dim3& block) {
     if (!chooses && settings.repeats == 0) return true;
-    auto known = kernels.find(kernel);
+    auto known = kernels.find(symbol);
     if (known == kernels.end()) {
-      known = kernels.emplace(kernel, Launches{.chosen = !chooses || chooses(kernel)}).first;
+      known = kernels.emplace(symbol, Launches{.chosen = choose(symbol)}).first;
     }
     Launches& launches = known->second;
     return launches.chosen &&
@@ -162,12 +182,17 @@ Recorder::Recorder(const Settings& settings) : state_(std::make_unique<State>())
 
 Recorder::~Recorder() = default;
 
-bool Recorder::admit(std::string_view kernel, const Dim3& grid, const Dim3& block) {
+bool Recorder::admit(std::string_view symbol, const Dim3& grid, const Dim3& block) {
   const std::lock_guard lock(state_->mutex);
   const std::uint64_t limit = state_->settings.max_launches;
   if (limit != 0 && state_->admitted++ >= limit) state_->stop(kMaxLaunches, Verdict::kClean);
   progress(0, 0);
-  return state_->wants(kernel, grid, block);
+  return state_->wants(symbol, grid, block);
+}
+
+bool Recorder::leaves_out(std::string_view kernel) const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->leaves_out(kernel);
 }
 
 void Recorder::running(std::string_view kernel, const Location& location) {
@@ -187,6 +212,7 @@ void Recorder::finished(bool checked) {
 
 void Recorder::finding(const Finding& finding) {
   const std::lock_guard lock(state_->mutex);
+  if (state_->leaves_out(finding.kernel)) return;
   const auto [entry, is_new] =
       state_->findings.try_emplace(key_of(finding), state_->findings.size());
   if (entry->second >= kMaxFindings) {
@@ -213,7 +239,7 @@ bool Recorder::stops_at(const Finding& finding) const {
 
 void Recorder::sight(const std::string& key, const Finding& finding) {
   const std::lock_guard lock(state_->mutex);
-  if (state_->sightings.insert(key).second)
+  if (!state_->leaves_out(finding.kernel) && state_->sightings.insert(key).second)
     state_->append(
         {.type = Record::Type::kSighting, .name = key, .finding = in_current_test(finding)});
 }
@@ -234,6 +260,11 @@ void Recorder::unsupported(std::string_view reason, const Location& location) {
   state_->refuse(reason, location);
 }
 
+void Recorder::incomplete(std::string_view reason) {
+  const std::lock_guard lock(state_->mutex);
+  state_->append({.type = Record::Type::kIncomplete, .text = std::string(reason)});
+}
+
 void Recorder::note(std::string_view text) {
   const std::lock_guard lock(state_->mutex);
   if (state_->notes.emplace(text).second) {
@@ -241,11 +272,13 @@ void Recorder::note(std::string_view text) {
   }
 }
 
-void Recorder::source(std::string_view name, std::string_view text) {
+void Recorder::source(std::string_view name, std::string_view text,
+                      const std::function<Location()>& origin) {
   const std::lock_guard lock(state_->mutex);
-  const Record record{
+  Record record{
       .type = Record::Type::kSource, .name = std::string(name), .text = std::string(text)};
   if (state_->sources.strings().contains(record.name)) return;
+  if (origin) record.location = origin();
   state_->sources.add(record.name, record.text);
   state_->append(record);
 }

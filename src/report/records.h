@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -23,8 +24,10 @@ class Recorder {
   ~Recorder();
 
   // Call it once for each launch that is about to run. False means "run it unchecked" (--kernel,
-  // --repeats). Past --max-launches it ends the process instead.
-  bool admit(std::string_view kernel, const Dim3& grid, const Dim3& block);
+  // --repeats). Past --max-launches it ends the process instead. `symbol` is the name in the PTX.
+  bool admit(std::string_view symbol, const Dim3& grid, const Dim3& block);
+  // Whether --kernel leaves out the kernel of this name. Findings in such a kernel are dropped.
+  bool leaves_out(std::string_view kernel) const;
   // Where the device is, for the case that it gets no further. No kernel means that it is idle.
   void running(std::string_view kernel, const Location& location = {});
   // Counts a launch that has run to its end.
@@ -50,12 +53,16 @@ class Recorder {
   // Stops the whole check, with exit 2. `reason` is as in Unsupported.
   [[noreturn]] void unsupported(std::string_view reason, const Location& location = {});
 
+  // Keeps the verdict from being clean, since some work may not have run. Worded like a note.
+  void incomplete(std::string_view reason);
+
   // Something for the user that is no finding: lower case, no full stop. Each is shown once.
   void note(std::string_view text);
 
   // The text of a source that is in no file, for quoting. `name` is the file in its locations;
-  // different texts need different names.
-  void source(std::string_view name, std::string_view text);
+  // different texts need different names. `origin` finds the line of the program that gave it.
+  void source(std::string_view name, std::string_view text,
+              const std::function<Location()>& origin = {});
 
   // Of the launch last admitted. It costs two stores.
   void progress(std::uint64_t blocks_done, std::uint64_t blocks);

@@ -110,6 +110,7 @@ void Report::merge(const Report& other) {
   }
   for (GpuRun run : other.gpus) {
     for (std::size_t& index : run.findings) index = indices.at(index);
+    for (std::size_t& index : run.unlucky) index = indices.at(index);
     gpus.push_back(std::move(run));
   }
   for (const SuppressedFinding& hit : other.suppressed) add(hit);
@@ -117,6 +118,8 @@ void Report::merge(const Report& other) {
   for (const std::string& reason : other.incomplete) add_once(incomplete, reason);
   for (const std::string& note : other.notes) add_note(note);
   for (const auto& [file, text] : other.sources.strings()) sources.add(file, text);
+  origins.insert(other.origins.begin(), other.origins.end());
+  if (program.empty()) program = other.program;
 
   // A suppression is unused only if no part of the suite used it.
   for (const std::string& place : other.unused_suppressions) add_once(unused_suppressions, place);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ struct GpuRun {
   std::vector<std::size_t> findings{};  // indices in the report's
   std::size_t output = 0;               // runs with equal numbers printed the same
   std::string last_line{};              // of that output
+  std::vector<std::size_t> unlucky{};   // those of `findings` that the usual timing did not show
+  bool has_stale_read = false;          // with that timing; it is not stored
 };
 
 struct Report {
@@ -52,6 +55,9 @@ struct Report {
   std::vector<GpuRun> gpus{};
   std::string difference{};  // a sentence on what makes those GPUs differ
   Sources sources{};
+  std::map<std::string, Frame>
+      origins{};          // of the sources that are strings: the lines that gave them
+  std::string program{};  // its first source, or else its command
 
   Finding* like(const Finding& finding);  // the one with its identity, or null
 
@@ -75,12 +81,17 @@ bool supersedes(const Finding& later, const Finding& known);
 // "data-race missing-acquire", or the kind alone.
 std::string label(const Finding& finding);
 
+inline Location as_location(const Frame& caller) {
+  return {"caller", caller.file, caller.line, caller.column, {}, "called from here"};
+}
+
 // Calls `change` on the name of every file in the finding.
 template <class Change>
 void for_each_file(Finding& finding, Change change) {
   for (Location& location : finding.locations) {
     change(location.file);
     for (Frame& frame : location.inner) change(frame.file);
+    for (Frame& frame : location.callers) change(frame.file);
   }
   if (finding.fix) {
     change(finding.fix->file);

@@ -22,7 +22,8 @@ struct Settings {
   std::uint64_t seed = 1;
   unsigned schedules = 0;  // 0 leaves the number to a budget
   unsigned jobs = 1;
-  unsigned devices = 0;  // 0 gives one, and tells a program that counts them of the option
+  bool usual_timing = false;  // a faulty launch gives the results that a real GPU usually would
+  unsigned devices = 0;       // 0 gives one, and tells a program that counts them of the option
 
   // The Recorder applies the rest.
   std::string kernel{};            // a regular expression; empty checks every kernel

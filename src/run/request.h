@@ -16,6 +16,7 @@ struct Settings {
   std::uint64_t seed = 1;
   unsigned schedules = 1;  // 0 leaves the number to a budget
   unsigned jobs = 1;
+  bool usual_timing = false;  // as in report::Settings
 };
 
 struct Request {

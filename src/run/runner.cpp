@@ -84,6 +84,9 @@ struct Runner::State {
   std::shared_ptr<const machine::Run> prepared;
   isa::Amendments prepared_with;
   IdleReadSearch idle_reads;
+  u64 waived_arrays = 0;
+  u64 stopped_at =
+      0;  // the work of the longest first pass that was stopped; replays check beyond it
   KernelProfile profile_of_several;
   KernelProfile* profile = nullptr;
   bool host_has_run = false;  // while a kernel waited for it
@@ -162,7 +165,9 @@ Trial Runner::State::run_once(const Plan& plan, const std::shared_ptr<const mach
                          .request = *request,
                          .lookout = plan.may_stand && lookout ? &lookout : nullptr,
                          .speculation = speculation,
-                         .idle_reads = idle_reads.found()};
+                         .idle_reads = idle_reads.found(),
+                         .waived_arrays = waived_arrays,
+                         .waived_from = plan.may_stand ? 0 : 4 * stopped_at};
   Trial trial = workers.run(context, job);
   if (waited_with_guesses) trial.outcome.interruption = machine::Interruption::kMispredicted;
   return trial;
@@ -196,6 +201,7 @@ void Runner::begin(const Request& request, Lookout lookout) {
   state.restrictions.emplace(state.memory, request);
   state.host_has_run = false;
   state.prepared = nullptr;
+  state.waived_arrays = state.stopped_at = 0;
   state.idle_reads = {};
   if (request.launches.size() == 1) {
     const auto& program = request.launches[0].kernel->program;
@@ -211,6 +217,15 @@ void Runner::begin(const Request& request, Lookout lookout) {
 bool Runner::can_replay() const { return state_->can_replay(); }
 
 bool Runner::host_has_run() const { return state_->host_has_run; }
+
+bool Runner::uses_racing_reads(const Trial& trial) {
+  return IdleReadSearch::are_all_used(trial, [this](const Plan& plan) { return attempt(plan); });
+}
+
+void Runner::waive(u64 arrays) {
+  state_->waived_arrays |= arrays;
+  state_->profile->had_findings = false;
+}
 
 bool Runner::afford_exploring(u64 work) {
   u64& left = state_->profile->exploring_left;
@@ -247,6 +262,7 @@ Trial Runner::first_pass(u64 seed, u64 work_limit) {
   const auto replay = [this](const Plan& plan) { return attempt(plan); };
   for (;;) {
     Trial trial = quickest_attempt(seed, work_limit);
+    if (!trial.completed()) state.stopped_at = std::max(state.stopped_at, trial.outcome.work);
     if (state.host_has_run ||
         !state.idle_reads.examine(trial, state.profile->harmful_loads, replay))
       return trial;

@@ -31,6 +31,11 @@ class Runner {
   // The host ran while an attempt waited for it, so another attempt would read other values.
   bool host_has_run() const;
 
+  // Whether the values of a stopped attempt's racing reads are all used. It costs a short replay.
+  bool uses_racing_reads(const Trial& trial);
+  // The attempts that may stand look for no more races in these shared arrays, a bit for each.
+  void waive(u64 arrays);
+
   // Takes work from what the kernel may spend on schedules that nobody asked for, if that has
   // enough.
   bool afford_exploring(u64 work);

@@ -56,6 +56,9 @@ Plan plan_for(Strategy strategy, u64 seed, const Request& request, const Setting
       plan.schedule.first_clusters = is_small || seed % 2 == 0 ? kManyClusters : kFewClusters;
       break;
     }
+    case Strategy::kTimed:
+      plan.schedule.timed = true;
+      [[fallthrough]];
     case Strategy::kFullGpu:
       plan.schedule.first_clusters = ~0U;
       plan.schedule.l1 = true;

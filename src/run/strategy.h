@@ -14,6 +14,7 @@ enum class Strategy : u8 {
   kRounds,       // many are resident, on all threads, and meet in their strong accesses
   kInterleaved,  // a few clusters are resident and take turns, and more start when those wait
   kFullGpu,      // as many are resident as the GPU holds, and each SM has its L1
+  kTimed,        // likewise, and the warps run as a real GPU's usually would
 };
 
 // All that decides one attempt.

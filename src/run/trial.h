@@ -27,6 +27,8 @@ struct Trial {
   machine::Schedule schedule{};
   machine::Outcome outcome{};
   std::vector<check::Race> races{};
+  u32 running_block = 0;   // when a lookout sees it
+  bool is_undone = false;  // a later replay has changed memory since
 
   bool completed() const { return status == Status::kCompleted; }
   bool counts() const { return completed() || status == Status::kOutOfWork; }

@@ -36,6 +36,7 @@ struct Workers::Worker {
       return observers.push_back(plan.tracer);
     if (context.checked) {
       races.begin(context.run, plan.schedule, job.speculation, plan.shortcuts, job.idle_reads);
+      races.waive(job.waived_arrays, job.waived_from);
       observers.push_back(&races);
       for (const auto& check : checks) {
         if (check->begin(context.run)) observers.push_back(check.get());
@@ -63,15 +64,18 @@ struct Workers::Worker {
     return all;
   }
 
-  void look_out(machine::RunContext& context, const Job& job,
-                const machine::Outcome& outcome) const {
+  void look_out(machine::RunContext& context, const Job& job, const machine::Outcome& outcome,
+                u32 block = ~0U) const {
     if (job.lookout == nullptr) return;
-    Trial so_far = with_findings(
-        {.interruption = Interruption::kOutOfWork, .faults = outcome.faults, .work = outcome.work},
-        context.checked);
+    Trial so_far = with_findings({.interruption = Interruption::kOutOfWork,
+                                  .faults = outcome.faults,
+                                  .work = outcome.work,
+                                  .strong_lanes = outcome.strong_lanes},
+                                 context.checked);
     if (so_far.clean()) return;
     so_far.run = job.run;
     so_far.schedule = job.plan.schedule;
+    so_far.running_block = block;
     if (context.workers > 1) {
       context.cancelled = true;  // one thread alone has to find it again
     } else if ((*job.lookout)(so_far)) {
@@ -85,7 +89,7 @@ struct Workers::Worker {
     checkpoint = [this, &context, &job](const machine::Outcome& outcome,
                                         const machine::Place& place) {
       if (job.request.running) job.request.running(context.run.site(place.site), outcome.work);
-      look_out(context, job, outcome);
+      look_out(context, job, outcome, place.block);
     };
     scheduler.begin(context, observers, hangs, checkpoint);
   }
@@ -205,6 +209,7 @@ Trial Workers::join_trials(const machine::RunContext& context) {
     if (own.outcome.interruption != Interruption::kNone) reasons.insert(own.outcome.interruption);
     all.outcome.turns += own.outcome.turns;
     all.outcome.work += own.outcome.work;
+    all.outcome.strong_lanes += own.outcome.strong_lanes;
     std::ranges::copy(own.outcome.output, std::back_inserter(all.outcome.output));
   }
   if (all.outcome.interruption == Interruption::kMispredicted) return all;

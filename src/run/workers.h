@@ -22,6 +22,8 @@ class Workers {
     const Lookout* lookout;
     Speculation& speculation;
     const check::IdleReads* idle_reads;
+    u64 waived_arrays;
+    u64 waived_from;  // in work
   };
 
   Workers();

@@ -19,6 +19,8 @@ using Words = std::vector<std::string>;
 
 constexpr const char* kObject = "object.o";
 constexpr const char* kRules = "dependencies";
+// Findings name the members of a structure in shared memory, which the host's code may never use.
+constexpr const char* kAllTypes = "-fno-eliminate-unused-debug-types";
 // They change what a compiler does, so they are part of a key.
 constexpr const char* kCompilerVariables[] = {
     "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",  "NVCC_CCBIN",  "CPATH",
@@ -117,7 +119,7 @@ class Builder {
     if (!exists(file)) open_file(source, O_RDONLY);  // for its error, in the user's words
     const bool is_c = !line_.cuda && file.extension() == ".c";
     const Words command = Words{is_c ? find_c_compiler() : driver_} + line_.compile_flags +
-                          (line_.cuda ? Words{"-lineinfo"} : Words{}) +
+                          (line_.cuda ? Words{"-lineinfo", "-Xcompiler", kAllTypes} : Words{}) +
                           (file.extension() == ".CU" ? Words{"-x", "cu"} : Words{}) +
                           Words{"-g", "-c", source};
     // The source's own text is in the key, so that going back to an older one finds its build.

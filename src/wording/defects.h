@@ -23,6 +23,10 @@ class DefectDescriber {
   const machine::Gpu& gpu_;
   report::Sources files_;
   std::map<diagnose::Symptom::Key, report::Finding> findings_;
+  std::map<diagnose::Symptom::Key, report::Finding> consequences_;  // with no diagnosis
 };
+
+// Why the check is not whole, when a kernel that it leaves out has not finished.
+std::string left_out_failure(const std::string& kernel, machine::Ending ending);
 
 }  // namespace gridlock::wording

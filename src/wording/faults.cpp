@@ -25,6 +25,32 @@ std::pair<std::string, std::string_view> why_unreachable(const memory::Allocatio
                            : "call cudaDeviceEnablePeerAccess first, or copy it to this device"};
 }
 
+bool is_past_dynamic_array(const Narrator& narrator, const Fault& fault) {
+  const machine::Grid& grid = narrator.symptom().run->grid_of_block(fault.at.block);
+  return fault.subject.kind == Subject::Kind::kShared && fault.subject.offset >= 0 &&
+         !narrator.opencl() &&
+         grid.shared_arrays[fault.subject.array].array.kind == isa::SharedArray::Kind::kDynamic;
+}
+
+report::Finding describe_wrapped_index(const Narrator& narrator, const Fault& fault,
+                                       std::string_view access) {
+  const MemoryName memory = narrator.name(fault.subject, fault.at);
+  report::Finding finding = narrator.finding(
+      fmt::format("out-of-bounds {} through an index that wrapped at 32 bits,", access));
+  finding.locations = {narrator.access_at(fault.at, access != "read")};
+  const bool is_unsigned = fault.wraps > 0;
+  finding.notes.push_back(fmt::format(
+      "Without the wrap it would be {}. {}", memory.element(),
+      is_unsigned ? "An unsigned 32-bit number can't be negative, so the address lies 2^32 "
+                    "elements further on."
+                  : "That index is too large for an int, and has overflowed to a negative one."));
+  finding.fix =
+      advice(is_unsigned ? "compute the index in a signed type, and test that it is not negative"
+                         : "compute the index in 64 bits, as with size_t, before it is multiplied",
+             finding.locations[0]);
+  return finding;
+}
+
 report::Finding describe_bad_address(const Narrator& narrator, const Fault& fault) {
   const Site& site = narrator.symptom().site(fault.at);
   const Subject& subject = fault.subject;
@@ -32,6 +58,7 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
   const std::string_view access = site.kind == Site::Kind::kAtomic ? "atomic"
                                   : writes                         ? "write"
                                                                    : "read";
+  if (fault.wraps != 0) return describe_wrapped_index(narrator, fault, access);
   std::string_view adjective = "out-of-bounds", fix = "check the index, or make the memory larger";
   const MemoryName memory = narrator.name(subject, fault.at);
   std::string note = memory.extent();
@@ -60,6 +87,10 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
   } else if (fault.kind == Kind::kUnstartedBlock) {
     note = "The block that owns this shared memory may not have started yet.";
     fix = "call cluster.sync() before the first access to a peer";
+  } else if (is_past_dynamic_array(narrator, fault)) {
+    fix =
+        "check the index, or launch with more dynamic shared memory; that size counts bytes, not "
+        "elements";
   } else if (subject.kind == Subject::Kind::kNone) {
     note = "No memory of the device is there: the pointer may be null, or the host's.";
     fix = "pass a pointer to memory that the device can reach";
@@ -217,73 +248,6 @@ report::Finding describe_wrong_mask(const Narrator& narrator, const Fault& fault
   return finding;
 }
 
-report::Finding describe_group_copy(const Narrator& narrator, const Fault& fault) {
-  const bool all_call = fault.kind == Kind::kArgumentsDiffer;
-  report::Finding finding =
-      narrator.finding(all_call ? "group copy or wait with different arguments"
-                                : "group copy or wait that only some work-items reach");
-  finding.locations = {narrator.at(fault.at, "barrier", "reached by " + narrator.who(fault.at))};
-  if (fault.other) {
-    finding.locations.push_back(
-        narrator.at(*fault.other, "barrier",
-                    fmt::format("{} {}", narrator.who(*fault.other),
-                                all_call ? "passes other arguments" : "is here instead")));
-  }
-  finding.notes.emplace_back(
-      "All work-items of a work-group must make the same call of async_work_group_copy, "
-      "async_work_group_strided_copy or wait_group_events, with the same arguments.");
-  finding.fix =
-      advice(all_call ? "pass the whole group's range, the same from every work-item"
-                      : "move the call out of the branch, to where all work-items reach it",
-             finding.locations[0]);
-  return finding;
-}
-
-report::Finding describe_divergence(const Narrator& narrator, const Fault& fault) {
-  const Symptom& symptom = narrator.symptom();
-  if (symptom.site(fault.at).group_copy || (fault.other && symptom.site(*fault.other).group_copy)) {
-    return describe_group_copy(narrator, fault);
-  }
-  const bool splits = fault.kind == Kind::kWarpSplit;
-  report::Finding finding =
-      narrator.finding(splits && !narrator.opencl() ? "warp split over a barrier"
-                       : fault.kind == Kind::kBarrierSkipped
-                           ? fmt::format("barrier that some {}s skip", narrator.thread())
-                           : "barrier met from different lines");
-  finding.locations = {narrator.at(fault.at, "barrier", "reached by " + narrator.who(fault.at))};
-  if (fault.other) {
-    const bool waits = narrator.symptom().site(*fault.other).kind == Site::Kind::kBarrier;
-    finding.locations.push_back(
-        narrator.at(*fault.other, waits ? "barrier" : "write",
-                    fmt::format("{} {}", narrator.who(*fault.other),
-                                waits ? "waits here instead" : "went on to here, and exited")));
-  }
-  if (!fault.other && !narrator.opencl()) {
-    finding.notes.emplace_back(
-        "Other threads met it in an earlier round of the loop, but not in this one.");
-  }
-  if (narrator.opencl()) {
-    finding.notes.emplace_back(
-        "All work-items of a work-group must reach the same barrier, with the same flags.");
-  } else if (splits) {
-    finding.notes.emplace_back(
-        fmt::format("All lanes of a warp must reach the same {}; anything else is undefined.",
-                    narrator.barrier()));
-  } else {
-    finding.notes.emplace_back(fault.kind == Kind::kBarrierSkipped
-                                   ? "The barrier opens only because those threads exit. It hangs "
-                                     "where a barrier waits for "
-                                     "exited warps, as on tesla."
-                                   : "Today's GPUs pair these barriers, but CUDA doesn't promise "
-                                     "it, and it hangs as soon as "
-                                     "one side has a barrier more.");
-  }
-  finding.fix = advice(fmt::format("move the barrier out of the branch, to where all {}s reach it",
-                                   narrator.thread()),
-                       finding.locations[0]);
-  return finding;
-}
-
 report::Finding describe_trap(const Narrator& narrator, const Fault& fault) {
   const bool asserts = fault.kind == Kind::kAssertion;
   report::Finding finding =
@@ -306,7 +270,8 @@ report::Finding describe_trap(const Narrator& narrator, const Fault& fault) {
 
 }  // namespace
 
-report::Finding describe_fault(const Narrator& narrator, const Fault& fault) {
+report::Finding describe_fault(const Narrator& narrator, const Fault& fault,
+                               const std::vector<Remedy>& remedies) {
   switch (fault.kind) {
     case Kind::kStackOverflow:
       return describe_overflow(narrator, fault);
@@ -341,7 +306,7 @@ report::Finding describe_fault(const Narrator& narrator, const Fault& fault) {
     case Kind::kBarriersDiffer:
     case Kind::kBarrierSkipped:
     case Kind::kArgumentsDiffer:
-      return describe_divergence(narrator, fault);
+      return describe_divergence(narrator, fault, remedies);
     default:
       return describe_bad_address(narrator, fault);
   }

@@ -6,6 +6,7 @@
 #include "diagnose/advice.h"
 #include "wording/asynchrony.h"
 #include "wording/narrator.h"
+#include "wording/primitives.h"
 
 namespace gridlock::wording {
 namespace {
@@ -39,6 +40,12 @@ std::string story_of_no_sync(const Narrator& narrator, const Diagnosis& diagnosi
     return fmt::format("Both {}s read, change and write it, so one update can be lost.",
                        narrator.thread());
   }
+  if (clears_beside_atomics(narrator.symptom())) {
+    return fmt::format(
+        "Nothing makes the other {}s hold their atomics back until this store, so it can wipe out "
+        "what they have added. A fence or an atomic store would not change that.",
+        narrator.block());
+  }
   return fmt::format("{}Nothing orders these two {}s, and {} does not span {}s.",
                      mixes_atomic_and_plain(narrator.symptom())
                          ? "An atomic is safe only against other atomics. "
@@ -53,6 +60,11 @@ std::string story(const Narrator& narrator, const Diagnosis& diagnosis, const Ra
   const std::string_view thread = narrator.thread(), block = narrator.block();
   if (diagnosis.remedies.empty() && mixes_sizes(narrator.symptom()))
     return "Atomic and volatile accesses are safe only against others of the same size.";
+  if (diagnosis.refills_early) {
+    return "A second copy fills these bytes before the data of the first has been read. A wait "
+           "would "
+           "only make sure that the reader gets the wrong data.";
+  }
   switch (diagnosis.cause) {
     case Cause::kMissingAcquire:
       return fmt::format(
@@ -118,12 +130,22 @@ std::string what_is_missing(const Narrator& narrator, Cause cause) {
     case Cause::kMissingAsyncWait:
       return describe_async_gap(narrator.symptom()).advice;
     default:
-      return "use a plain load";
+      return "use a plain load: take away the __ldg, or the pointer's __restrict__";
   }
 }
 
 std::string describe_advice(const Narrator& narrator, const Diagnosis& diagnosis) {
   switch (advice_for(narrator.symptom(), diagnosis)) {
+    case Advice::kAddStage:
+      return "give the buffer another stage, or issue the copy only after the last read of the "
+             "data "
+             "that it replaces";
+    case Advice::kSplitTheStatement:
+      return fmt::format(
+          "split the statement: read into a variable, then {} where all {}s reach it, then write",
+          diagnosis.cause == Cause::kMissingWarpSync ? narrator.terms().warp_sync
+                                                     : narrator.barrier(),
+          narrator.thread());
     case Advice::kUseOneSize:
       return "use one size for all accesses to it";
     case Advice::kLetOneThreadWrite:
@@ -135,11 +157,18 @@ std::string describe_advice(const Narrator& narrator, const Diagnosis& diagnosis
     case Advice::kSyncTheCluster:
       return "put cluster.sync() between the two accesses";
     case Advice::kSplitTheKernel:
-      return "split the kernel into two launches, or use a grid barrier";
+      return "split the kernel into two launches, one for each access";
     case Advice::kUseTheAtomicsResult:
-      return "use the value that the atomic returns, or read it in a later launch";
+      return "use the value that the atomic returns, or read it in a later launch; to wait for a "
+             "value, poll with an atomic or volatile read";
     case Advice::kInitializeBeforeLaunch:
-      return "set the first value before the launch, or write it with an atomic too";
+      return fmt::format("set the value before this launch, with {} or in an earlier kernel",
+                         narrator.opencl()                      ? "clEnqueueFillBuffer"
+                         : narrator.dialect() == Dialect::kCuda ? "cudaMemsetAsync"
+                                                                : "a fill");
+    case Advice::kStoreAtomically:
+      return fmt::format("write it with an atomic too, such as {}",
+                         narrator.terms().atomic_exchange);
     case Advice::kSupplyWhatIsMissing:
       break;
   }
@@ -155,6 +184,23 @@ std::string describe_stale_read(const Narrator& narrator, const machine::StaleRe
   };
   return fmt::format("On {}, {} read {} from a stale L1 line; memory held {}.", narrator.gpu().name,
                      narrator.who(stale.at), value(stale.read), value(stale.in_memory));
+}
+
+// Where a fence or two won't mend what was built by hand.
+void offer_library(const Narrator& narrator, const Defect& defect, report::Fix& fix) {
+  constexpr std::size_t kMostSmallEdits = 2;
+  const Diagnosis& diagnosis = defect.diagnosis;
+  const diagnose::Primitive own =
+      defect.trace ? defect.trace->primitive : diagnose::Primitive::kNone;
+  if (fix.verified && !fix.edits.empty() && diagnosis.remedies.size() <= kMostSmallEdits) return;
+  const Advice kind = advice_for(narrator.symptom(), diagnosis);
+  if (diagnosis.lost_update && own != diagnose::Primitive::kMutex) return;
+  if (own != diagnose::Primitive::kNone && kind != Advice::kInitializeBeforeLaunch &&
+      diagnosis.cause != Cause::kReadOnlyLoad) {
+    offer_primitive(narrator, own, "replace the hand-made synchronization with", fix);
+  } else if (kind == Advice::kSplitTheKernel && !fix.verified) {
+    offer_primitive(narrator, diagnose::Primitive::kGridBarrier, "have the blocks meet at a", fix);
+  }
 }
 
 }  // namespace
@@ -188,10 +234,15 @@ report::Finding describe_race(const Narrator& narrator, const Defect& defect) {
     finding.notes.emplace_back("The signal also lacks a release or an acquire.");
   if (is_volatile) {
     finding.notes.emplace_back(
-        defect.severity() == report::Severity::kWarning
+        defect.severity() == report::Severity::kWarning || defect.leads_to_error
             ? "volatile may make this work on today's GPUs, but it orders nothing."
             : "volatile only keeps a read from being stale. It orders nothing, and makes nothing "
               "atomic.");
+  }
+  if (defect.symptom.ends_checks) {
+    finding.notes.emplace_back(
+        "The launch is long, and this race is all over it, so the rest of it was not searched for "
+        "other races in this array.");
   }
   if (defect.stale_read) finding.notes.push_back(describe_stale_read(narrator, *defect.stale_read));
   if (!diagnosis.remedies.empty()) {
@@ -199,6 +250,11 @@ report::Finding describe_race(const Narrator& narrator, const Defect& defect) {
   } else if (has_cause) {
     finding.fix = advice(describe_advice(narrator, diagnosis), finding.locations[0]);
   }
+  if (finding.fix && !finding.fix->verified && diagnosis.cause == Cause::kNoSync &&
+      diagnose::any_site(*defect.symptom.run, diagnose::takes_lock)) {
+    finding.fix->text += "; if the kernel's lock guards it, make both accesses while holding that";
+  }
+  if (finding.fix) offer_library(narrator, defect, *finding.fix);
   if (defect.trace) finding.timelines = describe_trace(narrator, *defect.trace, diagnosis.remedies);
   return finding;
 }

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
+#include "wording/declarations.h"
 #include "wording/parameters.h"
 #include "wording/terms.h"
 
@@ -18,24 +20,84 @@ bool is_descriptor(const Subject& subject) {
          subject.allocation->kind == memory::Allocation::Kind::kDescriptor;
 }
 
+s64 index_of(s64 offset, s64 size) { return (offset - (offset < 0 ? size - 1 : 0)) / size; }
+
+// The indexes and members that lead to the bytes, such as "[20].data". It ends at the first part
+// that the access covers whole, and at the members that a library keeps to itself.
+std::string path_in(const SourceType& type, s64 offset, u64 bytes) {
+  if (type.kind == SourceType::Kind::kArray) {
+    const auto size = static_cast<s64>(type.element->size);
+    const s64 index = index_of(offset, size);
+    return fmt::format("[{}]{}", index, path_in(*type.element, offset - index * size, bytes));
+  }
+  for (const SourceType::Member& member : type.members) {
+    const u64 within = offset - member.offset;
+    if (type.size <= bytes || within >= member.type->size || member.name.starts_with('_')) continue;
+    return (member.name.empty() ? "" : "." + member.name) +
+           path_in(*member.type, static_cast<s64>(within), bytes);
+  }
+  return "";
+}
+
 }  // namespace
 
 MemoryName::MemoryName(const Subject& subject,
                        std::initializer_list<const machine::Launch*> launches,
-                       const report::Sources& files, const machine::Grid* grid)
+                       const report::Sources& files, const machine::Grid* grid, const Location& use)
     : subject_(subject), offset_(subject.offset) {
   if (grid != nullptr) language_ = grid->launch->language;
   if (grid != nullptr && subject.kind == Subject::Kind::kShared) {
     const isa::SharedArray& array = grid->shared_arrays[subject.array].array;
     name_ = array.name;
     size_ = array.size;
-    element_size_ = array.element_size;
+    type_ = array_type(scalar_type(array.element_size), 0);
+    is_part_ = !array.part.empty();
+    take_declaration(*grid->launch, files, use, array.part);
   } else if (subject.allocation != nullptr) {
     name_ = subject.allocation->name;
     size_ = subject.allocation->size;
-    element_size_ = subject.allocation->element_size;
+    type_ = array_type(scalar_type(subject.allocation->element_size), 0);
     for (const machine::Launch* const launch : launches) {
-      if (launch != nullptr && take_name_from(*launch, files)) break;
+      if (launch == nullptr) continue;
+      if (take_name_from(*launch, files)) break;
+      if (!name_.empty() && type_ == nullptr) take_declaration(*launch, files, use, {});
+    }
+  }
+}
+
+void MemoryName::take_declaration(const machine::Launch& launch, const report::Sources& files,
+                                  const Location& use, std::span<const u32> part) {
+  const std::size_t scope = name_.rfind(':') + 1;
+  const DebugInfo* const debug_info = launch.debug_info.get();
+  if (subject_.kind == Subject::Kind::kGlobal && debug_info != nullptr) {
+    TypePointer type = debug_info->type_of_variable(name_.substr(scope));
+    if (type != nullptr && type->size == size_ && type->kind != SourceType::Kind::kPointer) {
+      type_ = std::move(type);
+      return;
+    }
+  }
+  const Location start = start_of(*launch.kernel);
+  std::vector<Frame> lines{{use.file, use.line}};
+  lines.insert(lines.end(), use.callers.begin(), use.callers.end());
+  lines.push_back({start.file, start.line});
+  const auto declaration = find_declaration(name_.substr(scope), lines, files, debug_info);
+  if (!declaration) return;
+  name_ = name_.substr(0, scope) + declaration->name;
+  if (part.empty()) {
+    if (TypePointer type = declaration->type(size_)) type_ = std::move(type);
+    return;
+  }
+  const SourceType* type = declaration->element.get();
+  for (std::size_t depth = 0; depth < part.size(); ++depth) {
+    const bool is_inner = depth >= declaration->lengths.size();
+    if (!is_inner || (type != nullptr && type->kind == SourceType::Kind::kArray)) {
+      name_ += fmt::format("[{}]", part[depth]);
+      if (is_inner) type = type->element.get();
+    } else if (type != nullptr && part[depth] < type->members.size()) {
+      const SourceType::Member& member = type->members[part[depth]];
+      if (member.name.starts_with('_')) return;
+      if (!member.name.empty()) name_ += "." + member.name;
+      type = member.type.get();
     }
   }
 }
@@ -43,11 +105,9 @@ MemoryName::MemoryName(const Subject& subject,
 // Of the arguments that point into the allocation, the last one at or before the bytes.
 bool MemoryName::take_name_from(const machine::Launch& launch, const report::Sources& files) {
   const memory::Allocation& allocation = *subject_.allocation;
-  const bool opencl = launch.language == report::Language::kOpenCl;
-  if (!opencl && !name_.empty()) return false;
+  if (launch.language != report::Language::kOpenCl && !name_.empty()) return false;
   s64 best = -1;
-  for (const machine::Launch::BufferArgument& argument :
-       opencl ? launch.buffer_arguments : pointer_arguments(launch, files)) {
+  for (const PointerArgument& argument : pointer_arguments(launch, files)) {
     const bool through_view = argument.in_parent != 0 && allocation.parent == nullptr;
     const auto start = static_cast<s64>((through_view ? argument.in_parent : argument.address) -
                                         allocation.address);
@@ -59,14 +119,15 @@ bool MemoryName::take_name_from(const machine::Launch& launch, const report::Sou
     name_ = argument.name;
     offset_ = subject_.offset - start;
     size_ = allocation.size - start;
-    element_size_ = argument.element_size;
+    type_ = array_type(argument.element, 0);
     is_argument_ = true;
   }
   return is_argument_;
 }
 
 bool MemoryName::is_whole() const {
-  return offset_ == 0 && size_ == (subject_.size != 0 ? subject_.size : element_size_);
+  const u64 element = type_ != nullptr && type_->element != nullptr ? type_->element->size : 0;
+  return offset_ == 0 && (is_part_ || size_ == (subject_.size != 0 ? subject_.size : element));
 }
 
 std::string MemoryName::allocating_line() const {
@@ -92,15 +153,26 @@ std::string MemoryName::element() const {
   if (is_descriptor(subject_)) return subject_.allocation->name;
   if (subject_.kind == Subject::Kind::kLocal && subject_.array != 0 && subject_.size != 0) {
     const s64 size = subject_.size;
-    return fmt::format("element {} of a local array of {}",
-                       (offset_ - (offset_ < 0 ? size - 1 : 0)) / size, subject_.array / size);
+    return fmt::format("element {} of a local array of {}", index_of(offset_, size),
+                       subject_.array / size);
   }
-  // An access to a parameter's memory may be to one member of a structure.
-  const s64 size = element_size_ != 0 || is_argument_ ? element_size_ : subject_.size;
-  if (size == 0) return fmt::format("byte {} of {}", offset_, name_.empty() ? unnamed() : name_);
-  const s64 index = (offset_ - (offset_ < 0 ? size - 1 : 0)) / size;
-  if (name_.empty()) return fmt::format("element {} of {}", index, unnamed());
-  return is_whole() && !is_argument_ ? name_ : fmt::format("{}[{}]", name_, index);
+  if (is_part_ && offset_ == 0) return name_;
+  // With no type, an element is as large as the access. But a parameter may point to structures.
+  TypePointer type =
+      type_ != nullptr || is_argument_ ? type_ : array_type(scalar_type(subject_.size), 0);
+  if (type == nullptr)
+    return fmt::format("byte {} of {}", offset_, name_.empty() ? unnamed() : name_);
+  if (type->kind != SourceType::Kind::kArray && static_cast<u64>(offset_) >= type->size)
+    type = array_type(type, 0);
+  if (name_.empty()) {
+    return fmt::format("element {} of {}", index_of(offset_, static_cast<s64>(type->element->size)),
+                       unnamed());
+  }
+  if (is_whole() && !is_argument_ && type->size == 0) return name_;
+  const std::string path = path_in(*type, offset_, subject_.size);
+  if (is_argument_ && size_ == type->element->size && path.starts_with("[0]."))
+    return name_ + "->" + path.substr(std::strlen("[0]."));
+  return name_ + path;
 }
 
 std::string MemoryName::extent() const {

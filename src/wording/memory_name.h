@@ -3,6 +3,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
 #include <string>
 
 #include "machine/grid.h"
@@ -14,17 +15,20 @@ namespace gridlock::wording {
 class MemoryName {
  public:
   // The first of the launches that has a parameter for the memory names it; some may be null.
-  // `grid` is needed for shared and local memory.
+  // `grid` is needed for shared and local memory. A variable's declaration is looked for near
+  // `use`.
   MemoryName(const machine::Subject& subject,
              std::initializer_list<const machine::Launch*> launches, const report::Sources& files,
-             const machine::Grid* grid = nullptr);
+             const machine::Grid* grid = nullptr, const Location& use = {});
 
-  std::string element() const;  // "tile[33]"
+  std::string element() const;  // "tile[1][0]", or "nodes[20].data"
   // "That is the 4 bytes at offset 132 of tile, which has 4224 bytes."; empty if that is no news.
   std::string extent() const;
 
  private:
   bool take_name_from(const machine::Launch& launch, const report::Sources& files);
+  void take_declaration(const machine::Launch& launch, const report::Sources& files,
+                        const Location& use, std::span<const u32> part);
   bool is_whole() const;
   std::string unnamed() const;
   std::string allocating_line() const;
@@ -34,7 +38,8 @@ class MemoryName {
   std::string name_;  // empty if it has none
   s64 offset_;
   u64 size_ = 0;
-  u32 element_size_ = 0;
+  TypePointer type_;      // of what the name stands for; a pointer counts as an array
+  bool is_part_ = false;  // of a variable that the compiler has split
   bool is_argument_ = false;
 };
 

@@ -41,7 +41,7 @@ Location Narrator::access_at(const Place& place, bool wrote) const {
 
 MemoryName Narrator::name(const machine::Subject& subject, const Place& place) const {
   const machine::Grid& grid = symptom_.run->grid_of_block(place.block);
-  return {subject, {grid.launch}, sources_, &grid};
+  return {subject, {grid.launch}, sources_, &grid, locate(symptom_.site(place))};
 }
 
 report::Finding Narrator::finding(std::string_view what) const {

@@ -56,9 +56,12 @@ struct WordedRemedy {
 };
 
 report::Finding describe_race(const Narrator& narrator, const Defect& defect);
-report::Finding describe_fault(const Narrator& narrator, const machine::Fault& fault);
+report::Finding describe_fault(const Narrator& narrator, const machine::Fault& fault,
+                               const std::vector<Remedy>& remedies);
+report::Finding describe_divergence(const Narrator& narrator, const machine::Fault& fault,
+                                    const std::vector<Remedy>& remedies);
 report::Finding describe_hang(const Narrator& narrator, const machine::Hang& hang,
-                              report::Cause cause);
+                              const Diagnosis& diagnosis);
 report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy>& remedies);
 std::vector<report::Timeline> describe_trace(const Narrator& narrator, const diagnose::Trace& trace,
                                              const std::vector<Remedy>& remedies);

@@ -1,40 +1,20 @@
 #include "wording/parameters.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <cctype>
 #include <cstring>
-#include <map>
 
 #include "isa/program.h"
 #include "report/frames.h"
+#include "wording/declarations.h"
 
 namespace gridlock::wording {
 namespace {
 
-using Words = std::vector<std::string>;
+using Words = report::Tokens;
 
 constexpr std::uint32_t kLinesBefore = 2, kLinesAfter = 60;
-
-bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-// Words and single marks, without comments.
-Words split(std::string_view text) {
-  Words words;
-  while (!text.empty()) {
-    std::size_t length = std::ranges::find_if_not(text, is_word) - text.begin();
-    if (text.starts_with("//")) {
-      length = text.find('\n');
-    } else if (text.starts_with("/*")) {
-      length = std::min(text.find("*/"), text.size()) + 2;
-    } else {
-      length = std::max<std::size_t>(length, 1);
-      if (std::isspace(static_cast<unsigned char>(text[0])) == 0)
-        words.emplace_back(text.substr(0, length));
-    }
-    text.remove_prefix(std::min(length, text.size()));
-  }
-  return words;
-}
 
 // Past the first `name`, and its template arguments, that a list follows.
 Words::const_iterator after_name(const Words& words, const std::string& name) {
@@ -50,7 +30,7 @@ Words::const_iterator after_name(const Words& words, const std::string& name) {
 
 // Each parameter's words, but for those in brackets and its default value.
 std::vector<Words> parameters_of(std::string_view text, const std::string& name) {
-  const Words words = split(text);
+  const Words words = report::tokenize(text);
   std::vector<Words> all(1);
   int depth = 0;
   for (auto at = after_name(words, name); at != words.end(); ++at) {
@@ -67,55 +47,78 @@ std::vector<Words> parameters_of(std::string_view text, const std::string& name)
   return {};
 }
 
-std::uint32_t element_size(const Words& type) {
-  static const std::map<std::string, std::uint32_t> kSizes = {
-      {"bool", 1},     {"char", 1},  {"uchar", 1},         {"short", 2}, {"ushort", 2},
-      {"__half", 2},   {"half", 2},  {"__nv_bfloat16", 2}, {"int", 4},   {"uint", 4},
-      {"unsigned", 4}, {"float", 4}, {"long", 8},          {"ulong", 8}, {"double", 8},
-      {"longlong", 8}, {"size_t", 8}};
-  if (std::ranges::count(type, "*") > 1) return sizeof(memory::Address);
-  std::uint32_t size = 0;
-  for (const std::string& word : type) {
-    const bool vector = word.back() >= '2' && word.back() <= '4';
-    const auto found = kSizes.find(vector ? word.substr(0, word.size() - 1) : word);
-    if (found == kSizes.end() || (size != 0 && word == "int")) continue;
-    size = found->second * (vector ? word.back() - '0' : 1);
+// Follows the members and the short arrays of a structure that is passed by value.
+void add_pointers(const std::byte* bytes, const std::string& name, const SourceType& type,
+                  std::vector<PointerArgument>& pointers) {
+  constexpr u64 kLongestArray = 16;
+  if (type.kind == SourceType::Kind::kPointer) {
+    memory::Address address = 0;
+    std::memcpy(&address, bytes, sizeof address);
+    pointers.push_back({address, name, type.element});
+  } else if (type.kind == SourceType::Kind::kArray) {
+    const u64 step = type.element->size;
+    for (u64 index = 0; index < std::min(type.size / step, kLongestArray); ++index)
+      add_pointers(bytes + index * step, fmt::format("{}[{}]", name, index), *type.element,
+                   pointers);
   }
-  return size;
+  for (const SourceType::Member& member : type.members) {
+    if (member.name.starts_with('_')) continue;  // a library's own
+    add_pointers(bytes + member.offset, member.name.empty() ? name : name + "." + member.name,
+                 *member.type, pointers);
+  }
+}
+
+TypePointer pointer_named_by(const Words& words) {
+  const auto stars = std::ranges::count(words, "*");
+  if (stars == 0) return nullptr;
+  const u32 size = stars > 1 ? sizeof(memory::Address) : size_of_builtin(words);
+  return std::make_shared<SourceType>(
+      SourceType{SourceType::Kind::kPointer, sizeof(memory::Address), scalar_type(size)});
 }
 
 }  // namespace
 
-std::vector<machine::Launch::BufferArgument> pointer_arguments(const machine::Launch& launch,
-                                                               const report::Sources& sources) {
-  const isa::Kernel& kernel = *launch.kernel;
+Location start_of(const isa::Kernel& kernel) {
   if (kernel.program->sites.empty()) return {};
   const isa::Site& site = kernel.program->sites[0];
-  const Location start = locate(site, site.body->instructions[0]);
+  return locate(site, site.body->instructions[0]);
+}
+
+std::vector<PointerArgument> pointer_arguments(const machine::Launch& launch,
+                                               const report::Sources& sources) {
+  std::vector<PointerArgument> pointers;
+  for (const machine::Launch::BufferArgument& buffer : launch.buffer_arguments)
+    pointers.push_back(
+        {buffer.address, buffer.name, scalar_type(buffer.element_size), buffer.in_parent});
+  if (launch.language == report::Language::kOpenCl) return pointers;
+
+  const isa::Kernel& kernel = *launch.kernel;
+  const Location start = start_of(kernel);
   std::string name = kernel.name.substr(0, kernel.name.find('<'));
   name.erase(0, name.rfind(':') + 1);
-  const std::vector<Words> declared =
-      parameters_of(sources.text(start.file, start.line - std::min(start.line, kLinesBefore),
-                                 start.line + kLinesAfter),
-                    name);
-  // The mangled name has the types that a template was given.
-  const std::vector<Words> types = parameters_of(report::demangled(kernel.declaration->name), name);
+  const std::string text = sources.text(start.file, start.line - std::min(start.line, kLinesBefore),
+                                        start.line + kLinesAfter);
+  const std::vector<Words> declared = parameters_of(text, name);
   if (declared.size() != kernel.parameters.size()) return {};
+  // The mangled name has the types that a template was given.
+  const std::string signature = report::demangled(kernel.declaration->name);
+  const std::vector<Words> spelled = parameters_of(signature, name);
+  const std::vector<TypePointer> known =
+      launch.debug_info != nullptr ? launch.debug_info->parameters() : std::vector<TypePointer>();
 
-  std::vector<machine::Launch::BufferArgument> arguments;
   for (std::size_t i = 0; i < declared.size(); ++i) {
     Words words = declared[i];
     if (!words.empty() && words.back() == "=") words.pop_back();
-    const Words& type = types.size() == declared.size() ? types[i] : words;
-    memory::Address address = 0;
-    if (words.size() < 2 || !is_word(words.back()[0]) || std::ranges::count(type, "*") == 0 ||
-        kernel.parameters[i].size != sizeof address) {
-      continue;
+    TypePointer type = known.size() == declared.size() ? known[i] : nullptr;
+    if (type == nullptr)
+      type = pointer_named_by(spelled.size() == declared.size() ? spelled[i] : words);
+    if (words.size() >= 2 && report::is_word(words.back()) && type != nullptr &&
+        type->size == kernel.parameters[i].size) {
+      add_pointers(&launch.arguments[kernel.parameters[i].offset], std::string(words.back()), *type,
+                   pointers);
     }
-    std::memcpy(&address, &launch.arguments[kernel.parameters[i].offset], sizeof address);
-    arguments.push_back({address, words.back(), element_size(type)});
   }
-  return arguments;
+  return pointers;
 }
 
 }  // namespace gridlock::wording

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "wording/narrator.h"
 #include "wording/python_terms.h"
@@ -20,11 +21,12 @@ std::string_view statement_for(const Narrator& narrator, const Remedy& remedy) {
     case Kind::kBarrierBefore:
       return narrator.say("__syncthreads()", shared ? "barrier(CLK_LOCAL_MEM_FENCE)"
                                                     : "barrier(CLK_GLOBAL_MEM_FENCE)");
+    case Kind::kClusterBarrierBefore:
+      return R"(asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"))";
     case Kind::kWarpSyncBefore:
       return "__syncwarp()";
     case Kind::kAsyncWaitBefore:
-      return narrator.say(R"(asm volatile("cp.async.wait_all;" ::: "memory"))",
-                          "wait_group_events(1, &event)");
+      return R"(asm volatile("cp.async.wait_all;" ::: "memory"))";
     case Kind::kBulkWaitBefore:
       return R"(asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::: "memory"))";
     case Kind::kProductWaitBefore:
@@ -68,6 +70,19 @@ std::optional<Edit> widening_edit(const Location& at, const Narrator& narrator) 
   return std::nullopt;
 }
 
+// For the event that the line of the racing copy keeps.
+std::optional<std::string> wait_for_group_copy(const Narrator& narrator) {
+  const Symptom& symptom = narrator.symptom();
+  const isa::Site& first = symptom.site(symptom.races[0].first);
+  const Location copy =
+      locate(first.async != isa::Async::kNone ? first : symptom.site(symptom.races[0].second));
+  const std::string text = narrator.sources().line(copy.file, copy.line).value_or("");
+  std::smatch event;
+  if (!std::regex_search(text, event, std::regex(R"((\w+(\[\d+\])?) *= *async_work_group)")))
+    return std::nullopt;
+  return fmt::format("wait_group_events(1, &{})", event.str(1));
+}
+
 }  // namespace
 
 report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy>& unordered) {
@@ -76,6 +91,7 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
   report::Fix fix{"", remedies[0].location.file, remedies[0].location.line, true};
   bool all_editable = true;
   for (const Remedy& remedy : remedies) {
+    if (remedy.is_for_skippers()) continue;
     const Location& at = remedy.location;
     const Location racing = locate(narrator.symptom().site(narrator.symptom().races[0].second));
     const std::string line =
@@ -106,10 +122,23 @@ report::Fix describe_remedies(const Narrator& narrator, const std::vector<Remedy
                                   ? "atomicExch_system"
                                   : narrator.terms().atomic_exchange);
     } else if (remedy.splits_line) {
-      fix.text +=
-          fmt::format("split {}: read into a variable, then {}, then write", line, statement);
+      const auto branch = std::ranges::find_if(remedies, &Remedy::is_for_skippers);
+      const Location& whole = branch != remedies.end() ? branch->location : at;
+      fix.text += fmt::format("split {}: read into a variable, then {}{}, then write", line,
+                              statement, branch != remedies.end() ? " outside the branch" : "");
+      // OpenCL C can't declare the variable without naming its type.
+      if (!narrator.opencl())
+        edit = Edit{Edit::Action::kSplit, whole.file, whole.line, whole.column,
+                    fmt::format("{};", statement)};
+    } else if (remedy.kind == Kind::kAsyncWaitBefore && narrator.opencl()) {
+      const std::optional<std::string> wait = wait_for_group_copy(narrator);
+      fix.text += fmt::format("add {} before {}",
+                              wait.value_or("wait_group_events, with the copy's event,"), line);
+      if (wait) edit = Edit{Edit::Action::kInsertBefore, at.file, at.line, at.column, *wait + ";"};
     } else {
-      fix.text += fmt::format("add {} {} {}", statement, after ? "after" : "before", line);
+      fix.text += fmt::format(
+          "add {} {} {}", remedy.kind == Kind::kClusterBarrierBefore ? "cluster.sync()" : statement,
+          after ? "after" : "before", line);
       edit = Edit{after ? Edit::Action::kInsertAfter : Edit::Action::kInsertBefore, at.file,
                   at.line, at.column, fmt::format("{};", statement)};
     }

@@ -95,6 +95,15 @@ void explain_streams(Finding& finding, const StreamOperation& first,
                first.call_line());
     return;
   }
+  if (before == after) {
+    finding.notes.back() = fmt::format(
+        "The program makes {} on several streams, and nothing orders one before another.", before);
+    finding.fix = advice(
+        "give each stream its own memory, or have each wait for an event that is recorded after "
+        "the one before",
+        second.call_line());
+    return;
+  }
   finding.fix =
       advice(fmt::format("record an event after {}, and call cudaStreamWaitEvent with it before {}",
                          before, after),

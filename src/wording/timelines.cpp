@@ -36,7 +36,7 @@ const char* action_of(const Site& site) {
 // What precedes the signal goes on the first thread's line, and all else on the second's.
 void add_missing_step(std::vector<report::Timeline>& timelines, const Remedy& remedy) {
   using Kind = Remedy::Kind;
-  if (remedy.kind == Kind::kHoldArrival) return;
+  if (remedy.kind == Kind::kHoldArrival || remedy.is_for_skippers()) return;
   const bool waits = remedy.kind == Kind::kAsyncWaitBefore ||
                      remedy.kind == Kind::kBulkWaitBefore ||
                      remedy.kind == Kind::kProductWaitBefore;
@@ -50,13 +50,14 @@ void add_missing_step(std::vector<report::Timeline>& timelines, const Remedy& re
       !on_first && last != steps.rend()) {
     at = last.base();
   }
-  const char* const action = remedy.kind == Kind::kBarrierBefore    ? "barrier"
-                             : remedy.kind == Kind::kWarpSyncBefore ? "warp sync"
-                             : waits                                ? "wait"
-                             : remedy.kind == Kind::kArriveAfter    ? "arrive"
-                             : remedy.kind == Kind::kWiderScope     ? "wider scope"
-                             : remedy.kind == Kind::kAtomicStore    ? "atomic"
-                                                                    : "fence";
+  const char* const action =
+      remedy.kind == Kind::kBarrierBefore || remedy.kind == Kind::kClusterBarrierBefore ? "barrier"
+      : remedy.kind == Kind::kWarpSyncBefore ? "warp sync"
+      : waits                                ? "wait"
+      : remedy.kind == Kind::kArriveAfter    ? "arrive"
+      : remedy.kind == Kind::kWiderScope     ? "wider scope"
+      : remedy.kind == Kind::kAtomicStore    ? "atomic"
+                                             : "fence";
   steps.insert(at, {action, remedy.line.file, remedy.line.line, false, true});
 }
 

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -36,18 +36,20 @@ bool has_verifiable_fix(Cause cause) {
 
 class Case : public testing::TestWithParam<std::string> {
  protected:
-  Words header(const std::string& name) const {
+  std::string header_text(const std::string& name) const {
     const std::string start = "// " + name + ": ";
     for (const std::string_view line : split_lines(text_)) {
-      if (line.starts_with(start)) return words_of(std::string(line.substr(start.size())));
+      if (line.starts_with(start)) return std::string(line.substr(start.size()));
     }
-    return {};
+    return "";
   }
+  Words header(const std::string& name) const { return words_of(header_text(name)); }
 
   std::string gpu() const { return header("gpu").empty() ? "hopper" : header("gpu").front(); }
 
   Result run(const std::string& gpu, int seed, Words options = {}) const {
     std::ranges::copy(header("flags"), std::back_inserter(options));
+    std::ranges::copy(header("options"), std::back_inserter(options));
     options.insert(options.end(), {"--gpu", gpu, "--seed", std::to_string(seed), GetParam()});
     return check(options);
   }
@@ -78,9 +80,12 @@ class Case : public testing::TestWithParam<std::string> {
     const std::set<std::uint32_t> marked = marked_lines();
     const std::vector<Finding>& findings = result.report.findings;
     const auto finding = std::ranges::find_if(findings, [&](const Finding& each) {
-      const auto is_marked = [&](const auto& location) { return marked.contains(location.line); };
+      const auto is_marked = [&](const auto& place) { return marked.contains(place.line); };
+      const auto leads_to_mark = [&](const Location& location) {
+        return is_marked(location) || std::ranges::any_of(location.callers, is_marked);
+      };
       return name(each.kind) == expected[0] &&
-             (marked.empty() || std::ranges::any_of(each.locations, is_marked));
+             (marked.empty() || std::ranges::any_of(each.locations, leads_to_mark));
     });
     ASSERT_NE(finding, findings.end()) << "no " << expected[0] << " on a marked line";
     if (expected.size() > 1) {
@@ -95,8 +100,9 @@ class Case : public testing::TestWithParam<std::string> {
     EXPECT_EQ(result.exit_code == 1, result.report.count(report::Severity::kError) > 0);
     EXPECT_NE(result.exit_code, 2);
     EXPECT_TRUE(!has_verifiable_fix(finding->cause) || (finding->fix && finding->fix->verified));
-    for (const std::string& word : header("quotes"))
-      EXPECT_THAT(result.err, testing::HasSubstr(word));
+    EXPECT_THAT(result.err, testing::HasSubstr(header_text("quotes")));
+    EXPECT_TRUE(std::regex_search(result.err, std::regex(header_text("says"))));
+    EXPECT_THAT(result.labels(), testing::Contains(testing::StartsWith(header_text("also"))));
     for (const Finding& other : findings) {
       const bool related = other.kind == Kind::kDataRace || other.kind == Kind::kVolatileRace ||
                            other.kind == Kind::kHang;
@@ -119,11 +125,26 @@ class Case : public testing::TestWithParam<std::string> {
     EXPECT_EQ(outcome, "ok") << "no seed has that outcome on " << gpu;
   }
 
-  static void expect_recorded_report(const Result& result) {
-    const fs::path golden = fs::path(GetParam()).replace_extension(".stderr");
-    if (!exists(golden)) return;
-    if (std::getenv("GRIDLOCK_BLESS") != nullptr) write_file(golden, result.err);
-    EXPECT_EQ(result.err, read_file(golden));
+  void expect_usual_outcomes() const {
+    if (header("usually").empty()) return;
+    const Result result = run("all", 1);
+    Words outcomes;
+    for (const report::GpuRun& row : result.report.gpus)
+      outcomes.push_back(row.gpu + "=" + row.last_line);
+    EXPECT_THAT(outcomes, testing::IsSupersetOf(header("usually"))) << result;
+  }
+
+  // The record is the whole report, and then the patch, if there is one.
+  Result run_and_compare() const {
+    const TemporaryFolder folder;
+    const std::string patch = folder.path() / "fix.diff";
+    Result result = run(gpu(), 1, {"--patch", patch});
+    std::string record = result.err;
+    for (size_t at = 0; (at = record.find(patch)) != record.npos;)
+      record.replace(at, patch.size(), "fix.diff");
+    for (const fs::path& file : fs::directory_iterator(folder.path())) record += read_file(file);
+    expect_recorded(record, fs::path(GetParam()).replace_extension(".stderr"));
+    return result;
   }
 
  private:
@@ -133,12 +154,12 @@ class Case : public testing::TestWithParam<std::string> {
 TEST_P(Case, HasItsVerdict) {
   const Words expected = header("expect");
   ASSERT_FALSE(expected.empty());
+  const Result result = run_and_compare();
   if (expected[0] == "clean") return expect_clean({});
 
-  const Result result = run(gpu(), 1);
   expect_fault(result, expected);
-  expect_recorded_report(result);
   expect_clean({"-DFIXED"});
+  expect_usual_outcomes();
   for (const std::string& pair : header("prints")) {
     expect_outcome(pair.substr(0, pair.find('=')), pair.substr(pair.find('=') + 1));
   }
@@ -152,6 +173,20 @@ Words all_cases() {
       files.insert(file);
   }
   return {files.begin(), files.end()};
+}
+
+// A case exits with 0 only if its result is right, so a patched one that checks clean is right.
+TEST(Patches, MendNineInTenOfTheCasesThatLackSynchronization) {
+  const std::regex lacks(R"(\((missing-[a-z-]+|narrow-scope)\)\n)");
+  Words all, mended;
+  for (const fs::path& file : fs::recursive_directory_iterator("tests/cases")) {
+    const std::string record = file.extension() == ".stderr" ? read_file(file) : "";
+    if (!std::regex_search(record, lacks)) continue;
+    all.push_back(file);
+    if (record.find("the patched program checks clean") != record.npos) mended.push_back(file);
+  }
+  ASSERT_THAT(all, testing::Not(testing::IsEmpty()));
+  EXPECT_GE(10 * mended.size(), 9 * all.size()) << mended.size() << " of " << all.size();
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Case, testing::ValuesIn(all_cases()), [](const auto& each) {

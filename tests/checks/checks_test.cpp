@@ -103,14 +103,14 @@ constexpr Expected kFaults[] = {
     {"wait_with_no_barrier_after_it", "data-race missing-barrier", "verified"},
     {"peer_block_may_have_exited", "out-of-bounds", "has exited"},
     {"fence_for_the_block_only", "data-race narrow-scope", "verified"},
-    {"barrier_in_a_shrinking_branch", "barrier-divergence", "in an earlier round of the loop"},
+    {"barrier_in_a_shrinking_branch", "barrier-divergence", "; skipped by block 0, thread"},
     {"maximum_without_an_atomic", "data-race no-sync", "such as atomicMax"},
     {"one_thread_changes_the_loop_condition", "data-race missing-barrier", "also led to"},
     {"lock_released_by_a_plain_store", "data-race no-sync", "as with atomicExch (verified"},
     {"lock_within_a_block_without_fences", "data-race missing-fences", "__threadfence_block()"},
     {"every_thread_fences_before_its_write", "data-race missing-release", "verified"},
     {"argument_of_a_template", "out-of-bounds", "read of weights[8]"},
-    {"argument_of_unknown_type", "out-of-bounds", "write of byte 68 of bodies"},
+    {"argument_of_unknown_type", "out-of-bounds", "write of bodies[8].charge"},
     {"trap", "api-error", "error: trap in trap_on_zero"},
 };
 

@@ -1,4 +1,5 @@
-// Prints the cases as PTX or, given them assembled, records them on a GPU: see docs/development.md.
+// Prints the cases as PTX or, given them assembled, records them on a GPU: see
+// docs/internals/development.md.
 #include <cuda.h>
 #include <fmt/core.h>
 

@@ -91,6 +91,23 @@ TEST(LeavingOut, AWarningHidesNoError) {
               ElementsAre("volatile-race missing-warp-sync", "uninitialized-read"));
 }
 
+TEST(LeavingOut, AWarningThatLeadsToAnErrorBecomesOne) {
+  // The upper lanes take so long that the lower ones go on, and read their old index.
+  const auto findings =
+      Kernel(
+          {"st.volatile.shared.u32 [own], 1024; bar.warp.sync -1; setp.lt.u32 p, id, 16",
+           "mov.u32 r, 0; @p bra done; slow: add.u32 r, r, 1; setp.lt.u32 p, r, 9000; @p bra slow",
+           "done: st.volatile.shared.u32 [own], 0",
+           "xor.b32 s, own, 64; ld.volatile.shared.u32 r, [s]",
+           "mad.wide.u32 w, r, 1, out; st.global.u32 [w], id"},
+          32)
+          .check();
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(label(findings[0]), "volatile-race missing-warp-sync");
+  EXPECT_EQ(findings[0].severity, report::Severity::kError);
+  EXPECT_THAT(findings[0].notes, Contains(HasSubstr("the fix removes: out-of-bounds")));
+}
+
 TEST(LeavingOut, ARaceHidesNoReadOfOtherBytesOfItsArray) {
   const Lines tail{"ld.shared.u32 r, [own+512]; mul.lo.u32 r, r, 3; st.global.u32 [data], r"};
   const auto findings = Kernel(exchange() + tail).check();
@@ -125,7 +142,7 @@ TEST(LeavingOut, ATrapGoesOnlyIfTheFixRemovesIt) {
               ElementsAre("data-race missing-barrier", "api-error"));
   const auto findings = Kernel(start + Lines{"bar.sync 0; setp.eq.u32 p, r, 0; @p trap"}).check();
   ASSERT_EQ(findings.size(), 1);
-  EXPECT_THAT(findings[0].notes, Contains(HasSubstr("the fix removes: trap in k, at k.cu:3")));
+  EXPECT_THAT(findings[0].notes, Contains(HasSubstr("the fix removes: trap, on line 3.")));
 }
 
 TEST(LeavingOut, AnUndefinedAddressStandsForItsBadLoadUnlessSuppressed) {

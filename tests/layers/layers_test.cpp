@@ -1,4 +1,4 @@
-// Keeps the shape that docs/architecture.md describes.
+// Keeps the shape that docs/internals/architecture.md describes.
 #include <gmock/gmock.h>
 
 #include <algorithm>

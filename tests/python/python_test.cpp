@@ -50,6 +50,7 @@ class Case : public testing::TestWithParam<Fault> {};
 TEST_P(Case, IsFaultyOnItsLineAndCleanWhenFixed) {
   const std::string file = "tests/cases/python/" + GetParam().name + ".py";
   const Result faulty = check_python({file});
+  expect_recorded(faulty.err, std::filesystem::path(file).replace_extension(".stderr"));
   expect_fault(faulty, GetParam().label, file, "here");
   EXPECT_THAT(faulty.err, HasSubstr(GetParam().words));
   const Result fixed = check_python({file, "--fixed"});

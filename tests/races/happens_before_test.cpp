@@ -1,4 +1,4 @@
-// The worked example of docs/happens-before.md, step by step.
+// The worked example of docs/internals/happens-before.md, step by step.
 #include <gtest/gtest.h>
 
 #include "races/fake_run.h"

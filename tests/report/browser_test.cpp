@@ -44,7 +44,7 @@ TEST(Browser, ShowsTheRaceItsPictureAndMarkupAsText) {
               Contains(HasSubstr(R"(// </span></pre><img src="x"><script>&amp;)")));
   EXPECT_THAT(page["elements"].get<Strings>(),
               IsSubsetOf({"h1", "h2", "h3", "section", "p", "b", "i", "span", "pre", "figure",
-                          "svg", "text", "path", "rect"}));
+                          "nav", "ol", "li", "a", "svg", "text", "path", "rect"}));
   EXPECT_THAT(page["labels"].get<Strings>(),
               IsSupersetOf({"write", "missing barrier", "read", "not ordered"}));
   EXPECT_THAT(page["clipped"].get<Strings>(), IsEmpty());

@@ -137,17 +137,29 @@ TEST(Json, RefusesWhatIsNotAReport) {
   }
 }
 
-TEST(Sarif, HasRulesEncodedPathsAndSuppressions) {
+TEST(Sarif, HasRulesAndEncodedPathsAndOpensNoAlertForWhatIsSuppressed) {
   Report report = sample_report();
-  report.findings[0].locations[0].file = "/my code/\xC3\xA9.cu";
+  report.findings[0].locations[0].file = "my code/\xC3\xA9.cu";
+  report.findings[0].locations[1].file = "app.cu";
   report.suppressed = {{sample_race(), "s:2", "known"}};
   const std::string text = to_sarif(report);
-  for (const char* part :
-       {R"("version": "2.1.0")", R"("ruleId": "data-race")", R"("startLine": 3)",
-        R"("uri": "file:///my%20code/%C3%A9.cu")", R"("uri": "src/app.cu")", R"(nodes\\[5\\])",
-        R"("justification": "s:2: known")", R"("executionSuccessful": true)"}) {
+  for (const char* part : {R"("version": "2.1.0")", R"("ruleId": "data-race")", R"("startLine": 3)",
+                           R"("uri": "my%20code/%C3%A9.cu")", R"("uri": "app.cu")",
+                           R"(nodes\\[5\\])", "[s:2: known]", R"("executionSuccessful": true)"}) {
     EXPECT_THAT(text, HasSubstr(part));
   }
+  EXPECT_EQ(text.find("ruleId"), text.rfind("ruleId"));
+}
+
+TEST(Html, HasAnIndexAndNoPictureOfOneThread) {
+  Report report = sample_report();
+  report.findings.push_back({.kind = Kind::kOutOfBounds,
+                             .message = "overrun",
+                             .locations = {{.file = "a.cu", .line = 1}}});
+  const std::string page = to_html(report);
+  for (const char* part : {"href=\"#finding-1\"", "href=\"#finding-2\"", "id=\"finding-2\""})
+    EXPECT_THAT(page, HasSubstr(part));
+  EXPECT_EQ(page.find("<svg"), page.rfind("<svg"));
 }
 
 TEST(Html, DrawsTheMissingEdgeAndKeepsTextAsText) {

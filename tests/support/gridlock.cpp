@@ -1,9 +1,11 @@
 #include "support/gridlock.h"
 
 #include <fcntl.h>
+#include <gtest/gtest.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/files.h"
 #include "report/formats/json.h"
@@ -53,6 +55,11 @@ Result check(const std::vector<std::string>& arguments, const fs::path& folder) 
   Result result = run_command(command);
   if (exists(json)) result.report = report::report_from_json(read_file(json));
   return result;
+}
+
+void expect_recorded(const std::string& text, const fs::path& file) {
+  if (std::getenv("GRIDLOCK_BLESS") != nullptr) write_file(file, text);
+  EXPECT_EQ(text, try_read_file(file).value_or("(nothing is recorded)")) << file;
 }
 
 std::vector<fs::path> files_in(const fs::path& folder, const std::string& extension) {

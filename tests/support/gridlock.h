@@ -34,6 +34,9 @@ Result run_gridlock(std::vector<std::string> arguments);
 // `gridlock check ARGUMENTS`, with its JSON report read back.
 Result check(const std::vector<std::string>& arguments, const std::filesystem::path& folder = {});
 
+// Compares the text with the file's. With GRIDLOCK_BLESS set, it rewrites the file first.
+void expect_recorded(const std::string& text, const std::filesystem::path& file);
+
 // Sorted.
 std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder,
                                             const std::string& extension);

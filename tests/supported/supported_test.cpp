@@ -51,7 +51,7 @@ constexpr std::string_view kAccuracy = R"(
 ## Accuracy
 
 The tests compare arithmetic, matrix, warp and atomic instructions with
-[a recording of a real GPU](development.md#conformance). Results have the same bits, except:
+[a recording of a real GPU](internals/development.md#conformance). Results have the same bits, except:
 
 | Case | gridlock |
 | --- | --- |

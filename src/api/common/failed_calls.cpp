@@ -64,6 +64,15 @@ report::Finding work_left_undone(const Failure& failure, const UndoneWork& work)
                  builds ? "make the program build, so that its kernels are checked"
                         : "make the launch valid, so that it runs and is checked");
   finding.kernel = work.kernel;
+  if (failure.harm.spoiled_at) {
+    Location cause = failure.harm.spoiled_at();
+    cause.role = "call";
+    cause.text = "this call spoiled the capture";
+    finding.fix = {
+        "make this call before or after the capture, or capture in a mode that allows it",
+        cause.file, cause.line};
+    finding.locations.insert(finding.locations.begin(), std::move(cause));
+  }
   if (work.line) {
     Location& launch = finding.locations.emplace_back(work.line());
     launch.role = "launch";
@@ -80,6 +89,14 @@ void FailedCalls::add(Failure failure, bool is_dropped) {
   }
   const std::lock_guard lock(mutex_);
   for (const UndoneWork& work : failure.harm.undone) sight(failure, work);
+  // A warning that has led to an error is told as a part of that.
+  if (failure.harm.spoiled_at && !failure.harm.undone.empty()) {
+    const Location cause = failure.harm.spoiled_at();
+    std::erase_if(dropped_, [&](const Failure& earlier) {
+      const Location line = earlier.line();
+      return cause.line != 0 && line.line == cause.line && line.file == cause.file;
+    });
+  }
   if (!is_dropped) return;
   const auto alike = std::ranges::count_if(dropped_, [&](const Failure& other) {
     return other.call == failure.call && other.error == failure.error;

@@ -26,6 +26,7 @@ struct Harm {
   Memory memory = Memory::kNone;
   memory::HostLine freed_at{};  // if it is known
   std::vector<UndoneWork> undone{};
+  memory::HostLine spoiled_at{};  // the earlier call that made this one fail
 };
 
 }  // namespace gridlock::api

@@ -131,7 +131,7 @@ device::Platform* platform_if_made() {
 void record(const report::Finding& finding) { process().recorder.finding(finding); }
 
 void record_source(std::string_view name, std::string_view text) {
-  process().recorder.source(name, text);
+  process().recorder.source(name, text, host::capture_line());
 }
 
 void note(const std::string& text) { process().recorder.note(text); }

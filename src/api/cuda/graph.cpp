@@ -127,8 +127,10 @@ api::UndoneWork undone_launch(const isa::Kernel& kernel, memory::HostLine line) 
   return {api::UndoneWork::Kind::kLaunch, kernel.declaration->name, kernel.name, std::move(line)};
 }
 
-void fail_graph(const Graph& graph, CUresult error, std::string reason) {
+void fail_graph(const Graph& graph, CUresult error, std::string reason,
+                memory::HostLine spoiled_at) {
   Failure failure{error, std::move(reason)};
+  failure.harm.spoiled_at = std::move(spoiled_at);
   for (CUgraphNode node : graph.nodes) {
     const device::Command& command = graph.vertex(node).node.command;
     if (const auto* const action = std::get_if<device::KernelLaunch>(&command.action)) {

@@ -69,7 +69,8 @@ device::Event submit(Driver& driver, const device::Stream& stream, device::Comma
 
 api::UndoneWork undone_launch(const isa::Kernel& kernel, memory::HostLine line = {});
 // Fails the call, by which the graph's launches are lost.
-[[noreturn]] void fail_graph(const Graph& graph, CUresult error, std::string reason);
+[[noreturn]] void fail_graph(const Graph& graph, CUresult error, std::string reason,
+                             memory::HostLine spoiled_at = {});
 
 // An array that the program passed.
 std::span<const CUgraphNode> nodes_at(const CUgraphNode* nodes, std::size_t count);

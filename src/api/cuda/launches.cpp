@@ -137,6 +137,7 @@ Node checked_node(Driver& driver, const CUDA_KERNEL_NODE_PARAMS& parameters,
       .device = function.module.context.device.ordinal,
       .cooperative = options.cooperative,
       .dynamic_shared_bytes = parameters.sharedMemBytes};
+  launch.debug_info = function.debug_info;
   launch.stack_bytes = function.module.context.settings.limits[CU_LIMIT_STACK_SIZE];
   check_extent("grid", launch.grid, kMaxGrid);
   check_block(function, launch);

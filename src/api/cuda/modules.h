@@ -35,7 +35,8 @@ struct Function {
   CUmodule module_handle;
   std::string name;  // as in the PTX
   Settings settings{};
-  const void* host_function = nullptr;  // by which the runtime knows it
+  const void* host_function = nullptr;            // by which the runtime knows it
+  std::shared_ptr<const DebugInfo> debug_info{};  // of that function
 
   // Decodes it on first use.
   const isa::Kernel& kernel() const;

@@ -5,6 +5,7 @@
 
 #include "api/common/call.h"
 #include "api/common/thread_local.h"
+#include "host/stack.h"
 
 namespace gridlock::cuda {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 using Kind = device::Stream::Kind;
 
 [[noreturn]] void spoil(Capture& capture, CUresult error, const char* reason) {
-  capture.invalidated = true;
+  if (!std::exchange(capture.invalidated, true)) capture.spoiled_at = host::capture_line();
   fail(error, reason);
 }
 
@@ -288,7 +289,8 @@ CUgraph end_capture(Stream& stream) {
   std::erase(stream.context.driver.captures, capture);
   const Graph& graph = stream.context.driver.graphs[capture->graph];
   if (capture->invalidated) {
-    fail_graph(graph, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier call spoiled the capture");
+    fail_graph(graph, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier call spoiled the capture",
+               capture->spoiled_at);
   }
   if (!joined) {
     fail_graph(graph, CUDA_ERROR_STREAM_CAPTURE_UNJOINED,

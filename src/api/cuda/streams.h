@@ -21,6 +21,7 @@ struct Capture {
   std::thread::id thread = std::this_thread::get_id();
   std::vector<std::shared_ptr<Stream>> streams{};  // the first began it
   bool invalidated = false;
+  memory::HostLine spoiled_at{};
 };
 
 struct Stream : std::enable_shared_from_this<Stream> {

@@ -8,6 +8,7 @@
 #include "api/common/process.h"
 #include "api/cuda/images.h"
 #include "api/cuda/libraries.h"
+#include "host/debug_types.h"
 
 namespace gridlock::cudart {
 namespace {
@@ -49,7 +50,9 @@ CUfunction registered_function(Context& context, const void* host_function) {
   const Symbol& symbol = kernel_symbol(host_function);
   CUfunction function = find_function(core(), module_of(context, *symbol.binary), symbol.name);
   if (function == nullptr) missing_from_ptx("the kernel " + symbol.name);
-  core().functions[function].host_function = host_function;
+  Function& known = core().functions[function];
+  known.host_function = host_function;
+  if (known.debug_info == nullptr) known.debug_info = host::debug_info_of(host_function);
   return function;
 }
 

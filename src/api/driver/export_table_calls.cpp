@@ -13,7 +13,7 @@ namespace gridlock::driver {
 namespace {
 
 // Without the tables the real runtime fails every call, which a program may take for "no GPU". It
-// is known by the names of its errors, and it runs only where cli/redirect found no symbols of it.
+// is known by the texts of its errors, and it runs only where cli/redirect found no symbols of it.
 void refuse_hidden_runtime(const void* caller) {
   static auto& cleared = *new std::set<const link_map*>;
   Dl_info unused;
@@ -26,7 +26,7 @@ void refuse_hidden_runtime(const void* caller) {
       *object->l_name != '\0' ? object->l_name : std::filesystem::read_symlink("/proc/self/exe");
   const std::string bytes = try_read_file(file).value_or("");
   const auto has = [&](const char* text) { return bytes.find(text) != bytes.npos; };
-  if (!has("cudaErrorInsufficientDriver")) return;
+  if (!has("driver version is insufficient for CUDA runtime")) return;
 #ifdef __x86_64__
   if (has("libcudart_static_") || has("__cudart1")) return;
 #endif

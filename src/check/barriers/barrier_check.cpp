@@ -1,9 +1,9 @@
 // Finds barriers that not all threads reach alike.
 //
 // A warp split over an aligned barrier is undefined. Whole warps that meet it from different lines,
-// or skip it and keep working, get through on today's GPUs. Threads that return early and store
-// nothing after the barrier's place in the code are fine, except at OpenCL's barrier, and unless
-// they met that barrier in one round of a loop and miss it in a later one, with no `return`.
+// or skip it, get through on today's GPUs. Threads that return early and store nothing after the
+// barrier's place in the code are fine, except at OpenCL's barrier. Where the source has no
+// `return` that they could have taken, they have skipped it, or left its loop early.
 #include <algorithm>
 #include <map>
 #include <vector>
@@ -38,9 +38,10 @@ Place place_of(const Barrier::Arrival& arrival) {
 
 // The compiler may copy one barrier of the source, as when it unrolls a loop.
 bool same_barrier(const Block& block, const Barrier::Arrival& a, const Barrier::Arrival& b) {
-  if (a.spaces != b.spaces) return false;
-  if (a.pc == b.pc) return true;
+  if (a.pc == b.pc) return a.spaces == b.spaces;
   const isa::Site &one = site_at(block, a.pc), &other = site_at(block, b.pc);
+  // An amendment's barrier orders all memory, and so goes with any flags.
+  if (a.spaces != b.spaces && !one.inserted && !other.inserted) return false;
   if (!one.aligned || !other.aligned) return true;
   return one.inserted == other.inserted && one.module == other.module &&
          one.instruction->location != ptx::kNoLocation &&
@@ -137,7 +138,7 @@ class BarrierCheck final : public Check {
   void check_exits(const machine::Block& block, const machine::Barrier& barrier);
   bool lies_after(const isa::Program& program, u32 store, u32 barrier);
   bool follows(const isa::Program& program, const CallPath& store, const Barrier::Arrival& arrival);
-  bool left_its_loop(const machine::Block& block, std::size_t exit, u32 barrier);
+  bool went_round(const machine::Block& block, std::size_t exit, u32 barrier);
 
   std::vector<History> blocks_;  // by slot
   std::map<std::pair<const isa::Op*, u32>, bool> lies_after_;
@@ -233,12 +234,12 @@ bool BarrierCheck::follows(const isa::Program& program, const CallPath& store,
          std::none_of(store.begin(), own, is_repeated);
 }
 
-bool BarrierCheck::left_its_loop(const Block& block, std::size_t exit, u32 barrier) {
+bool BarrierCheck::went_round(const Block& block, std::size_t exit, u32 barrier) {
   const isa::Site& site = site_at(block, barrier);
   const std::vector<Opening>& openings = blocks_[block.slot].openings;
   const auto first = std::ranges::find(openings, site.instruction->location, &Opening::location);
   if (first == openings.end() || first->location == ptx::kNoLocation || exit < first->exits_before)
-    return false;
+    return site.facts->is_in_branch;
   return !site.facts->function_may_return_early;
 }
 
@@ -255,14 +256,16 @@ void BarrierCheck::check_exits(const Block& block, const Barrier& barrier) {
     if (!site_at(block, arrival.pc).aligned || (!splits && ((fault && fault->other) || counted)))
       continue;
     const Fault::Kind kind = splits ? Fault::Kind::kWarpSplit : Fault::Kind::kBarrierSkipped;
+    const Fault skipped{.kind = Fault::Kind::kBarrierSkipped,
+                        .at = place_of(arrival),
+                        .missing = lanes,
+                        .skipped_by = warp->index * isa::kWarpSize + isa::first_lane(lanes)};
     if (site_at(block, arrival.pc).needs_whole_block) {
-      fault =
-          Fault{.kind = Fault::Kind::kBarrierSkipped, .at = place_of(arrival), .missing = lanes};
+      fault = skipped;
       continue;
     }
-    if (!fault && !counted && left_its_loop(block, i, arrival.pc)) {
-      fault =
-          Fault{.kind = Fault::Kind::kBarrierSkipped, .at = place_of(arrival), .missing = lanes};
+    if (!fault && !counted && went_round(block, i, arrival.pc)) {
+      fault = skipped;
     }
     const isa::Plane& last_stores = history.last_stores[warp->index];
     for (LaneMask rest = lanes; rest != 0;) {

@@ -35,10 +35,9 @@ Hang::Waiters waiters_of(const Warp& warp, const Group& group, const Loop* cycle
     waiters.kind = Kind::kSpinning;
     waiters.first.site = spin->loop->site;
     if (spin->polled != nullptr) {
-      const u32 size = std::clamp<u32>(grid.program->sites[spin->loop->site].size, 1, 8);
-      const u64 in_bounds = std::min<u64>(size, spin->polled->size - spin->polled_offset);
+      const u32 size = polled_bytes(*grid.program, *spin);
       waiters.polled = Subject::in(*spin->polled, spin->polled_offset, size);
-      std::memcpy(&waiters.polled_value, spin->polled->data + spin->polled_offset, in_bounds);
+      waiters.polled_value = Watchpoint::read(spin->polled->data + spin->polled_offset, size);
     }
   }
   if (cycle != nullptr && waiters.kind != Kind::kSpinning) {
@@ -67,9 +66,15 @@ Hang HangProof::describe(std::span<const Block* const> resident) const {
     for (const Warp& warp : block->warps) {
       for (const Group& group : warp.groups) {
         const Hang::Waiters own = waiters_of(warp, group, cycles_.loop_of(warp, group.lanes));
+        // Each mbarrier has a story of its own.
+        const bool is_at_mbarrier =
+            block->grid->program->sites[own.first.site - block->grid->first_site].kind ==
+            Site::Kind::kWait;
         auto same = std::ranges::find_if(hang.waiters, [&](const Hang::Waiters& other) {
           return other.kind == own.kind && other.first.site == own.first.site &&
-                 other.barrier == own.barrier;
+                 other.barrier == own.barrier &&
+                 (!is_at_mbarrier || (other.polled.same_memory(own.polled) &&
+                                      other.polled.offset == own.polled.offset));
         });
         if (same == hang.waiters.end()) same = hang.waiters.insert(same, own);
         same->threads += std::popcount(group.lanes);

@@ -16,17 +16,25 @@ class EndedCopies {
     if (std::exchange(is_used_, false)) known_ = {};
   }
 
-  // Whether all lanes' copies of that instruction end before the lane's access. False in doubt.
+  // Whether the copy ends before the lane's access. False in doubt.
   bool precede(Record copy, const Access& access, const WarpView& view, u32 lane) {
     const Fact fact{copy.in_lane(0), view.block, view.warp, view.acquired_by(lane)};
-    Fact& slot = known_[(fact.copy.bits() + view.warp) * 0x9E3779B97F4A7C15 >> (64 - kBits)];
-    if (slot == fact) return true;
-    const isa::Site& site = rules_.site_of(copy);
-    if (site.async != Async::kGroup || view.lane_syncs != nullptr ||
-        rules_.async_hazard(copy, isa::kAllLanes, {*access.site, view, lane, access.owner, 0})) {
-      return false;
-    }
-    slot = fact;
+    auto& [known, lanes] =
+        known_[(fact.copy.bits() + view.warp) * 0x9E3779B97F4A7C15 >> (64 - kBits)];
+    if (known == fact && isa::has_lane(lanes, copy.lane())) return true;
+    if (rules_.site_of(copy).async != Async::kGroup || view.lane_syncs != nullptr) return false;
+    const auto have_ended = [&](LaneMask some) {
+      return !rules_.async_hazard(copy, some, {*access.site, view, lane, access.owner, 0});
+    };
+    // Mostly all lanes copy and wait. What a thread knows of its own copy holds for no other.
+    const bool is_own = copy.warp() == view.warp && copy.lane() == lane;
+    const LaneMask ended = have_ended(isa::kAllLanes) ? isa::kAllLanes
+                           : !is_own && have_ended(isa::lane_bit(copy.lane()))
+                               ? isa::lane_bit(copy.lane())
+                               : 0;
+    if (ended == 0) return false;
+    lanes = (known == fact ? lanes : 0) | ended;
+    known = fact;
     return is_used_ = true;
   }
 
@@ -43,7 +51,7 @@ class EndedCopies {
   };
 
   RaceRules& rules_;
-  std::array<Fact, 1 << kBits> known_{};
+  std::array<std::pair<Fact, LaneMask>, 1 << kBits> known_{};  // with the lanes that copied
   bool is_used_ = false;
 };
 

@@ -12,10 +12,12 @@ namespace gridlock::check {
 class IdleReads {
  public:
   bool empty() const { return lanes_.empty(); }
+  std::size_t size() const { return additions_; }
 
   // By instruction, since an amended program numbers its sites anew.
   void add(const isa::Site& load, u32 block, u32 warp, isa::LaneMask lanes) {
     lanes_[load.instruction][u64{block} << 32 | warp] |= lanes;
+    ++additions_;
   }
 
   isa::LaneMask lanes(const isa::Site& load, u32 block, u32 warp) const {
@@ -27,6 +29,7 @@ class IdleReads {
 
  private:
   std::map<const ptx::Instruction*, FlatMap<isa::LaneMask>> lanes_;
+  std::size_t additions_ = 0;
 };
 
 }  // namespace gridlock::check

@@ -16,6 +16,9 @@ struct Race {
   };
   enum class Distance : u8 { kWarp, kBlock, kGrid };
 
+  // Proving that two accesses are unordered can take a long search, so counting stops here.
+  static constexpr u32 kMostCounted = 4096;
+
   Kind kind;
   Distance distance;
   machine::Place first;  // in the order in which they ran

@@ -15,6 +15,8 @@ constexpr std::size_t kMaxDeferred = 4096;
 void RaceDetector::begin(const machine::Run& run, const machine::Schedule& schedule,
                          Predictor& predictor, bool shortcuts, const IdleReads* idle) {
   idle_ = idle;
+  waiver_ = {};
+  waived_ = 0;
   layout_ = RecordLayout(run);
   order_.begin(run, schedule.isolated, layout_.last_clock());
   rules_.begin(run, layout_);
@@ -85,6 +87,7 @@ RaceDetector::Target RaceDetector::global_target(const Access& access, const War
 
 void RaceDetector::on_block_start(const machine::Block& block) {
   rules_.count_work_by(work_done());
+  if (work_done() >= waiver_.second) waived_ = waiver_.first;
   order_.start_block(block);
   order_.set_has_accesses(block, !shortcuts_ || !block.shared.empty());
   while (blocks_.size() <= block.slot) blocks_.push_back(std::make_unique<BlockShadow>());
@@ -98,6 +101,7 @@ void RaceDetector::on_block_start(const machine::Block& block) {
     array.has_lines = array.guessed = false;
     array.deferred.clear();
     array.bulk.clear();
+    array.staged.clear();
   }
   if (block.grid->program->has_products) registers_.start_block(block);
 }
@@ -120,10 +124,20 @@ void RaceDetector::on_barrier(const machine::Block& block, const machine::Barrie
   for (const machine::Barrier::Arrival& arrival : barrier.arrivals) spaces &= arrival.spaces;
   order_.whole_barrier(block, spaces);
   if ((spaces & machine::Barrier::kLocalMemory) == 0) return;
-  for (SharedShadow& array : blocks_[block.slot]->arrays) end_phase(array);
+  for (SharedShadow& array : blocks_[block.slot]->arrays) {
+    end_phase(array);
+    if (!array.staged.is_used()) continue;
+    // All threads of the block now know the same.
+    const WarpView view = order_.view(*barrier.arrivals[0].warp, true);
+    array.staged.end_phase([&](Record copy, LaneMask lanes) {
+      return order_.ended_before(layout_.epoch(copy, lanes), rules_.site_of(copy), &block, view,
+                                 isa::first_lane(barrier.arrivals[0].lanes));
+    });
+  }
 }
 
 void RaceDetector::end_phase(SharedShadow& array) {
+  if (array.staged.is_used()) return array.deferred.clear();
   if (!array.deferred.empty() && phases_[array.first_site] == PhaseHistory::kUnknown) {
     phases_[array.first_site] =
         predictor_->may_guess_at(array.first_site) ? PhaseHistory::kHarmless : PhaseHistory::kMixed;
@@ -160,7 +174,10 @@ void RaceDetector::take_used_lanes(const Access& access) {
 void RaceDetector::take(const Access& access) {
   const Site& site = *access.site;
   if (access.owner != nullptr) {
+    if (waived_ != 0 && is_waived(*access.allocation) && !site.strong()) [[unlikely]]
+      return;
     SharedShadow& array = blocks_[access.owner->slot]->arrays[access.allocation->id];
+    if (array.staged.is_used()) return take_staged(array, access);
     if (!defer(array, access)) record_shared(array, access);
     return;
   }
@@ -185,6 +202,7 @@ void RaceDetector::on_bulk_access(const machine::BulkAccess& access) {
   if (array.use != 0 && array.use != SharedShadow::kUntouched) note_mixed_phase(array);
   const Target target = start_recording(array, *access.allocation, *access.owner);
   array.always_recorded = true;
+  array.staged.clear();
   if (access.warps > 1) order_.start_product(access);
   bulk_.record(array.bulk, array.lines, target.arena, access,
                record_of(access).in_lane(isa::first_lane(access.lanes)));
@@ -193,7 +211,8 @@ void RaceDetector::on_bulk_access(const machine::BulkAccess& access) {
 bool RaceDetector::allows_tlb_entry(const Access& access, memory::Range& range) {
   if (idle_ != nullptr) return false;
   if (access.owner == nullptr) return predictor_->skips_loads(access, range);
-  return blocks_[access.owner->slot]->arrays[access.allocation->id].guessed;
+  return blocks_[access.owner->slot]->arrays[access.allocation->id].guessed ||
+         is_waived(*access.allocation);
 }
 
 void RaceDetector::note_mixed_phase(const SharedShadow& array) {
@@ -234,11 +253,13 @@ bool RaceDetector::defer(SharedShadow& array, const Access& access) {
 // Puts what has only been listed into the array's lines.
 inline RaceDetector::Target RaceDetector::start_recording(SharedShadow& array,
                                                           const memory::Allocation& memory,
-                                                          const machine::Block& owner) {
+                                                          const machine::Block& owner,
+                                                          bool keeps_list) {
   if (!std::exchange(array.has_lines, true)) {
     array.lines.assign(memory.size / kLineBytes + 1, Line{});
   }
   Target target{array.lines.data(), 0, blocks_[owner.slot]->arena, {}, nullptr};
+  if (keeps_list) return target;
   for (const Pattern& pattern : array.deferred) {
     target.view = order_.view(owner.warps[pattern.record.warp()], true);
     if (!pattern.record.strong()) {
@@ -254,9 +275,29 @@ inline RaceDetector::Target RaceDetector::start_recording(SharedShadow& array,
   return target;
 }
 
-void RaceDetector::record_shared(SharedShadow& array, const Access& access) {
-  Target target = start_recording(array, *access.allocation, *access.owner);
-  array.always_recorded |= access.site->async != Async::kNone;  // a barrier doesn't end a copy
+void RaceDetector::take_staged(SharedShadow& array, const Access& access) {
+  const Site& site = *access.site;
+  if (site.is_plain_load()) {
+    if (array.deferred.size() == kMaxDeferred || !array.staged.add_read(access))
+      return record_shared(array, access, true);
+    array.deferred.emplace_back(access, record_of(access));
+    return;
+  }
+  if ((site.async != Async::kNone && site.async != Async::kGroup) || array.staged.is_overfull()) {
+    array.staged.clear();
+    return record_shared(array, access);
+  }
+  record_shared(array, access, !array.staged.add_write(access, record_of(access)));
+}
+
+void RaceDetector::record_shared(SharedShadow& array, const Access& access, bool keeps_list) {
+  Target target = start_recording(array, *access.allocation, *access.owner, keeps_list);
+  // A barrier doesn't end a copy.
+  if (access.site->async != Async::kNone && !std::exchange(array.always_recorded, true) &&
+      access.site->async == Async::kGroup) {
+    array.staged.begin(access.allocation->size);
+    array.staged.add_write(access, record_of(access));
+  }
   target.view = order_.view(*access.warp, true);
   target.access = &access;
   const Record first = record_of(access);

@@ -9,6 +9,7 @@
 #include "check/races/idle_reads.h"
 #include "check/races/predictor.h"
 #include "check/races/register_races.h"
+#include "check/races/staged_lines.h"
 #include "machine/port/mail.h"
 #include "machine/run_context.h"
 
@@ -19,6 +20,9 @@ class RaceDetector final : public machine::Observer {
   // Without `shortcuts`, every access is recorded at once, cell by cell. `idle` may be null.
   void begin(const machine::Run& run, const machine::Schedule& schedule, Predictor& predictor,
              bool shortcuts, const IdleReads* idle);
+  // After begin(): plain and asynchronous accesses to these shared arrays, a bit for each, go
+  // unchecked once so much work is done.
+  void waive(u64 arrays, u64 from_work) { waiver_ = {arrays, from_work}; }
   // For rounds on several threads of the host, after begin(); `first` joins first. Each then checks
   // global memory at its own addresses, in the exchanges. That finds whatever one thread would, and
   // may find more.
@@ -90,6 +94,7 @@ class RaceDetector final : public machine::Observer {
     std::vector<Pattern> deferred;
     std::vector<Line> lines;
     BulkShadow bulk;
+    StagedLines staged;  // once a cp.async has written it
   };
 
   enum class PhaseHistory : u8 { kUnknown, kHarmless, kMixed };
@@ -105,6 +110,9 @@ class RaceDetector final : public machine::Observer {
     WarpView view;
   };
 
+  bool is_waived(const memory::Allocation& array) const {
+    return array.id < 64 && (waived_ >> array.id & 1) != 0;
+  }
   void take(const Access& access);
   void post(const Access& access);
   Target global_target(const Access& access, const WarpView& view);
@@ -114,8 +122,9 @@ class RaceDetector final : public machine::Observer {
   void end_phase(SharedShadow& array);
   void note_mixed_phase(const SharedShadow& array);
   Target start_recording(SharedShadow& array, const memory::Allocation& memory,
-                         const machine::Block& owner);
-  void record_shared(SharedShadow& array, const Access& access);
+                         const machine::Block& owner, bool keeps_list = false);
+  void take_staged(SharedShadow& array, const Access& access);
+  void record_shared(SharedShadow& array, const Access& access, bool keeps_list = false);
   void record(const Target& target, const Access& access, Record first);
 
   RecordLayout layout_;
@@ -123,6 +132,8 @@ class RaceDetector final : public machine::Observer {
   RaceRules rules_{order_};
   Predictor* predictor_ = nullptr;
   const IdleReads* idle_ = nullptr;
+  std::pair<u64, u64> waiver_;
+  u64 waived_ = 0;
   bool shortcuts_ = true;
   machine::Mail* mail_ = nullptr;  // only in a team
   u32 thread_ = 0;

@@ -13,10 +13,6 @@ using isa::Scope;
 using isa::Site;
 using Visit = RaceRules::Visit;
 
-// Proving that two accesses are unordered can take a long search, so a race that has been seen
-// this often is no longer counted.
-constexpr u32 kMaxOccurrences = 4096;
-
 // Of one word's observations: how many are kept, how many are searched for a repeat, and how many
 // make it worth dropping them all once the word has been written again.
 constexpr std::size_t kMaxObservations = 4096;
@@ -253,7 +249,7 @@ std::optional<Race::Kind> RaceRules::async_hazard(Record earlier, LaneMask lanes
 
 bool RaceRules::is_counted_out(Race::Kind kind, Record earlier, Record later) const {
   const u32* const seen = occurrences_.find(key_of(kind, earlier, later));
-  return seen != nullptr && *seen >= kMaxOccurrences;
+  return seen != nullptr && *seen >= Race::kMostCounted;
 }
 
 void RaceRules::judge(Record earlier, const Cell& cell, const Visit& visit) {

@@ -1,34 +1,61 @@
 #include "isa/analysis/early_returns.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
+
+#include "report/tokens.h"
 
 namespace gridlock::isa {
 namespace {
 
-bool is_in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+constexpr u32 kLongestFunction = 1000;  // in lines
 
-// The length of the comment, literal, word or single character that the text starts with.
-std::size_t token_length(std::string_view text) {
-  const auto through = [&](std::string_view end) {
-    return std::min(text.find(end, 2), text.size()) + end.size();
-  };
-  if (text.starts_with("//")) return through("\n");
-  if (text.starts_with("/*")) return through("*/");
-  std::size_t at = 1;
-  if (text[0] == '"' || text[0] == '\'') {
-    while (at < text.size() && text[at] != text[0] && text[at] != '\n')
-      at += text[at] == '\\' ? 2 : 1;
-    return at + 1;
+bool is_return(std::string_view token) {
+  return token == "return" || (token.starts_with('#') && token.find("return") != token.npos);
+}
+
+// The tokens from the head of the function around a line up to its column. None if it has no head.
+report::Tokens tokens_before(const Frame& frame, const report::Sources& sources,
+                             std::string& text) {
+  text =
+      sources.text(frame.file, frame.line - std::min(frame.line, kLongestFunction),
+                   frame.line - 1) +
+      sources.line(frame.file, frame.line).value_or("").substr(0, std::max(frame.column, 1U) - 1);
+  const report::Tokens tokens = report::tokenize(text);
+  const auto head = std::find_if(tokens.rbegin(), tokens.rend(), [](std::string_view token) {
+    return token == "__global__" || token == "__device__";
+  });
+  return head == tokens.rend() ? report::Tokens() : report::Tokens(head.base(), tokens.end());
+}
+
+// Whether the statement that starts after these tokens of a function is part of an `if` or a loop.
+bool ends_in_branch(const report::Tokens& tokens) {
+  std::vector<bool> is_conditional{false};  // the latest statement of each open block
+  int parentheses = 0;
+  for (const std::string_view token : tokens) {
+    parentheses += token == "(" ? 1 : token == ")" ? -1 : 0;
+    if (token == "if" || token == "else" || token == "for" || token == "while" || token == "switch")
+      is_conditional.back() = true;
+    if (token == "{") is_conditional.push_back(false);
+    if (token == "}" && is_conditional.size() > 1) is_conditional.pop_back();
+    if ((token == ";" || token == "}") && parentheses == 0) is_conditional.back() = false;
   }
-  // A number may have apostrophes between its digits.
-  const bool is_number = std::isdigit(static_cast<unsigned char>(text[0])) != 0;
-  while (is_in_word(text[0]) && at < text.size() &&
-         (is_in_word(text[at]) || (is_number && text[at] == '\''))) {
-    ++at;
+  return std::ranges::count(is_conditional, true) != 0;
+}
+
+// The barrier, or a call that leads to it, stands in a branch, and no `return` comes before either.
+bool is_in_branch(const Location& barrier, const report::Sources& sources) {
+  if (barrier.line == 0) return false;
+  std::vector<Frame> frames = barrier.callers;
+  frames.push_back({barrier.file, barrier.line, barrier.column});
+  bool found = false;
+  for (const Frame& frame : frames) {
+    std::string text;
+    const report::Tokens tokens = tokens_before(frame, sources, text);
+    if (tokens.empty() || std::ranges::any_of(tokens, is_return)) return false;
+    found |= ends_in_branch(tokens);
   }
-  return at;
+  return found;
 }
 
 struct FunctionText {
@@ -53,17 +80,17 @@ FunctionText read_function(const Site& site, const report::Sources& sources) {
 }  // namespace
 
 std::optional<u32> first_return_in(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const std::string_view token = text.substr(at, token_length(text.substr(at)));
-    if (token == "return") return std::ranges::count(text.substr(0, at), '\n');
-    at += token.size();
-  }
-  return std::nullopt;
+  const report::Tokens tokens = report::tokenize(text);
+  const auto found = std::ranges::find_if(tokens, is_return);
+  if (found == tokens.end()) return std::nullopt;
+  return std::count(text.data(), found->data(), '\n');
 }
 
 void find_early_returns(Program& program, const report::Sources& sources) {
   if (std::ranges::count(program.sites, Site::Kind::kBarrier, &Site::kind) == 0) return;
   std::map<const ptx::Body*, FunctionText> functions;
+  std::map<ptx::LocationId, bool> in_branch;  // of the kernel's own barriers
+  const ptx::Function* const kernel = program.routines[0].function;
   for (std::size_t index = 0; index < program.sites.size(); ++index) {
     const Site& site = program.sites[index];
     SiteFacts& facts = program.facts[index];
@@ -79,6 +106,11 @@ void find_early_returns(Program& program, const report::Sources& sources) {
     facts.may_precede_return =
         facts.tail_merged && (inlined || !function.readable || own.line > function.last_line ||
                               function.first_return.value_or(~0U) <= own.line);
+    // The callers of a function that was not inlined are unknown, and may return early.
+    if (site.kind != Site::Kind::kBarrier || site.body != &site.module->body(*kernel)) continue;
+    const auto [known, is_first] = in_branch.try_emplace(site.instruction->location);
+    if (is_first) known->second = is_in_branch(own, sources);
+    facts.is_in_branch = known->second;
   }
 }
 

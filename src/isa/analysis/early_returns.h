@@ -13,7 +13,7 @@
 
 namespace gridlock::isa {
 
-// Fills in SiteFacts::function_may_return_early and SiteFacts::may_precede_return.
+// Fills in SiteFacts::function_may_return_early, may_precede_return and is_in_branch.
 void find_early_returns(Program& program, const report::Sources& sources);
 
 // The line of the first `return` in this C++ text, from 0, if it has one.

@@ -15,6 +15,7 @@ struct SiteFacts {
   // These two are for a barrier, and for a tail-merged store. See early_returns.h.
   bool function_may_return_early = false;
   bool may_precede_return = false;
+  bool is_in_branch = false;  // a barrier that a thread can miss only by going round it
   bool only_decides = false;  // the value read reaches no memory and no address, but only branches
   bool is_fenced = false;     // a load with a fence on each side, and no other access between
   u8 unused_elements = 0;     // a bit for each of a vector load's that nothing reads

@@ -42,15 +42,26 @@ class HeldArrival {
   ptx::Operand address_;
 };
 
-Instructions instructions_for(Kind kind, const Amendments& amendments) {
+Instructions instructions_for(const Change& change, const Amendments& amendments) {
   const char* const wide = amendments.scope_of_all == Scope::kSystem ? "sys" : "gl";
   const ptx::Operand zero = integer_operand(0);
-  switch (kind) {
+  switch (change.kind) {
     case Kind::kFenceBefore:
     case Kind::kFenceAfter:
       return {{.opcode = "membar", .modifiers = {amendments.fences_for_block ? "cta" : wide}}};
     case Kind::kBarrierBefore:
       return {{.opcode = "bar", .modifiers = {"sync"}, .operands = {zero}}};
+    case Kind::kClusterBarrierBefore:
+      return {{.opcode = "barrier", .modifiers = {"cluster", "arrive"}},
+              {.opcode = "barrier", .modifiers = {"cluster", "wait"}}};
+    case Kind::kBarrierIfTaken:
+    case Kind::kBarrierUnlessTaken: {
+      std::optional<ptx::Operand> guard = change.at->guard;
+      if (!guard) return {};
+      guard->negated ^= change.kind == Kind::kBarrierUnlessTaken;
+      return {{"barrier", {"sync"}, guard, {zero}}};
+    }
+    case Kind::kWarpSyncInstead:
     case Kind::kWarpSyncBefore:
       return {{.opcode = "bar", .modifiers = {"warp", "sync"}, .operands = {integer_operand(-1)}}};
     case Kind::kAsyncWaitBefore:
@@ -104,13 +115,12 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
   };
   std::map<const ptx::Instruction*, HeldArrival> held;
   for (const ptx::Instruction& statement : statements) {
-    if (std::ranges::count(amendments.changes, Change{Kind::kHoldArrival, &statement}) != 0)
-      held.try_emplace(&statement, lowering);
+    if (amendments.has({Kind::kHoldArrival, &statement})) held.try_emplace(&statement, lowering);
   }
   const auto insert_at = [&](const ptx::Instruction& statement, bool after) {
     for (const Change& change : amendments.changes) {
       if (change.at != &statement || after != Change::goes_after(change.kind)) continue;
-      insert(instructions_for(change.kind, amendments), statement);
+      insert(instructions_for(change, amendments), statement);
       if (change.kind != Kind::kArriveAfter) continue;
       for (const auto& [arrival, later] : held) insert(later.make(*arrival), statement);
     }
@@ -125,8 +135,8 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
       insert(later->second.hold(lowering, statement), statement);
       continue;
     }
-    const bool atomic =
-        std::ranges::count(amendments.changes, Change{Kind::kAtomicStore, &statement}) != 0;
+    if (amendments.has({Kind::kWarpSyncInstead, &statement})) continue;
+    const bool atomic = amendments.has({Kind::kAtomicStore, &statement});
     for (u32 pc = starts[index]; pc < starts[index + 1]; ++pc) {
       Step& step = steps.emplace_back(code.steps[pc]);
       if (atomic && step.has_site) make_atomic(step, sites[step.op.site], amendments.scope_of_all);
@@ -143,13 +153,15 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
 
 void strengthen(Site& site, const Amendments& amendments) {
   if (!site.may_synchronize()) return;
-  const Change widen{Kind::kWiderScope, site.instruction};
-  if (amendments.wider_scopes || std::ranges::count(amendments.changes, widen) != 0) {
+  if (amendments.wider_scopes || amendments.has({Kind::kWiderScope, site.instruction})) {
     site.scope = std::max(site.scope, amendments.scope_of_all);
   }
-  // Volatile data would order itself, and so hide its own race.
-  const bool acquire = site.acquires() || (amendments.reads_acquire && site.reads_strongly() &&
-                                           (!site.is_volatile || site.facts->polled));
+  // Volatile data would order itself, and so hide its own race. A read that nothing depends on
+  // would order the threads only when it happens to come second.
+  const bool waits = site.may_wait() || site.kind == Site::Kind::kWait;
+  const bool could_acquire = waits && (!site.is_volatile || site.facts->polled) &&
+                             !amendments.has({Kind::kNoAcquire, site.instruction});
+  const bool acquire = site.acquires() || (amendments.reads_acquire && could_acquire);
   const bool release = site.releases() || (amendments.writes_release && site.writes_strongly());
   if (acquire) site.order = release ? Order::kAcqRel : Order::kAcquire;
   if (release && !acquire) site.order = Order::kRelease;

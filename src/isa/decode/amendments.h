@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "isa/site.h"
@@ -14,6 +15,7 @@ struct Amendments {
       kFenceAfter,
       kWiderScope,
       kBarrierBefore,
+      kClusterBarrierBefore,
       kWarpSyncBefore,
       kAsyncWaitBefore,
       kBulkWaitBefore,
@@ -24,6 +26,11 @@ struct Amendments {
       kHoldArrival,  // an arrival at an mbarrier is put off
       kArriveAfter,  // until after this instruction
       kAtomicStore,
+      kWarpSyncInstead,  // of a barrier
+      // At a branch, a barrier for the threads that go the one way or the other.
+      kBarrierIfTaken,
+      kBarrierUnlessTaken,
+      kNoAcquire,  // `reads_acquire` passes over it
     };
     Kind kind;
     const ptx::Instruction* at;
@@ -43,6 +50,7 @@ struct Amendments {
   Scope scope_of_all = Scope::kGpu;  // of the other fences, and what a scope is widened to
 
   bool operator==(const Amendments&) const = default;
+  bool has(const Change& change) const { return std::ranges::count(changes, change) != 0; }
   bool none() const {
     return !wider_scopes && !reads_acquire && !writes_release && changes.empty();
   }

@@ -1,6 +1,7 @@
 #include "isa/decode/program_builder.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "isa/addresses.h"
 #include "isa/target.h"
@@ -34,11 +35,22 @@ u32 ProgramBuilder::find_or_add(const ptx::Variable* key, SharedArray array) {
 u32 ProgramBuilder::shared_array(const ptx::Variable& variable) {
   const auto kind = variable.size == 0 ? SharedArray::Kind::kDynamic : SharedArray::Kind::kStatic;
   const auto size = static_cast<u32>(std::min<u64>(variable.size, kSharedAddressMask));
-  std::string name = report::short_name(variable.name);
+  std::string_view whole = variable.name;
+  std::vector<u32> part;
+  for (std::size_t mark = 0; (mark = whole.rfind("_$_")) != whole.npos;
+       whole = whole.substr(0, mark)) {
+    u32 index = 0;
+    const auto [end, error] = std::from_chars(&whole[mark] + 3, whole.data() + whole.size(), index);
+    if (error != std::errc() || end != whole.data() + whole.size()) break;
+    part.insert(part.begin(), index);
+  }
+  std::string name = report::short_name(whole);
+  // A variable of an extern "C" function is demangled as if that were its namespace.
+  if (whole.starts_with("_ZZ")) name.erase(0, name.rfind(':') + 1);
   // clang calls a kernel's __local array kernel_$_name.
   if (const std::size_t mark = name.rfind("_$_"); mark != std::string::npos)
     name.erase(0, mark + 3);
-  return find_or_add(&variable, {kind, std::move(name), size});
+  return find_or_add(&variable, {kind, std::move(name), size, 0, std::move(part)});
 }
 
 u32 ProgramBuilder::reserved_shared_array() {

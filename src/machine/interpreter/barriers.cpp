@@ -65,9 +65,10 @@ void count_votes(Barrier& barrier, const Plane& votes, LaneMask lanes) {
 
 bool is_full(const Execution& x, const Barrier& barrier) {
   if (barrier.arrived_warps == 0) return false;
-  const u32 all = x.context->gpu.barrier_awaits_exited_warps
-                      ? x.block->started_warps
-                      : x.block->live_warps + barrier.departed_warps;
+  const u32 all =
+      x.context->gpu.barrier_awaits_exited_warps && !x.context->schedule.ignores_exited_warps
+          ? x.block->started_warps
+          : x.block->live_warps + barrier.departed_warps;
   return barrier.arrived_warps >= (barrier.expected_warps != 0 ? barrier.expected_warps : all);
 }
 

@@ -8,6 +8,7 @@
 #include "machine/interpreter/groups.h"
 #include "machine/interpreter/warp_sync.h"
 #include "machine/scheduler/spin.h"
+#include "machine/scheduler/timing.h"
 
 namespace gridlock::machine {
 namespace {
@@ -114,7 +115,7 @@ Next run_group(Execution& x, const Op*& resumed) {
   const bool pc_decides = x.program->routines.size() == 1 && !x.lockstep;
   const u32 join_pc = alone ? Warp::kNowhere : join_ahead(warp, *x.group);
   const Op* const join = ops + std::min<std::size_t>(join_pc, x.program->ops.size());
-  x.straight_end = x.block->instrumented || x.stopped ? nullptr : join;
+  x.straight_end = x.block->instrumented || x.stopped || x.timing != nullptr ? nullptr : join;
   for (const Op* op = ops + x.group->pc;;) {
     const Op* const first = op;
     for (; op < x.straight_end && op->control == Control::kNone; ++op) op->run(x, *op);
@@ -124,6 +125,8 @@ Next run_group(Execution& x, const Op*& resumed) {
     group.pc = op - ops;
     if (op >= join) return Next::kRegroup;
 
+    if (x.timing != nullptr && !x.timing->issue(x, *op)) [[unlikely]]
+      return Next::kYield;
     LaneMask lanes = group.lanes;
     if (op->guarded) {
       if (x.block->instrumented) [[unlikely]]
@@ -137,12 +140,17 @@ Next run_group(Execution& x, const Op*& resumed) {
     }
     if (op->control <= Control::kStrong) {
       if (op->control == Control::kStrong && std::exchange(resumed, nullptr) != op &&
-          !will_be_request(x, *op)) {
+          !will_be_request(x, *op) && x.timing == nullptr) {
         return Next::kYield;
       }
+      if (op->control == Control::kStrong) x.outcome.strong_lanes += std::popcount(lanes);
       x.activate(lanes);
       track_operation(x, *op);
-      op->run(x, *op);
+      if (x.timing == nullptr) [[likely]] {
+        op->run(x, *op);
+      } else {
+        x.timing->run(x, *op);
+      }
       ++op;
       x.activate(group.lanes);
       if (!warp.awaits_answer) [[likely]]

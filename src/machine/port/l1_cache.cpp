@@ -10,7 +10,7 @@ L1Cache::Line& L1Cache::line_at(memory::Address address) {
   return lines_[address / kLineBytes];
 }
 
-void L1Cache::load(const memory::Allocation& memory, u64 offset, u32 size, u32 fill_bytes,
+bool L1Cache::load(const memory::Allocation& memory, u64 offset, u32 size, u32 fill_bytes,
                    std::byte* to) {
   const memory::Address address = memory.address + offset;
   Line& line = line_at(address);
@@ -27,6 +27,7 @@ void L1Cache::load(const memory::Allocation& memory, u64 offset, u32 size, u32 f
     }
   }
   std::memcpy(to, &line.bytes[first], size);
+  return hit;
 }
 
 void L1Cache::store(memory::Address address, u32 size, const std::byte* from) {

@@ -13,7 +13,8 @@ namespace gridlock::machine {
 class L1Cache {
  public:
   // A plain load: what the cache holds, after filling the missing part of `fill_bytes` around it.
-  void load(const memory::Allocation& memory, u64 offset, u32 size, u32 fill_bytes, std::byte* to);
+  // True if it held the bytes already.
+  bool load(const memory::Allocation& memory, u64 offset, u32 size, u32 fill_bytes, std::byte* to);
   // The SM's own store updates its copy, with or without a load before it.
   void store(memory::Address address, u32 size, const std::byte* from);
   void drop_line(memory::Address address);

@@ -53,6 +53,7 @@ void read_into_registers(Execution& x, const Op& op, const Access& access) {
   copied.data = copies;
   copied.offsets = {};
   copied.follows = copied.repeats = 0;
+  x.port.hit_l1 = cached;
   for (const u32 lane : lanes_of(access.lanes)) {
     copied.offsets[lane] = lane * kMostLaneBytes;
     std::byte* const copy = copies + copied.offsets[lane];
@@ -62,8 +63,8 @@ void read_into_registers(Execution& x, const Op& op, const Access& access) {
       std::memcpy(copy, in_memory, access.size);
       continue;
     }
-    l1.load(*access.allocation, access.offset(lane), access.size, x.context->gpu.l1_fill_bytes,
-            copy);
+    x.port.hit_l1 &= l1.load(*access.allocation, access.offset(lane), access.size,
+                             x.context->gpu.l1_fill_bytes, copy);
     if (std::memcmp(copy, in_memory, access.size) == 0) continue;
     StaleRead stale{x.place(access.site - x.sites, lane),
                     Subject::in(*access.allocation, access.offset(lane), access.size), 0, 0};

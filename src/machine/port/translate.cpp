@@ -11,6 +11,8 @@ namespace {
 using memory::Allocation;
 using ptx::Space;
 
+constexpr s64 kFarBefore = 1 << 20;
+
 // The memory that an address was meant for.
 struct Region {
   Space space = Space::kGlobal;
@@ -157,6 +159,27 @@ Region private_region(Execution& x, Space space, u64 address, Access& access) {
   return {space, start, access.site->kind == Site::Kind::kLoad ? x.grid->arguments.size() : 0};
 }
 
+// An unsigned index below zero points 2^32 elements past its place. A signed one that has
+// overflowed points as far before it, and is told only where that place is in bounds.
+void look_for_wrapped_index(const memory::AddressSpace& memory, u64 address, Fault& fault) {
+  constexpr u32 kLargestElement = 1024;
+  const u32 size = fault.subject.size;
+  // One element may hold the access, or a vector access several elements.
+  for (u32 element = 1; element <= kLargestElement; element += std::min(element, size)) {
+    for (const s32 wraps : {static_cast<s32>(element), -static_cast<s32>(element)}) {
+      const u64 meant = address - (static_cast<u64>(s64{wraps}) << 32);
+      const Allocation* const array = wraps > 0 ? memory.nearest(meant) : memory.find(meant);
+      if (array == nullptr || array->freed) continue;
+      const auto offset = static_cast<s64>(meant - array->address);
+      if (wraps > 0 ? offset >= static_cast<s64>(array->size) : offset < s64{element} << 31)
+        continue;
+      fault.subject = Subject::in(*array, offset, size);
+      fault.wraps = wraps;
+      return;
+    }
+  }
+}
+
 [[gnu::cold]] void report_fault(Execution& x, const Addresses& addresses, const Access& access,
                                 const Region& region, u64 address) {
   const auto offset = static_cast<s64>(address - region.start);
@@ -181,6 +204,9 @@ Region private_region(Execution& x, Space space, u64 address, Access& access) {
         fault.kind = Fault::Kind::kFreed;
       }
     }
+    // A large allocation has a wide gap before it.
+    if (is_wild || (fault.kind == Fault::Kind::kOutOfBounds && fault.subject.offset < -kFarBefore))
+      look_for_wrapped_index(x.context->memory, address, fault);
   } else if (access.allocation != nullptr) {
     fault.subject = Subject::in(*access.allocation, offset, addresses.size);
     if (access.owner->live_warps == 0) fault.kind = Fault::Kind::kExitedBlock;

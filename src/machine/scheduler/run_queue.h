@@ -15,6 +15,8 @@ class WarpList {
     if (warp.*kPlace != Warp::kNowhere) return;
     warp.*kPlace = warps_.size();
     warps_.push_back(&warp);
+    if (log_ != nullptr) [[unlikely]]
+      log_->push_back(&warp);
   }
   void remove(Warp& warp) {
     if (warp.*kPlace == Warp::kNowhere) return;
@@ -25,6 +27,8 @@ class WarpList {
     warp.*kPlace = Warp::kNowhere;
   }
   void clear() { warps_.clear(); }
+  // Each warp that is added goes there too, unless it is null.
+  void log_to(std::vector<Warp*>* log) { log_ = log; }
 
   bool empty() const { return warps_.empty(); }
   std::size_t size() const { return warps_.size(); }
@@ -32,6 +36,7 @@ class WarpList {
 
  private:
   std::vector<Warp*> warps_;
+  std::vector<Warp*>* log_ = nullptr;
 };
 
 struct RunQueue {

@@ -69,6 +69,9 @@ void Scheduler::begin(RunContext& context, std::span<Observer* const> observers,
   x_.lockstep = context.gpu.lockstep && !context.schedule.independent_warps;
   x_.queue.runnable.clear();
   x_.queue.asleep.clear();
+  x_.queue.runnable.log_to(nullptr);
+  x_.timing = context.schedule.timed ? &timing_ : nullptr;
+  if (x_.timing != nullptr) timing_.begin(x_);
   x_.random = Random(context.schedule.seed);
   x_.outcome = {};
   x_.port.l1.assign(context.schedule.l1 && context.gpu.l1_fill_bytes != 0 ? context.gpu.sms : 0,
@@ -133,7 +136,7 @@ void Scheduler::run_resident() {
       if (!unblock() && !wait_for_host()) hang(true);
       continue;
     }
-    Warp& warp = choose();
+    Warp& warp = x_.timing == nullptr ? choose() : choose_by_time();
     if (x_.listeners.cycles == nullptr) [[likely]] {
       run_turn(x_, warp);
     } else {
@@ -213,15 +216,28 @@ Warp& Scheduler::choose() {
   return *best;
 }
 
+Warp& Scheduler::choose_by_time() {
+  for (;;) {
+    Warp& warp = timing_.take_earliest();
+    x_.now = std::max(x_.now, x_.context->start_time + timing_.nanoseconds());
+    if (warp.asleep_at != Warp::kNowhere) wake(warp);
+    if (warp.runnable_at != Warp::kNowhere) return warp;
+    timing_.put_back(warp);
+  }
+}
+
 void Scheduler::after_turn(Warp& warp) {
   // A sleeper is woken late and at random. Waking all at each change would make a grid barrier
   // quadratic in blocks. Where many sleep, they mostly wait for each other, and are woken in vain.
   constexpr u64 kTurnsPerLook = 16, kFewSleepers = 32;
-  x_.now += kNanosecondsPerTurn;
   const auto& asleep = x_.queue.asleep;
   ++x_.outcome.turns;
-  if (!asleep.empty() && x_.random.below(kTurnsPerLook * (1 + asleep.size() / kFewSleepers)) == 0) {
-    wake(asleep[x_.random.below(asleep.size())]);
+  if (x_.timing != nullptr) [[unlikely]] {
+    timing_.put_back(warp);
+  } else {
+    x_.now += kNanosecondsPerTurn;
+    if (!asleep.empty() && x_.random.below(kTurnsPerLook * (1 + asleep.size() / kFewSleepers)) == 0)
+      wake(asleep[x_.random.below(asleep.size())]);
   }
   if (warp.live == 0 || warp.spins.empty()) {
     end_stall();
@@ -306,7 +322,36 @@ void Scheduler::hang(bool proved) {
     const Grid& grid = x_.context->run.grids()[i];
     hang.blocks_unstarted += grid.blocks - progress_[i].started * grid.cluster_blocks;
   }
+  x_.notify(&Observer::on_hang, Observer::WouldGoOn([this](const Warp& warp, u32 lane, u64 value) {
+    return would_go_on(const_cast<Warp&>(warp), lane, value);
+  }));
   x_.halt(Ending::kHung);
+}
+
+bool Scheduler::would_go_on(Warp& warp, u32 lane, u64 value) {
+  constexpr u32 kMostTurns = 64;
+  const SpinLoop* const spin = spin_of(warp, lane);
+  if (spin == nullptr || spin->polled == nullptr) return false;
+  const Loop* const loop = spin->loop;
+  const LaneMask lanes = spin->lanes;
+  const auto has_left = [&](u32 any) {
+    const SpinLoop* const now = spin_of(warp, any);
+    return now == nullptr || now->loop != loop;
+  };
+  std::byte* const word = spin->polled->data + spin->polled_offset;
+  const u32 size = polled_bytes(*warp.block->grid->program, *spin);
+  const u64 held = Watchpoint::read(word, size);
+  std::memcpy(word, &value, size);
+  x_.timing = nullptr;
+  bool goes_on = false;
+  for (u32 turn = 0; turn < kMostTurns && !goes_on && !x_.stopped; ++turn) {
+    wake(warp);
+    if (warp.runnable_at == Warp::kNowhere) break;
+    run_turn(x_, warp);
+    for (const u32 any : lanes_of(lanes)) goes_on |= has_left(any);
+  }
+  std::memcpy(word, &held, size);
+  return goes_on;
 }
 
 void Scheduler::hang_in_cycle() {
@@ -363,6 +408,7 @@ void Scheduler::start_cluster(const Grid& grid, u32 index, std::optional<u32> se
       if (seat) fill(warp.last_polled, ~0U);
       x_.queue.runnable.add(warp);
     }
+    if (x_.timing != nullptr) timing_.start(x_, block);
     block.instrumented =
         x_.listeners.values != nullptr && x_.listeners.values->follows_every_block();
     x_.notify(&Observer::on_block_start, block);

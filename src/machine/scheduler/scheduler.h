@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "machine/execution.h"
+#include "machine/scheduler/timing.h"
 
 namespace gridlock::machine {
 
@@ -55,6 +56,7 @@ class Scheduler {
   void run_isolated();
   void run_resident();
   Warp& choose();
+  Warp& choose_by_time();
   void after_turn(Warp& warp);
 
   // In rounds, a block's slot follows from its cluster's seat.
@@ -70,8 +72,10 @@ class Scheduler {
   bool wait_for_host();
   void hang(bool proved);
   void hang_in_cycle();
+  bool would_go_on(Warp& warp, u32 lane, u64 value);
 
   Execution x_;
+  Timing timing_;
   HangJudge* judge_ = nullptr;
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<std::unique_ptr<Cluster>> clusters_;

@@ -175,6 +175,17 @@ const SpinLoop* spin_around(const Warp& warp, const Group& group) {
   return innermost;
 }
 
+const SpinLoop* spin_of(const Warp& warp, u32 lane) {
+  const auto group = std::ranges::find_if(
+      warp.groups, [&](const Group& any) { return isa::has_lane(any.lanes, lane); });
+  return group == warp.groups.end() ? nullptr : spin_around(warp, *group);
+}
+
+u32 polled_bytes(const Program& program, const SpinLoop& spin) {
+  return std::min<u64>(std::clamp<u32>(program.sites[spin.loop->site].size, 1, 8),
+                       spin.polled->size - spin.polled_offset);
+}
+
 const SpinLoop* idle_spin(const Warp& warp, bool lockstep) {
   const SpinLoop* idle = nullptr;
   bool works = false;

@@ -40,4 +40,9 @@ const SpinLoop* idle_spin(const Warp& warp, bool lockstep);
 // Wakes the groups whose watched bytes have changed. True if there was one.
 bool wake_if_changed(Warp& warp);
 
+// That of the lane's group; null also if the lane has exited.
+const SpinLoop* spin_of(const Warp& warp, u32 lane);
+// The size of the word that it polls, up to 8.
+u32 polled_bytes(const Program& program, const SpinLoop& spin);
+
 }  // namespace gridlock::machine

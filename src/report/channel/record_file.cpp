@@ -23,6 +23,7 @@ void for_each_setting(AnySettings& settings, Visit visit) {
   visit("schedules", settings.schedules);
   visit("devices", settings.devices);
   visit("jobs", settings.jobs);
+  visit("usual_timing", settings.usual_timing);
   visit("kernel", settings.kernel);
   visit("repeats", settings.repeats);
   visit("max_launches", settings.max_launches);
@@ -55,11 +56,14 @@ std::optional<Settings> settings_from_environment() {
 
 std::string encode(const Record& record) {
   Json json = {{"type", record.type}, {"name", record.name}, {"text", record.text}};
-  if (record.type == Record::Type::kUnsupported) json["location"] = record.location;
+  if (record.type == Record::Type::kUnsupported || record.type == Record::Type::kSource)
+    json["location"] = record.location;
   if (record.type == Record::Type::kFinding || record.type == Record::Type::kRepeat ||
       record.type == Record::Type::kSighting) {
     json["finding"] = record.finding;
     json["reach"] = record.finding.reach;
+    json["is_unlucky"] = record.finding.is_unlucky;
+    json["has_stale_read"] = record.finding.has_stale_read;
   }
   return dump(json);
 }
@@ -70,10 +74,12 @@ Record decode(std::string_view line) try {
   json.at("type").get_to(record.type);
   json.at("name").get_to(record.name);
   json.at("text").get_to(record.text);
-  if (record.type == Record::Type::kUnsupported) json.at("location").get_to(record.location);
+  if (json.contains("location")) json.at("location").get_to(record.location);
   if (json.contains("finding")) {
     json.at("finding").get_to(record.finding);
     json.at("reach").get_to(record.finding.reach);
+    json.at("is_unlucky").get_to(record.finding.is_unlucky);
+    json.at("has_stale_read").get_to(record.finding.has_stale_read);
   }
   return record;
 } catch (const Json::exception& error) {

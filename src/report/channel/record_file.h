@@ -55,6 +55,8 @@ struct Record {
     kSighting,  // a finding that counts only if it is never settled
     kSettled,
     kUnsupported,
+    kIncomplete,
+    kLeftOut,  // a kernel, by --kernel
     kNote,
     kSource,
     kStop,
@@ -62,9 +64,9 @@ struct Record {
     kCutShort,  // made by the reader: the process ended inside this kernel, at this location
   };
   Type type = Type::kStart;
-  std::string name{};  // of a program, a source, a sighting, a kernel or an option
-  std::string text{};  // a reason, a note or a source
-  Location location{};
+  std::string name{};   // of a program, a source, a sighting, a kernel or an option
+  std::string text{};   // a reason, a note or a source
+  Location location{};  // of a refusal, or of the call that gave a source
   Finding finding{};
 };
 

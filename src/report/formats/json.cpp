@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "report/formats/json_parts.h"
@@ -11,7 +12,7 @@ namespace gridlock::report {
 namespace {
 
 constexpr auto kActionNames =
-    std::to_array<std::string_view>({"insert-before", "insert-after", "replace"});
+    std::to_array<std::string_view>({"insert-before", "insert-after", "replace", "split"});
 constexpr auto kVerdictNames =
     std::to_array<std::string_view>({"clean", "errors", "not-checked", "program-failed"});
 constexpr int kDeepestNesting = 32;
@@ -40,6 +41,18 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+// Callers are locations too, so that a tool which marks each location marks them. They come last.
+Json with_callers(const std::vector<Location>& locations) {
+  Json json = locations;
+  for (size_t index = 0; index < locations.size(); ++index) {
+    for (const Frame& caller : locations[index].callers) {
+      json.push_back(as_location(caller));
+      json.back()["caller_of"] = index;
+    }
+  }
+  return json;
+}
+
 }  // namespace
 
 void to_json(Json& json, const Edit& edit) {
@@ -66,6 +79,7 @@ void to_json(Json& json, const Fix& fix) {
           {"line", fix.line},
           {"verified", fix.verified},
           {"edits", fix.edits}};
+  if (!fix.example.empty()) json["example"] = fix.example;
 }
 
 void from_json(const Json& json, Fix& fix) {
@@ -74,6 +88,7 @@ void from_json(const Json& json, Fix& fix) {
   get(json, "line", fix.line);
   get(json, "verified", fix.verified);
   get(json, "edits", fix.edits);
+  get(json, "example", fix.example);
 }
 
 void to_json(Json& json, const Timeline::Step& step) {
@@ -108,7 +123,7 @@ void to_json(Json& json, const Finding& finding) {
           {"kernel", finding.kernel},
           {"message", finding.message},
           {"count", finding.count},
-          {"locations", finding.locations},
+          {"locations", with_callers(finding.locations)},
           {"notes", finding.notes}};
   if (finding.fix) json["fix"] = *finding.fix;
   if (finding.seed) json["seed"] = *finding.seed;
@@ -123,7 +138,16 @@ void from_json(const Json& json, Finding& finding) {
   get(json, "kernel", finding.kernel);
   get(json, "message", finding.message);
   get(json, "count", finding.count);
-  get(json, "locations", finding.locations);
+  for (const Json& location : json.value("locations", Json::array())) {
+    if (!location.contains("caller_of")) {
+      finding.locations.push_back(location.get<Location>());
+    } else if (const auto callee = location["caller_of"].get<size_t>();
+               callee < finding.locations.size()) {
+      finding.locations[callee].callers.push_back(location.get<Frame>());
+    } else {
+      throw std::runtime_error("a caller names no location");
+    }
+  }
   get(json, "notes", finding.notes);
   get(json, "fix", finding.fix);
   get(json, "seed", finding.seed);
@@ -153,11 +177,8 @@ void from_json(const Json& json, Refusal& refusal) {
 }
 
 void to_json(Json& json, const GpuRun& run) {
-  json = {{"gpu", run.gpu},
-          {"exit_code", or_null(run.exit_code)},
-          {"findings", run.findings},
-          {"output", run.output},
-          {"last_line", run.last_line}};
+  json = {{"gpu", run.gpu},       {"exit_code", or_null(run.exit_code)}, {"findings", run.findings},
+          {"output", run.output}, {"last_line", run.last_line},          {"unlucky", run.unlucky}};
 }
 
 void from_json(const Json& json, GpuRun& run) {
@@ -166,6 +187,7 @@ void from_json(const Json& json, GpuRun& run) {
   get(json, "findings", run.findings);
   get(json, "output", run.output);
   get(json, "last_line", run.last_line);
+  get(json, "unlucky", run.unlucky);
 }
 
 std::string dump(const Json& json, int indent) {
@@ -189,11 +211,13 @@ std::string to_json_text(const Report& report) {
                {"incomplete", report.incomplete},
                {"notes", report.notes}};
   if (!report.stopped_by.empty()) json["program"]["stopped_by"] = report.stopped_by;
+  if (!report.program.empty()) json["program"]["file"] = report.program;
   if (!report.gpus.empty()) {
     json["gpus"] = report.gpus;
     json["difference"] = report.difference;
   }
   if (!report.sources.strings().empty()) json["sources"] = report.sources.strings();
+  if (!report.origins.empty()) json["origins"] = report.origins;
   return dump(json, 2);
 }
 
@@ -214,6 +238,8 @@ Report report_from_json(std::string_view text) try {
   get(json, "seed", report.seed);
   get(json.at("program"), "exit_code", report.exit_code);
   get(json.at("program"), "stopped_by", report.stopped_by);
+  get(json.at("program"), "file", report.program);
+  get(json, "origins", report.origins);
   const Json launches = json.value("launches", Json::object());
   get(launches, "checked", report.checked_launches);
   get(launches, "unchecked", report.unchecked_launches);
@@ -227,9 +253,9 @@ Report report_from_json(std::string_view text) try {
   get(json, "gpus", report.gpus);
   get(json, "difference", report.difference);
   for (const GpuRun& run : report.gpus) {
-    for (const size_t index : run.findings) {
-      if (index >= report.findings.size()) throw std::runtime_error("a GPU names no finding");
-    }
+    const auto is_known = [&](size_t index) { return index < report.findings.size(); };
+    if (!std::ranges::all_of(run.findings, is_known) || !std::ranges::all_of(run.unlucky, is_known))
+      throw std::runtime_error("a GPU names no finding");
   }
   std::map<std::string, std::string> sources;
   get(json, "sources", sources);

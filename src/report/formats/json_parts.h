@@ -10,6 +10,8 @@ namespace gridlock {
 
 using Json = nlohmann::ordered_json;
 
+void to_json(Json& json, const Frame& frame);
+void from_json(const Json& json, Frame& frame);
 void to_json(Json& json, const Location& location);
 void from_json(const Json& json, Location& location);
 

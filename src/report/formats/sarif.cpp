@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "report/formats/json_parts.h"
+#include "report/formats/repository.h"
 #include "report/formats/text.h"
 #include "report/names.h"
 
@@ -24,7 +25,7 @@ static_assert(kDescriptions.size() == kKindNames.size());
 Json message(std::string_view text) { return {{"text", text}}; }
 
 std::string uri(std::string_view path) {
-  std::string text = path.starts_with('/') ? "file://" : "";
+  std::string text;
   for (const unsigned char c : path) {
     const bool plain = std::isalnum(c) != 0 || std::string_view("/-._~").find(c) != path.npos;
     text += plain ? std::string(1, c) : fmt::format("%{:02X}", c);
@@ -32,19 +33,31 @@ std::string uri(std::string_view path) {
   return text;
 }
 
-// Null for a location with no file at all.
-Json sarif_location(const Location& location, const Sources& sources) {
-  const bool in_library = location.file.empty() && !location.inner.empty();
-  const Frame frame = in_library ? location.inner.front() : Frame{location.file, location.line};
-  if (frame.file.empty()) return {};
-  Json physical = {{"artifactLocation", {{"uri", uri(frame.file)}}}};
-  if (frame.line > 0) physical["region"] = {{"startLine", frame.line}};
-  if (const auto text = sources.line(frame.file, frame.line)) {
-    physical["region"]["snippet"] = message(*text);
-  }
+Json sarif_location(const Frame& frame, std::string_view text,
+                    const std::optional<std::string>& snippet) {
+  Json physical = {{"artifactLocation", {{"uri", uri(frame.file)}}},
+                   {"region", {{"startLine", std::max(frame.line, 1U)}}}};
+  if (snippet) physical["region"]["snippet"] = message(*snippet);
   Json json = {{"physicalLocation", physical}};
-  if (!location.text.empty()) json["message"] = message(location.text);
+  if (!text.empty()) json["message"] = message(text);
   return json;
+}
+
+// Those of the lines and their callers that are in the repository.
+Json sarif_locations(const std::vector<Location>& locations, const Report& report,
+                     const Repository& repository) {
+  Json all = Json::array();
+  const auto add = [&](const Location& location) {
+    if (const std::optional<Frame> frame = repository.find({location.file, location.line})) {
+      all.push_back(
+          sarif_location(*frame, location.text, report.sources.line(location.file, location.line)));
+    }
+  };
+  for (const Location& location : locations) add(location);
+  for (const Location& location : locations) {
+    for (const Frame& caller : location.callers) add(as_location(caller));
+  }
+  return all;
 }
 
 // In a result's message, square brackets would start a link.
@@ -52,6 +65,7 @@ std::string story(const Finding& finding) {
   std::string text = headline(finding) + ".";
   for (const std::string& note : finding.notes) text += " " + note;
   if (finding.fix) text += fmt::format(" Fix: {}.", advice(finding));
+  for (const std::string& line : finding.fix.value_or(Fix{}).example) text += "\n    " + line;
   std::string escaped;
   for (const char c : text) {
     if (c == '[' || c == ']') escaped += '\\';
@@ -60,40 +74,38 @@ std::string story(const Finding& finding) {
   return escaped;
 }
 
-Json result(const Finding& finding, const Sources& sources) {
+Json result(const Finding& finding, const Report& report, const Repository& repository) {
   Json json = {{"ruleId", name(finding.kind)},
                {"ruleIndex", static_cast<int>(finding.kind)},
                {"level", name(finding.severity)},
                {"message", message(story(finding))},
                {"occurrenceCount", std::max<std::uint64_t>(finding.count, 1)},
                {"properties", {{"kernel", finding.kernel}, {"cause", name(finding.cause)}}}};
-  int related = 0;
-  for (const Location& location : finding.locations) {
-    Json place = sarif_location(location, sources);
-    if (place.is_null()) continue;
-    if (!json.contains("locations")) {
-      json["locations"].push_back(place);
-    } else {
-      place["id"] = ++related;
-      json["relatedLocations"].push_back(place);
-    }
+  Json places = sarif_locations(finding.locations, report, repository);
+  if (places.empty()) places.push_back(sarif_location(repository.stand_in_for(finding), "", {}));
+  json["locations"].push_back(places[0]);
+  for (size_t id = 1; id < places.size(); ++id) {
+    places[id]["id"] = id;
+    json["relatedLocations"].push_back(places[id]);
   }
   return json;
 }
 
-Json invocation(const Report& report) {
+Json invocation(const Report& report, const Repository& repository) {
   Json notifications = Json::array();
   const auto notify = [&](const char* level, const std::string& text) {
     notifications.push_back({{"level", level}, {"message", message(text)}});
   };
   for (const Refusal& refusal : report.unsupported) {
     notify("error", refusal.reason);
-    if (const Json place = sarif_location(refusal.location, report.sources); !place.is_null()) {
-      notifications.back()["locations"].push_back(place);
-    }
+    if (Json places = sarif_locations({refusal.location}, report, repository); !places.empty())
+      notifications.back()["locations"] = std::move(places);
   }
   for (const std::string& reason : report.incomplete) notify("error", reason);
   for (const std::string& note : report.notes) notify("note", note);
+  // GitHub opens an alert for every result, even for one that SARIF marks as suppressed.
+  for (const SuppressedFinding& hit : report.suppressed)
+    notify("note", "suppressed: " + headline(hit));
   return {{"executionSuccessful", report.unsupported.empty() && report.incomplete.empty()},
           {"exitCode", static_cast<int>(report.verdict())},
           {"toolExecutionNotifications", notifications}};
@@ -109,18 +121,14 @@ std::string to_sarif(const Report& report) {
          {"shortDescription", message(kDescriptions[kind])},
          {"help", message(fmt::format("Run 'gridlock explain {}'.", kKindNames[kind]))}});
   }
+  const Repository repository(report);
   Json results = Json::array();
-  for (const Finding& finding : report.findings) results.push_back(result(finding, report.sources));
-  for (const auto& [finding, by, reason] : report.suppressed) {
-    results.push_back(result(finding, report.sources));
-    results.back()["suppressions"].push_back(
-        {{"kind", "external"},
-         {"justification", reason.empty() ? by : fmt::format("{}: {}", by, reason)}});
-  }
+  for (const Finding& finding : report.findings)
+    results.push_back(result(finding, report, repository));
 
   Json run;
   run["tool"]["driver"] = {{"name", "gridlock"}, {"version", GRIDLOCK_VERSION}, {"rules", rules}};
-  run["invocations"].push_back(invocation(report));
+  run["invocations"].push_back(invocation(report, repository));
   run["results"] = results;
   run["properties"] = {{"gpu", report.gpu}, {"seed", report.seed}};
   return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},

@@ -31,7 +31,9 @@ std::string place(const std::string& file, std::uint32_t line) {
 
 std::string findings_of(const GpuRun& run, const Report& report) {
   std::map<std::string, int> labels;
-  for (const size_t index : run.findings) ++labels[label(report.findings.at(index))];
+  for (const size_t index : run.findings) {
+    if (std::ranges::count(run.unlucky, index) == 0) ++labels[label(report.findings.at(index))];
+  }
   std::string text;
   for (const auto& [what, count] : labels) {
     if (!text.empty()) text += ", ";
@@ -45,12 +47,17 @@ std::string gpu_table(const Report& report) {
   for (const GpuRun& run : report.gpus) rows.push_back(gpu_row(run, report));
   size_t width = 0;
   for (const auto& row : rows) width = std::max(width, row[1].size());
-  std::string text;
+  std::string text = fmt::format("{}\n", kUsualTitle);
   for (const auto& [gpu, findings, exit, output] : rows) {
     text += printable(fmt::format("{:<8} {:<{}}  {:>4}  {}", gpu, findings, width, exit, output)) +
             "\n";
   }
-  return text + printable(report.difference) + "\n\n";
+  text += printable(report.difference) + "\n\n";
+  const std::vector<std::string> unlucky = unlucky_findings(report);
+  if (unlucky.empty()) return text;
+  text += fmt::format("{}\n", kUnluckyTitle);
+  for (const std::string& line : unlucky) text += fmt::format("  {}\n", printable(line));
+  return text + "\n";
 }
 
 std::string suppression_lines(const Report& report) {
@@ -99,6 +106,29 @@ std::array<std::string, 4> gpu_row(const GpuRun& run, const Report& report) {
                       run.last_line.empty() ? "(nothing)" : run.last_line)};
 }
 
+std::string listed(const std::vector<std::string>& names) {
+  std::string text;
+  for (size_t at = 0; at < names.size(); ++at)
+    text += (at == 0 ? "" : at + 1 == names.size() ? " and " : ", ") + names[at];
+  return text;
+}
+
+std::vector<std::string> unlucky_findings(const Report& report) {
+  std::map<size_t, std::vector<std::string>> gpus;
+  for (const GpuRun& run : report.gpus) {
+    for (const size_t index : run.unlucky) gpus[index].push_back(run.gpu);
+  }
+  std::vector<std::string> lines;
+  for (const auto& [index, names] : gpus) {
+    const Finding& finding = report.findings.at(index);
+    lines.push_back(
+        fmt::format("{}{}, on {}", headline(finding),
+                    finding.locations.empty() ? "" : " at " + place(finding.locations.front()),
+                    names.size() == report.gpus.size() ? "every GPU" : listed(names)));
+  }
+  return lines;
+}
+
 std::string conclusion(const Report& report) {
   const size_t errors = report.count(Severity::kError);
   const size_t warnings = report.count(Severity::kWarning);
@@ -140,11 +170,20 @@ std::string TextWriter::location(const Location& location, const Location* previ
   text += "\n";
   const bool repeated =
       previous != nullptr && previous->file == location.file && previous->line == location.line;
-  if (const auto source = sources_.line(location.file, location.line); source && !repeated) {
-    text += fmt::format("{} {}\n", paint(kFaint, fmt::format("{:>5} |", location.line)),
-                        printable(clipped(*source, kLongestQuote)));
+  if (!repeated) text += quote(location.file, location.line);
+  if (repeated && previous->callers == location.callers) return text;
+  for (const Frame& caller : location.callers) {
+    text += fmt::format("    called from {}\n", paint(kBold, place(caller.file, caller.line))) +
+            quote(caller.file, caller.line);
   }
   return text;
+}
+
+std::string TextWriter::quote(const std::string& file, std::uint32_t line) const {
+  const std::optional<std::string> source = sources_.line(file, line);
+  if (!source) return "";
+  return fmt::format("{} {}\n", paint(kFaint, fmt::format("{:>5} |", line)),
+                     printable(clipped(*source, kLongestQuote)));
 }
 
 std::string TextWriter::finding(const Finding& finding) const {
@@ -159,8 +198,10 @@ std::string TextWriter::finding(const Finding& finding) const {
   for (const std::string& sentence : finding.notes) text += "  " + printable(sentence) + "\n";
   if (!finding.test.empty()) text += "  The test is " + printable(finding.test) + ".\n";
   if (finding.seed) text += fmt::format("  To see it again, use --seed {}.\n", *finding.seed);
-  if (finding.fix)
+  if (finding.fix) {
     text += fmt::format("  {} {}\n", paint(kGreen, "fix:"), printable(advice(finding)));
+    for (const std::string& line : finding.fix->example) text += "      " + printable(line) + "\n";
+  }
   return text + "\n";
 }
 

@@ -9,6 +9,14 @@
 
 namespace gridlock::report {
 
+// "tesla, fermi and kepler"
+std::string listed(const std::vector<std::string>& names);
+
+inline constexpr std::string_view kUsualTitle = "What usually happens, with a real GPU's timing:";
+inline constexpr std::string_view kUnluckyTitle = "Only an unlucky schedule shows these:";
+// A line for each such finding, with the GPUs on which that is so.
+std::vector<std::string> unlucky_findings(const Report& report);
+
 class TextWriter {
  public:
   TextWriter(const Sources& sources, bool colour) : sources_(sources), colour_(colour) {}
@@ -20,6 +28,7 @@ class TextWriter {
   std::string summary(const Report& report) const;
 
  private:
+  std::string quote(const std::string& file, std::uint32_t line) const;
   std::string paint(std::string_view code, std::string_view text) const;
   std::string location(const Location& location, const Location* previous) const;
 

@@ -24,7 +24,7 @@ struct Point {
   int y = 0;
 };
 
-// For a finding with no timelines of its own: a lane for each location.
+// For a finding with no timelines of its own: a lane for each thread or call that it names.
 std::vector<Timeline> timelines_of(const Finding& finding) {
   if (!finding.timelines.empty()) return finding.timelines;
   std::vector<Timeline> timelines;
@@ -34,7 +34,9 @@ std::vector<Timeline> timelines_of(const Finding& finding) {
     };
     std::string who = location.block ? "block " + index(*location.block) : "host";
     if (location.block && location.thread) who += ", thread " + index(*location.thread);
-    timelines.push_back({who, {{location.role, location.file, location.line, true}}});
+    if (timelines.empty() || !location.thread || timelines.back().thread != who)
+      timelines.push_back({who});
+    timelines.back().steps.push_back({location.role, location.file, location.line, true});
   }
   return timelines;
 }
@@ -70,6 +72,7 @@ std::string missing_edge(Point from, Point to, std::string_view words) {
 
 std::string timeline_picture(const Finding& finding) {
   const std::vector<Timeline> timelines = timelines_of(finding);
+  if (timelines.size() < 2) return "";
   int height = kHeadingHeight;
   for (const Timeline& timeline : timelines) height += kRowHeight * timeline.steps.size();
 

@@ -57,6 +57,7 @@ class Editor {
     const std::string text =
         edit.text.ends_with(';') || edit.text.ends_with('}') ? edit.text : edit.text + ";";
     if (edit.action == Edit::Action::kInsertBefore) return before(*statement, text);
+    if (edit.action == Edit::Action::kSplit) return split(edit, *statement);
     const bool is_barrier = text.find("sync") != kNowhere || text.find("barrier") != kNowhere;
     if (statement->branches.empty() || is_barrier) return after(*statement, text);
     into_branches(*statement, text);
@@ -160,6 +161,23 @@ class Editor {
       placed = true;
     }
     if (!placed) after(statement, text);
+  }
+
+  void split(const Edit& edit, const Statement& statement) {
+    const size_t begin = offset_of(statement.first_word);
+    const std::optional<Assignment> parts =
+        assignment_in(source_.substr(begin, statement.end - begin));
+    if (!parts) refuse(edit, "the statement is no simple assignment");
+    const auto& [condition, target, value] = *parts;
+    const std::string text =
+        condition.empty()
+            ? fmt::format("{{ const auto value_read = {}; {} {} value_read; }}", value, edit.text,
+                          target)
+            : fmt::format(
+                  "{{ const bool takes_part = {0}; decltype(+({1})) value_read{{}}; "
+                  "if (takes_part) value_read = {1}; {2} if (takes_part) {3} value_read; }}",
+                  condition, value, edit.text, target);
+    changes_.insert({begin, Rank::kReplace, statement.begin, text, statement.end - begin});
   }
 
   void insert_in_python(const Edit& edit, const PythonSource& python) {

@@ -1,8 +1,8 @@
 #include "report/patch/statements.h"
 
 #include <algorithm>
-#include <cctype>
-#include <string>
+
+#include "report/tokens.h"
 
 namespace gridlock::report {
 namespace {
@@ -15,59 +15,13 @@ struct Token {
   size_t lead;  // where the #pragma lines before it begin; else `begin`
 };
 
-bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-size_t past(std::string_view source, std::string_view mark, size_t from) {
-  const size_t found = source.find(mark, from);
-  return found == kNowhere ? source.size() : found + mark.size();
-}
-
-// A backslash carries a line on.
-size_t end_of_line(std::string_view source, size_t at) {
-  do {
-    at = past(source, "\n", at);
-  } while (at < source.size() &&
-           (source.substr(0, at).ends_with("\\\n") || source.substr(0, at).ends_with("\\\r\n")));
-  return at;
-}
-
-size_t end_of_token(std::string_view source, size_t at) {
-  const char first = source[at];
-  if (source.substr(at).starts_with("R\"")) {
-    const size_t open = past(source, "(", at);
-    return past(source, ")" + std::string(source.substr(at + 2, open - at - 3)) + "\"", open);
-  }
-  if (first == '"' || first == '\'') {
-    for (++at; at < source.size() && source[at] != first && source[at] != '\n'; ++at) {
-      if (source[at] == '\\') ++at;
-    }
-    return std::min(at + 1, source.size());
-  }
-  if (!is_word(first)) return at + (source.substr(at).starts_with("::") ? 2 : 1);
-  const bool number = std::isdigit(static_cast<unsigned char>(first)) != 0;
-  while (at < source.size() && (is_word(source[at]) || (number && source[at] == '\''))) ++at;
-  return at;
-}
-
-std::vector<Token> tokenize(std::string_view source, size_t begin) {
+std::vector<Token> code_tokens(std::string_view source, size_t begin) {
   std::vector<Token> tokens;
   size_t pragma = kNowhere;
-  for (size_t at = begin; at < source.size();) {
-    const std::string_view rest = source.substr(at);
-    if (std::isspace(static_cast<unsigned char>(rest.front())) != 0) {
-      ++at;
-    } else if (rest.starts_with("/*")) {
-      at = past(source, "*/", at + 2);
-    } else if (rest.starts_with("//") || rest.front() == '#') {
-      if (rest.front() == '#')
-        pragma = rest.starts_with("#pragma") ? std::min(pragma, at) : kNowhere;
-      at = end_of_line(source, at);
-    } else {
-      const size_t end = end_of_token(source, at);
-      tokens.push_back({source.substr(at, end - at), at, std::min(pragma, at)});
-      pragma = kNowhere;
-      at = end;
-    }
+  for (const std::string_view text : tokenize(source.substr(begin))) {
+    const size_t at = text.data() - source.data();
+    if (!text.starts_with('#')) tokens.push_back({text, at, std::min(pragma, at)});
+    pragma = text.starts_with("#pragma") ? std::min(pragma, at) : kNowhere;
   }
   return tokens;
 }
@@ -75,7 +29,7 @@ std::vector<Token> tokenize(std::string_view source, size_t begin) {
 // Positions here are indices of tokens.
 class Parser {
  public:
-  Parser(std::string_view source, size_t begin) : tokens_(tokenize(source, begin)) {}
+  Parser(std::string_view source, size_t begin) : tokens_(code_tokens(source, begin)) {}
 
   std::optional<Statement> find(size_t offset) const {
     const size_t target =
@@ -179,6 +133,38 @@ class Parser {
 std::optional<Statement> statement_at(std::string_view source, std::size_t offset,
                                       std::size_t code_begin) {
   return Parser(source, code_begin).find(offset);
+}
+
+std::optional<Assignment> assignment_in(std::string_view statement) {
+  const Tokens tokens = tokenize(statement);
+  const auto text_of = [&](size_t first, size_t last) {
+    return std::string_view(tokens[first].data(), tokens[last].data() + tokens[last].size());
+  };
+  // The first such token outside brackets.
+  const auto find = [&](size_t at, std::string_view wanted) {
+    for (int depth = 0; at < tokens.size() && (depth > 0 || tokens[at] != wanted); ++at)
+      depth += tokens[at] == "(" || tokens[at] == "["   ? 1
+               : tokens[at] == ")" || tokens[at] == "]" ? -1
+                                                        : 0;
+    return at;
+  };
+  if (tokens.size() < 4) return std::nullopt;
+  Assignment parts;
+  size_t begin = 0, end = tokens.size();
+  if (tokens[0] == "if") {
+    begin = find(2, ")") + 1;
+    if (begin + 1 >= end) return std::nullopt;
+    parts.condition = text_of(2, begin - 2);
+    if (tokens[begin] == "{") ++begin, --end;
+  }
+  const size_t sign = find(begin, "=");
+  if (sign + 2 >= end || find(begin, ";") != end - 1 || find(begin, ",") < end ||
+      (is_word(tokens[begin]) && (is_word(tokens[begin + 1]) || tokens[begin + 1] == "("))) {
+    return std::nullopt;
+  }
+  parts.target = text_of(begin, sign);
+  parts.value = text_of(sign + 1, end - 2);
+  return parts;
 }
 
 }  // namespace gridlock::report

@@ -25,4 +25,15 @@ struct Statement {
 std::optional<Statement> statement_at(std::string_view source, std::size_t offset,
                                       std::size_t code_begin);
 
+// The parts of `if (CONDITION) TARGET VALUE;`. The target ends with its operator, such as `+=`.
+struct Assignment {
+  std::string_view condition;  // empty if there is no `if`
+  std::string_view target;
+  std::string_view value;
+};
+
+// None unless the whole statement is one assignment that declares nothing, or an `if` with only
+// that.
+std::optional<Assignment> assignment_in(std::string_view statement);
+
 }  // namespace gridlock::report

@@ -15,6 +15,7 @@ read_opencl_files(BUILTINS common work_items fences atomics async_copies collect
 configure_file(builtins.cpp.in builtins.cpp @ONLY)
 
 gridlock_folder(opencl_compiler
-  SOURCES compiler.cpp component_stores.cpp ir_line.cpp libclc_tables.cpp member_bounds.cpp
-          options.cpp signatures.cpp tools.cpp ${CMAKE_CURRENT_BINARY_DIR}/builtins.cpp
+  SOURCES compiler.cpp component_stores.cpp inlined_lines.cpp ir_line.cpp libclc_tables.cpp
+          member_bounds.cpp options.cpp signatures.cpp tools.cpp
+          ${CMAKE_CURRENT_BINARY_DIR}/builtins.cpp
   USES gridlock_toolchain)

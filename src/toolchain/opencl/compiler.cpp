@@ -8,6 +8,7 @@
 #include "report/settings.h"
 #include "toolchain/opencl/builtins.h"
 #include "toolchain/opencl/component_stores.h"
+#include "toolchain/opencl/inlined_lines.h"
 #include "toolchain/opencl/libclc_tables.h"
 #include "toolchain/opencl/member_bounds.h"
 #include "toolchain/process.h"
@@ -41,7 +42,7 @@ const Words kBackEndFlags = {"-O2", "-disable-machine-sink", "-disable-early-tai
                              "-combiner-store-merging=false"};
 
 // For the cache. Raise it when the steps of link() change in more than their flags.
-constexpr std::string_view kLinkVersion = "2";
+constexpr std::string_view kLinkVersion = "3";
 
 constexpr std::string_view kStandardNote =
     "note: this is not OpenCL C 1.2, so it was built as 3.0; other platforms need -cl-std=CL3.0\n";
@@ -224,9 +225,11 @@ Linked Compiler::link(std::span<const std::string> irs) const {
       log += fmt::format("error: '{}' is used, but defined nowhere\n", name);
     }
     if (!log.empty()) throw BuildFailure(log);
-    write_file(work / "guarded", with_tables_guarded(optimized));
+    InlinedLines inlined;
+    write_file(work / "guarded", inlined.mark(with_tables_guarded(optimized)));
     expect_success(work, tools_.llc,
-                   joined({kBackEndFlags, {"-mcpu=sm_80", "guarded", "-o", folder / "ptx"}}));
+                   joined({kBackEndFlags, {"-mcpu=sm_80", "guarded", "-o", "ptx"}}));
+    write_file(folder / "ptx", inlined.restore(read_file(work / "ptx")));
     return std::vector<fs::path>();
   });
   linked.ptx = without_debug_labels(read_file(entry.folder / "ptx"));

@@ -1,4 +1,4 @@
-// Happens-before, for the threads of a GPU. docs/happens-before.md has a worked example.
+// Happens-before, for a GPU's threads. docs/internals/happens-before.md has a worked example.
 //
 // The rule. One access happens before another if a chain of these leads from it to the other:
 //   - program order in one thread;

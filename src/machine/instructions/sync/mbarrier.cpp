@@ -2,21 +2,14 @@
 
 #include "machine/instructions/instruction_set.h"
 #include "machine/instructions/memory/modifiers.h"
+#include "machine/mbarrier_state.h"
 #include "machine/port/ordering.h"
 
 namespace gridlock::machine {
 namespace {
 
 using ptx::Type;
-
-// PTX leaves the layout open. An arrival's token is the state before it.
-struct State {
-  u64 pending : 20;
-  u64 expected : 20;
-  s64 bytes : 22;
-  u64 parity : 1;
-  u64 may_be_in_flight : 1;  // a copy ended the last phase, and nobody has asked yet
-};
+using State = MbarrierState;
 
 State state_at(const Access& access, u32 lane) {
   return std::bit_cast<State>(port::read_barrier_word(access, lane));
