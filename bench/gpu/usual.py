@@ -17,9 +17,9 @@ FOLDERS = ("answers", "core", "forum", "github", "verdicts")
 RUNS = 10
 BOUND = "#define while(...) for (int spins = 0; spins < 1 << 14 && (__VA_ARGS__); ++spins)\n"
 # Faults whose harm depends on timing inside one kernel.
-CHOSEN = re.compile(r"^// expect: (data-race(?! stream-order)|volatile-race|hang no-progress)", re.M)
-# Barriers and waits in PTX, which the macro can't bound; and cases for another architecture.
-UNSAFE = re.compile(r"barrier\.sync|bar\.sync|!done|^// flags:", re.M)
+CHOSEN = re.compile(r"// expect: (data-race(?! stream-order)|volatile-race|hang no-progress)")
+# Waits in PTX and `for` loops with no step, which the macro can't bound; and other architectures.
+UNSAFE = re.compile(r"barrier\.sync|bar\.sync|!done|for \(.*; ?\)|^// flags:", re.M)
 
 
 def cases() -> list[Path]:
