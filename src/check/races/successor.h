@@ -2,6 +2,8 @@
 // plainly has none, or else returns false with the cell unchanged.
 #pragma once
 
+#include <algorithm>
+
 #include "base/invariant.h"
 #include "check/races/ended_copies.h"
 
@@ -52,6 +54,13 @@ class Successor {
   // will meet it again. A copy goes into all or none, since it would race with itself.
   template <class AnyCell>
   bool replace_each(AnyCell* cells, u32 count, Record record) const {
+    // Those of a wide access mostly share one history.
+    if (std::all_of(cells + 1, cells + count,
+                    [&](const AnyCell& cell) { return cell == *cells; })) {
+      if (!replace(*cells, record)) return false;
+      for (u32 i = 1; i < count; ++i) cells[i] = *cells;
+      return true;
+    }
     for (u32 i = 0; record.async() && i < count; ++i) {
       if (AnyCell trial = cells[i]; !replace(trial, record)) return false;
     }

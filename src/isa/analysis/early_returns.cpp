@@ -83,7 +83,7 @@ std::optional<u32> first_return_in(std::string_view text) {
   const report::Tokens tokens = report::tokenize(text);
   const auto found = std::ranges::find_if(tokens, is_return);
   if (found == tokens.end()) return std::nullopt;
-  return std::count(text.data(), found->data(), '\n');
+  return std::count(text.begin(), found->begin(), '\n');
 }
 
 void find_early_returns(Program& program, const report::Sources& sources) {

@@ -138,7 +138,7 @@ std::optional<Statement> statement_at(std::string_view source, std::size_t offse
 std::optional<Assignment> assignment_in(std::string_view statement) {
   const Tokens tokens = tokenize(statement);
   const auto text_of = [&](size_t first, size_t last) {
-    return std::string_view(tokens[first].data(), tokens[last].data() + tokens[last].size());
+    return std::string_view(tokens[first].begin(), tokens[last].end());
   };
   // The first such token outside brackets.
   const auto find = [&](size_t at, std::string_view wanted) {

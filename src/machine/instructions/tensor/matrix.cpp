@@ -192,9 +192,15 @@ inline void read_floats(const Registers& registers, const Op& op, u32 first, u32
 #pragma omp simd
   for (u32 lane = 0; lane < kWarpSize; ++lane) {
     const u32 bits = words[lane] >> shift;
-    floats[lane] = kElement == Element::kF16    ? std::bit_cast<u32>(f16_to_float(bits))
-                   : kElement == Element::kBf16 ? bits << 16
-                                                : bits & ~0x1fffU;
+    if constexpr (kElement == Element::kS8 || kElement == Element::kU8) {
+      const s32 value = kElement == Element::kS8 ? static_cast<s32>(bits << 24) >> 24
+                                                 : static_cast<s32>(bits & 0xFF);
+      floats[lane] = std::bit_cast<u32>(static_cast<float>(value));
+    } else {
+      floats[lane] = kElement == Element::kF16    ? std::bit_cast<u32>(f16_to_float(bits))
+                     : kElement == Element::kBf16 ? bits << 16
+                                                  : bits & ~0x1fffU;
+    }
   }
 }
 
@@ -233,9 +239,10 @@ inline void transpose_quads(const Plane& from, u32* to, u32 step) {
   }
 }
 
-// The products of neural networks: 16 rows, whose sums are floats. They stay in their lanes.
+// The products of neural networks: 16 rows, whose sums stay in their lanes. A float holds a sum of
+// 32 products of bytes exactly, so those are added to their integers afterwards.
 template <Element kElement, u8 kColumns, u16 kDepth>
-void multiply_to_floats(Registers& registers, const Op& op) {
+void multiply_as_floats(Registers& registers, const Op& op) {
   constexpr Shape kShape{16, kColumns, kDepth};
   constexpr Fragment kA(kShape, Role::kA, kElement), kB(kShape, Role::kB, kElement);
   constexpr u32 kSums = kColumns / 2, kOfA = kA.per_lane(), kOfB = kB.per_lane();
@@ -255,18 +262,56 @@ void multiply_to_floats(Registers& registers, const Op& op) {
   }
   Plane sums[kSums];
   Plane* places[kSums];
+  constexpr bool kOfBytes = bits_of(kElement) == 8;
+  const auto addend = [&](u32 i) -> const Plane& {
+    return *registers.planes(op[kSums + kA.registers() + kB.registers() + i]);
+  };
   for (u32 i = 0; i < kSums; ++i) {
-    sums[i] = *registers.planes(op[kSums + kA.registers() + kB.registers() + i]);
+    sums[i] = kOfBytes ? Plane{} : addend(i);
     places[i] = &sums[i];
   }
   kMultiplyAdd({a, reinterpret_cast<const float*>(b), kDepth, kColumns, places, true});
+  for (u32 i = 0; kOfBytes && i < kSums; ++i) {
+    const Plane& integers = addend(i);
+#pragma omp simd
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      sums[i][lane] = integers[lane] + static_cast<s32>(std::bit_cast<float>(sums[i][lane]));
+  }
   for (u32 i = 0; i < kSums; ++i) registers.write(*registers.destination(op[i]), sums[i]);
 }
 
 template <Element kElement, u16 kDepth>
-Handler to_floats_for(u32 columns) {
-  return columns == 8 ? vectorized<multiply_to_floats<kElement, 8, kDepth>>
-                      : vectorized<multiply_to_floats<kElement, 16, kDepth>>;
+Handler as_floats_for(u32 columns) {
+  return columns == 8 ? vectorized<multiply_as_floats<kElement, 8, kDepth>>
+                      : vectorized<multiply_as_floats<kElement, 16, kDepth>>;
+}
+
+// m8n8k4 on f64. Each four lanes hold a row of A, a column of B, and a row of the sums in pairs.
+void multiply_doubles(Registers& registers, const Op& op) {
+  const auto read = [&](u32 operand) {
+    const Source<double> source{registers.planes(op[operand])};
+    Doubles values;
+#pragma omp simd
+    for (u32 lane = 0; lane < kWarpSize; ++lane) values[lane] = source[lane];
+    return values;
+  };
+  const Doubles a = read(2), b = read(3);
+  Doubles sums[] = {read(4), read(5)};
+  for (u32 i = 0; i < 2; ++i) {
+    for (u32 k = 0; k < 4; ++k) {
+      const double columns[] = {b[4 * i + k], b[8 + 4 * i + k], b[16 + 4 * i + k],
+                                b[24 + 4 * i + k]};
+      for (u32 row = 0; row < kWarpSize; row += 4) {
+#pragma omp simd
+        for (u32 j = 0; j < 4; ++j)
+          sums[i][row + j] = std::fma(a[row + k], columns[j], sums[i][row + j]);
+      }
+    }
+    Result<double> result;
+#pragma omp simd
+    for (u32 lane = 0; lane < kWarpSize; ++lane) result.set(lane, sums[i][lane]);
+    registers.write(op[i], result);
+  }
 }
 
 Handler handler_for(Product product) {
@@ -274,10 +319,18 @@ Handler handler_for(Product product) {
   const auto [rows, columns, depth] = product.shape;
   if (rows == 16 && product.c == kF32 && product.d == kF32 && product.a == product.b &&
       !product.sparse) {
-    if (product.a == kF16 && depth == 16) return to_floats_for<kF16, 16>(columns);
-    if (product.a == kBf16 && depth == 16) return to_floats_for<kBf16, 16>(columns);
-    if (product.a == kTf32 && depth == 8) return to_floats_for<kTf32, 8>(columns);
+    if (product.a == kF16 && depth == 16) return as_floats_for<kF16, 16>(columns);
+    if (product.a == kBf16 && depth == 16) return as_floats_for<kBf16, 16>(columns);
+    if (product.a == kTf32 && depth == 8) return as_floats_for<kTf32, 8>(columns);
   }
+  if (rows == 16 && product.a == product.b && !product.sparse && !product.saturates) {
+    if (product.a == kS8 && depth == 16) return as_floats_for<kS8, 16>(columns);
+    if (product.a == kU8 && depth == 16) return as_floats_for<kU8, 16>(columns);
+    if (product.a == kS8 && depth == 32) return vectorized<multiply_as_floats<kS8, 8, 32>>;
+    if (product.a == kU8 && depth == 32) return vectorized<multiply_as_floats<kU8, 8, 32>>;
+  }
+  if (product.a == kF64 && rows == 8 && product.rounding == Rounding::kNearestEven)
+    return vectorized<multiply_doubles>;
   return vectorized<multiply>;
 }
 
