@@ -6,6 +6,8 @@ target_include_directories(gridlock_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(gridlock_options INTERFACE
   -Wall -Wextra $<$<BOOL:${GRIDLOCK_WERROR}>:-Werror> -ffp-contract=off -fno-math-errno
   -fno-semantic-interposition)
+# In a unity build, GCC takes every source for a header.
+target_compile_options(gridlock_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(GRIDLOCK_SANITIZE)
   target_compile_definitions(gridlock_options INTERFACE GRIDLOCK_CHECK_INVARIANTS)
 endif()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace gridlock {
@@ -14,5 +15,8 @@ using s32 = std::int32_t;
 using s64 = std::int64_t;
 
 constexpr u64 round_up(u64 value, u64 step) { return (value + step - 1) / step * step; }
+
+// What a search of a text gives when it finds nothing.
+inline constexpr std::size_t kNowhere = ~std::size_t{0};
 
 }  // namespace gridlock

@@ -18,7 +18,7 @@ bool is_capable_terminal() {
 }
 
 // A reader that has gone away must not cost the user the report's files, so errors are ignored.
-void write(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void write_error(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 }  // namespace
 
@@ -29,14 +29,14 @@ Console::Console(bool silent)
 
 void Console::print(std::string_view text) {
   status("");
-  if (!silent_) write(text);
+  if (!silent_) write_error(text);
 }
 
 void Console::status(const std::string& line) {
   if (!terminal_ || line == shown_) return;
   shown_ = line;
   // The cursor goes back, so that the program's own output writes over the line.
-  write("\r\033[K" + report::clipped(report::printable(line), kLongestStatus) + "\r");
+  write_error("\r\033[K" + report::clipped(report::printable(line), kLongestStatus) + "\r");
 }
 
 }  // namespace gridlock::cli

@@ -111,7 +111,7 @@ std::optional<Experiments::Shown> Experiments::replay(Plan plan, unsigned round,
   if (adds_synchronization(plan.amendments)) plan.tracer = &watch;
   if (const Trial trial = attempt(plan);
       replays_whole_ && limit == machine::kNoWorkLimit ? trial.completed() : trial.counts()) {
-    Shown& shown = result.shown.emplace();
+    Shown& shown = result.shown.emplace(Shown{});
     shown.has_hung = trial.outcome.hang.has_value();
     for (const Symptom& symptom : symptoms_of(trial, suppressions_)) {
       shown.all.insert(symptom.key);

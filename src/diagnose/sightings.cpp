@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "diagnose/waiver.h"
+
 namespace gridlock::diagnose {
 namespace {
 
-// In work: about a second. Each stop comes four times as late as the last, so the restarts add
+// Each stop comes four times as late as the last, so the restarts add
 // at most a third to a launch.
-constexpr u64 kLongLaunch = u64{1} << 25;
 constexpr u64 kBackOff = 4;
 
 }  // namespace

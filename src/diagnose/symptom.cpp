@@ -8,10 +8,9 @@ namespace {
 using check::Race;
 using machine::Fault;
 using machine::Place;
-using report::Kind;
 
 // The kinds of a report are fewer than the machine's, and docs/findings.md says what each holds.
-Kind kind_of(const Fault& fault) {
+report::Kind kind_of(const Fault& fault) {
   switch (fault.kind) {
     case Fault::Kind::kOutOfBounds:
     case Fault::Kind::kMemberOverrun:
@@ -28,33 +27,33 @@ Kind kind_of(const Fault& fault) {
     case Fault::Kind::kBadFree:
     case Fault::Kind::kBadCall:
     case Fault::Kind::kStackOverflow:
-      return Kind::kOutOfBounds;  // any use of an address that is not valid for it
+      return report::Kind::kOutOfBounds;  // any use of an address that is not valid for it
     case Fault::Kind::kOutsideOwnMask:
     case Fault::Kind::kLanesMissing:
     case Fault::Kind::kUndefinedShuffle:
-      return Kind::kWarpMask;
+      return report::Kind::kWarpMask;
     case Fault::Kind::kUndefinedRead:
     case Fault::Kind::kUndefinedResult:
-      return Kind::kUninitializedRead;
+      return report::Kind::kUninitializedRead;
     case Fault::Kind::kWarpSplit:
     case Fault::Kind::kBarriersDiffer:
     case Fault::Kind::kBarrierSkipped:
     case Fault::Kind::kArgumentsDiffer:
     case Fault::Kind::kProductsDiffer:
-      return Kind::kBarrierDivergence;
+      return report::Kind::kBarrierDivergence;
     case Fault::Kind::kInvalidLaunch:
     case Fault::Kind::kTrap:
     case Fault::Kind::kAssertion:
       break;
   }
-  return Kind::kApiError;  // each is a launch that fails
+  return report::Kind::kApiError;  // each is a launch that fails
 }
 
 // A load can use an undefined value only as its address. A store may use it as its data.
 bool gave_the_address(const Fault& undefined, const Fault& bad, const machine::Run& run) {
   const bool is_undefined = undefined.kind == Fault::Kind::kUndefinedRead ||
                             undefined.kind == Fault::Kind::kUndefinedShuffle;
-  return is_undefined && kind_of(bad) == Kind::kOutOfBounds && undefined.other &&
+  return is_undefined && kind_of(bad) == report::Kind::kOutOfBounds && undefined.other &&
          run.site(bad.at.site).kind == isa::Site::Kind::kLoad &&
          undefined.other->site == bad.at.site && undefined.other->block == bad.at.block &&
          undefined.other->thread == bad.at.thread;
@@ -62,7 +61,7 @@ bool gave_the_address(const Fault& undefined, const Fault& bad, const machine::R
 
 // Threads wait at the very instruction with the wrong mask, or where its missing lanes went.
 bool holds_up(const Fault& fault, const machine::Hang& hang) {
-  return kind_of(fault) == Kind::kWarpMask &&
+  return kind_of(fault) == report::Kind::kWarpMask &&
          std::ranges::any_of(hang.waiters, [&](const machine::Hang::Waiters& waiters) {
            return waiters.first.site == fault.at.site ||
                   (fault.other && waiters.first.site == fault.other->site);
@@ -83,10 +82,10 @@ class Grouping {
     for (const machine::Launch* const launch : {second.launch, first.launch}) {
       if (between_launches && launch->launched_at) lines.push_back(launch->launched_at());
     }
-    Symptom::Key key =
-        key_of(race.kind == Race::Kind::kVolatile ? Kind::kVolatileRace : Kind::kDataRace,
-               race.second, line_of(run_.site(race.first.site)),
-               line_of(run_.site(race.second.site)), std::move(lines));
+    Symptom::Key key = key_of(
+        race.kind == Race::Kind::kVolatile ? report::Kind::kVolatileRace : report::Kind::kDataRace,
+        race.second, line_of(run_.site(race.first.site)), line_of(run_.site(race.second.site)),
+        std::move(lines));
     key.between_launches = between_launches;
     Symptom& symptom = with(std::move(key));
     symptom.races.insert(
@@ -118,7 +117,7 @@ class Grouping {
     for (const machine::Hang::Waiters& waiters : hang.waiters)
       lines.push_back(location(waiters.first));
     Symptom& symptom =
-        with(key_of(Kind::kHang, hang.waiters.at(0).first, {}, {}, std::move(lines)));
+        with(key_of(report::Kind::kHang, hang.waiters.at(0).first, {}, {}, std::move(lines)));
     symptom.hang = hang;
     symptom.count = 1;
     symptom.seen_at = trial_.outcome.work;
@@ -138,7 +137,7 @@ class Grouping {
     return launch;
   }
 
-  Symptom::Key key_of(Kind kind, const Place& at, SourceLine one, SourceLine other,
+  Symptom::Key key_of(report::Kind kind, const Place& at, SourceLine one, SourceLine other,
                       std::vector<Location> lines) const {
     if (!other.file.empty() && other < one) std::swap(one, other);
     const std::string& kernel = run_.grid_of_site(at.site).launch->kernel->name;
@@ -149,13 +148,13 @@ class Grouping {
   }
 
   Symptom::Key key_of(const Fault& fault) const {
-    const Kind kind = kind_of(fault);
+    const report::Kind kind = kind_of(fault);
     std::vector<Location> lines{location(fault.at)};
     SourceLine other;
     if (fault.other) {
       lines.push_back(location(*fault.other));
       const isa::Site& second = run_.site(fault.other->site);
-      if (kind == Kind::kBarrierDivergence && second.kind == isa::Site::Kind::kBarrier)
+      if (kind == report::Kind::kBarrierDivergence && second.kind == isa::Site::Kind::kBarrier)
         other = line_of(second);
     }
     if (fault.kind == Fault::Kind::kFreed && fault.subject.allocation->last_freed_at())

@@ -5,9 +5,8 @@
 namespace gridlock::diagnose {
 namespace {
 
-// In work: what is checked in full in any case, and what counts as a long launch.
+// In work: what is checked in full in any case.
 constexpr u64 kCheckedStart = u64{1} << 18;
-constexpr u64 kLongLaunch = u64{1} << 25;
 
 bool is_everywhere(const check::Race& race) {
   return race.subject.kind == machine::Subject::Kind::kShared && race.subject.array < 64 &&

@@ -8,6 +8,9 @@
 
 namespace gridlock::diagnose {
 
+// In work: about a second.
+inline constexpr u64 kLongLaunch = u64{1} << 25;
+
 // Whether an attempt that is still running has so much left to do that it pays to stop it for that.
 bool is_worth_a_waiver(const Trial& so_far);
 

@@ -9,10 +9,11 @@
 #include <cstring>
 #include <memory>
 
+#include "base/integers.h"
+
 namespace gridlock::report {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
 // Library kernels carry template arguments by the kilobyte.
 constexpr size_t kLongestName = 100;
 

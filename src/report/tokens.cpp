@@ -4,10 +4,10 @@
 #include <cctype>
 #include <string>
 
+#include "base/integers.h"
+
 namespace gridlock::report {
 namespace {
-
-constexpr auto kNowhere = std::string_view::npos;
 
 bool is_in_word(char c) {
   const auto byte = static_cast<unsigned char>(c);

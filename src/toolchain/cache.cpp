@@ -18,6 +18,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "toolchain/process.h"
+
 namespace gridlock::toolchain {
 namespace {
 
@@ -47,13 +49,8 @@ fs::path private_temporary_folder() {
   return folder;
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::uint64_t users_limit() {
-  const std::string text = variable("GRIDLOCK_CACHE_MB");
+  const std::string text = environment_variable("GRIDLOCK_CACHE_MB");
   if (text.empty()) return kDefaultLimitMb << 20;
   std::uint32_t megabytes = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), megabytes);
@@ -205,10 +202,12 @@ void evict(const fs::path& root, std::uint64_t limit) {
 }  // namespace
 
 fs::path users_cache_folder() {
-  if (const fs::path chosen = variable("GRIDLOCK_CACHE"); !chosen.empty()) return absolute(chosen);
-  fs::path base = variable("XDG_CACHE_HOME");
+  if (const fs::path chosen = environment_variable("GRIDLOCK_CACHE"); !chosen.empty())
+    return absolute(chosen);
+  fs::path base = environment_variable("XDG_CACHE_HOME");
   std::error_code error;
-  if (const fs::path home = variable("HOME"); base.empty() && is_directory(home, error)) {
+  if (const fs::path home = environment_variable("HOME");
+      base.empty() && is_directory(home, error)) {
     base = home / ".cache";
   }
   if (base.is_absolute() && make_writable_folder(base / "gridlock")) return base / "gridlock";

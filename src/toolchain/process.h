@@ -41,4 +41,7 @@ int exit_code(int status);
 // The first of that name in PATH.
 std::optional<std::filesystem::path> find_program(std::string_view name);
 
+// Empty if it is not set.
+std::string environment_variable(const char* name);
+
 }  // namespace gridlock::toolchain

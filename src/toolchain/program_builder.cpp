@@ -31,11 +31,6 @@ Words operator+(Words first, const Words& second) {
   return first;
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // nvcc starts its own tools through a shell, which would act on these.
 void refuse_shell_syntax(const Words& words) {
   for (const std::string& word : words) {
@@ -92,14 +87,15 @@ class Builder {
     Words key = command + Words{tool_identity(command.front()), setting_.folder};
     // nvcc's host compiler.
     if (const auto gcc = find_program("gcc"); gcc && line_.cuda) key.push_back(tool_identity(*gcc));
-    for (const char* name : kCompilerVariables) key.push_back(variable(name));
+    for (const char* name : kCompilerVariables) key.push_back(environment_variable(name));
     return key;
   }
 
   void run_tool(const Words& command, const fs::path& product, const std::string& failure) const {
     if (line_.cuda) refuse_shell_syntax(command);
     std::string libraries = setting_.stand_ins;
-    if (const std::string more = variable("LIBRARY_PATH"); !more.empty()) libraries += ":" + more;
+    if (const std::string more = environment_variable("LIBRARY_PATH"); !more.empty())
+      libraries += ":" + more;
     Outcome outcome = run({command + Words{"-o", product},
                            {{"TMPDIR", setting_.scratch}, {"LIBRARY_PATH", libraries}},
                            setting_.folder});

@@ -6,10 +6,9 @@ namespace gridlock::wording {
 namespace {
 
 using machine::Fault;
-using Kind = Fault::Kind;
 
 report::Finding describe_group_copy(const Narrator& narrator, const Fault& fault) {
-  const bool all_call = fault.kind == Kind::kArgumentsDiffer;
+  const bool all_call = fault.kind == Fault::Kind::kArgumentsDiffer;
   report::Finding finding =
       narrator.finding(all_call ? "group copy or wait with different arguments"
                                 : "group copy or wait that only some work-items reach");
@@ -33,11 +32,11 @@ report::Finding describe_group_copy(const Narrator& narrator, const Fault& fault
 std::string why_it_is_wrong(const Narrator& narrator, const Fault& fault, bool is_skipped) {
   if (narrator.opencl())
     return "All work-items of a work-group must reach the same barrier, with the same flags.";
-  if (fault.kind == Kind::kWarpSplit) {
+  if (fault.kind == Fault::Kind::kWarpSplit) {
     return fmt::format("All lanes of a warp must reach the same {}; anything else is undefined.",
                        narrator.barrier());
   }
-  if (fault.kind == Kind::kBarrierSkipped) {
+  if (fault.kind == Fault::Kind::kBarrierSkipped) {
     return "It opens only when the threads that skip it have exited, so it does not hold them "
            "back. "
            "On tesla, where a barrier also waits for exited warps, it hangs.";
@@ -78,9 +77,9 @@ report::Finding describe_divergence(const Narrator& narrator, const Fault& fault
   if (symptom.site(fault.at).group_copy || (fault.other && symptom.site(*fault.other).group_copy))
     return describe_group_copy(narrator, fault);
   // If a fix for one of two barriers is enough, the threads at the other have skipped that one.
-  const bool is_skipped = fault.kind == Kind::kBarrierSkipped || !remedies.empty();
+  const bool is_skipped = fault.kind == Fault::Kind::kBarrierSkipped || !remedies.empty();
   report::Finding finding = narrator.finding(
-      fault.kind == Kind::kWarpSplit && !narrator.opencl() ? "warp split over a barrier"
+      fault.kind == Fault::Kind::kWarpSplit && !narrator.opencl() ? "warp split over a barrier"
       : is_skipped ? fmt::format("barrier that some {}s skip", narrator.thread())
                    : "barrier met from different lines");
   finding.locations = {narrator.at(fault.at, "barrier", "reached by " + narrator.who(fault.at))};

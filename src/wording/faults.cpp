@@ -11,7 +11,6 @@ namespace {
 using isa::Site;
 using machine::Fault;
 using machine::Subject;
-using Kind = Fault::Kind;
 
 // A note, and its fix.
 std::pair<std::string, std::string_view> why_unreachable(const memory::Allocation& memory) {
@@ -62,13 +61,13 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
   std::string_view adjective = "out-of-bounds", fix = "check the index, or make the memory larger";
   const MemoryName memory = narrator.name(subject, fault.at);
   std::string note = memory.extent();
-  if (fault.kind == Kind::kMisaligned) {
+  if (fault.kind == Fault::Kind::kMisaligned) {
     adjective = "misaligned";
     fix = "align the address to the size of the access";
-  } else if (fault.kind == Kind::kFreed) {
+  } else if (fault.kind == Fault::Kind::kFreed) {
     adjective = "use after free:";
     fix = "free the memory only after its last use";
-  } else if (fault.kind == Kind::kRestricted) {
+  } else if (fault.kind == Fault::Kind::kRestricted) {
     adjective = "forbidden";
     using enum memory::Allocation::Restriction;
     const memory::Allocation::Restriction restriction = narrator.symptom().restriction;
@@ -78,13 +77,13 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
            : restriction == kWriteOnly   ? "The buffer was created write-only."
                                          : "The buffer was created read-only.";
     fix = mapped ? "unmap the buffer before the launch" : "use memory that allows this access";
-  } else if (fault.kind == Kind::kUnreachable) {
+  } else if (fault.kind == Fault::Kind::kUnreachable) {
     adjective = "forbidden";
     std::tie(note, fix) = why_unreachable(*subject.allocation);
-  } else if (fault.kind == Kind::kExitedBlock) {
+  } else if (fault.kind == Fault::Kind::kExitedBlock) {
     note = "The block that owns this shared memory has exited, or nothing keeps it from that.";
     fix = "end the kernel with cluster.sync()";
-  } else if (fault.kind == Kind::kUnstartedBlock) {
+  } else if (fault.kind == Fault::Kind::kUnstartedBlock) {
     note = "The block that owns this shared memory may not have started yet.";
     fix = "call cluster.sync() before the first access to a peer";
   } else if (is_past_dynamic_array(narrator, fault)) {
@@ -98,7 +97,7 @@ report::Finding describe_bad_address(const Narrator& narrator, const Fault& faul
   report::Finding finding =
       narrator.finding(fmt::format("{} {} of {}", adjective, access, memory.element()));
   finding.locations = {narrator.access_at(fault.at, writes)};
-  if (fault.kind == Kind::kFreed && subject.allocation->last_freed_at()) {
+  if (fault.kind == Fault::Kind::kFreed && subject.allocation->last_freed_at()) {
     Location& freed = finding.locations.emplace_back(subject.allocation->last_freed_at()());
     freed.role = "free";
     freed.text = "freed here";
@@ -171,7 +170,7 @@ report::Finding describe_misaligned_matrix(const Narrator& narrator, const Fault
 }
 
 report::Finding describe_bad_call(const Narrator& narrator, const Fault& fault) {
-  const bool frees = fault.kind == Kind::kBadFree;
+  const bool frees = fault.kind == Fault::Kind::kBadFree;
   report::Finding finding =
       narrator.finding(frees ? "free of memory that malloc did not give, or that is free already,"
                              : fmt::format("call of {}, where no function is,",
@@ -196,7 +195,7 @@ report::Finding describe_overflow(const Narrator& narrator, const Fault& fault) 
 }
 
 report::Finding describe_undefined(const Narrator& narrator, const Fault& fault) {
-  const bool shuffled = fault.kind == Kind::kUndefinedShuffle;
+  const bool shuffled = fault.kind == Fault::Kind::kUndefinedShuffle;
   const bool in_register = fault.subject.kind == Subject::Kind::kRegister;
   const machine::Place use = fault.other.value();
   const MemoryName memory = narrator.name(fault.subject, fault.at);
@@ -206,7 +205,7 @@ report::Finding describe_undefined(const Narrator& narrator, const Fault& fault)
                                 : fmt::format("uninitialized read of {}", memory.element()));
   const std::string_view how = user == Site::Kind::kBranch ? "to decide a branch"
                                : user == Site::Kind::kLoad ? "in an address"
-                               : fault.kind == Kind::kUndefinedResult
+                               : fault.kind == Fault::Kind::kUndefinedResult
                                    ? "as a result, which the host then read,"
                                    : "here";
   finding.locations = {
@@ -229,7 +228,7 @@ report::Finding describe_undefined(const Narrator& narrator, const Fault& fault)
 }
 
 report::Finding describe_wrong_mask(const Narrator& narrator, const Fault& fault) {
-  const bool outside = fault.kind == Kind::kOutsideOwnMask;
+  const bool outside = fault.kind == Fault::Kind::kOutsideOwnMask;
   report::Finding finding = narrator.finding(outside ? "lane outside its own mask"
                                                      : "warp mask names lanes that never arrive");
   finding.locations = {narrator.at(
@@ -249,7 +248,7 @@ report::Finding describe_wrong_mask(const Narrator& narrator, const Fault& fault
 }
 
 report::Finding describe_trap(const Narrator& narrator, const Fault& fault) {
-  const bool asserts = fault.kind == Kind::kAssertion;
+  const bool asserts = fault.kind == Fault::Kind::kAssertion;
   report::Finding finding =
       narrator.finding(asserts ? fmt::format("failed assertion `{}`", fault.text) : "trap");
   finding.locations = {narrator.at(
@@ -273,39 +272,39 @@ report::Finding describe_trap(const Narrator& narrator, const Fault& fault) {
 report::Finding describe_fault(const Narrator& narrator, const Fault& fault,
                                const std::vector<Remedy>& remedies) {
   switch (fault.kind) {
-    case Kind::kStackOverflow:
+    case Fault::Kind::kStackOverflow:
       return describe_overflow(narrator, fault);
-    case Kind::kTrap:
-    case Kind::kAssertion:
+    case Fault::Kind::kTrap:
+    case Fault::Kind::kAssertion:
       return describe_trap(narrator, fault);
-    case Kind::kMisalignedMatrix:
+    case Fault::Kind::kMisalignedMatrix:
       return describe_misaligned_matrix(narrator, fault);
-    case Kind::kBadCopy:
+    case Fault::Kind::kBadCopy:
       return describe_bad_copy(narrator, fault);
-    case Kind::kProductsDiffer:
+    case Fault::Kind::kProductsDiffer:
       return describe_differing_products(narrator, fault);
-    case Kind::kBadHandle:
+    case Fault::Kind::kBadHandle:
       return describe_bad_handle(narrator, fault);
-    case Kind::kOutsideImage:
+    case Fault::Kind::kOutsideImage:
       return describe_outside_image(narrator, fault);
-    case Kind::kInvalidLaunch:
+    case Fault::Kind::kInvalidLaunch:
       return describe_invalid_launch(narrator, fault);
-    case Kind::kMemberOverrun:
+    case Fault::Kind::kMemberOverrun:
       return describe_member_overrun(narrator, fault);
-    case Kind::kBadFree:
-    case Kind::kBadCall:
+    case Fault::Kind::kBadFree:
+    case Fault::Kind::kBadCall:
       return describe_bad_call(narrator, fault);
-    case Kind::kUndefinedRead:
-    case Kind::kUndefinedShuffle:
-    case Kind::kUndefinedResult:
+    case Fault::Kind::kUndefinedRead:
+    case Fault::Kind::kUndefinedShuffle:
+    case Fault::Kind::kUndefinedResult:
       return describe_undefined(narrator, fault);
-    case Kind::kOutsideOwnMask:
-    case Kind::kLanesMissing:
+    case Fault::Kind::kOutsideOwnMask:
+    case Fault::Kind::kLanesMissing:
       return describe_wrong_mask(narrator, fault);
-    case Kind::kWarpSplit:
-    case Kind::kBarriersDiffer:
-    case Kind::kBarrierSkipped:
-    case Kind::kArgumentsDiffer:
+    case Fault::Kind::kWarpSplit:
+    case Fault::Kind::kBarriersDiffer:
+    case Fault::Kind::kBarrierSkipped:
+    case Fault::Kind::kArgumentsDiffer:
       return describe_divergence(narrator, fault, remedies);
     default:
       return describe_bad_address(narrator, fault);

@@ -27,7 +27,7 @@ machine::MbarrierState mbarrier_of(const Waiters& waiters) {
   return std::bit_cast<machine::MbarrierState>(waiters.polled_value);
 }
 
-std::string name_of(const Narrator& narrator, const Waiters& waiters) {
+std::string awaited_name(const Narrator& narrator, const Waiters& waiters) {
   return narrator.name(waiters.polled, waiters.first).element();
 }
 
@@ -45,9 +45,10 @@ Location describe(const Narrator& narrator, const Waiters& waiters) {
                                             narrator.who(waiters.first));
   if (is_at_mbarrier(narrator, waiters)) {
     // A wait holds only while its parity is that of the phase in progress.
-    return narrator.at(waiters.first, "spin",
-                       fmt::format("{} waiting on {} with parity {}", who,
-                                   name_of(narrator, waiters), u64{mbarrier_of(waiters).parity}));
+    return narrator.at(
+        waiters.first, "spin",
+        fmt::format("{} waiting on {} with parity {}", who, awaited_name(narrator, waiters),
+                    u64{mbarrier_of(waiters).parity}));
   }
   switch (waiters.kind) {
     case Waiters::Kind::kSpinning:
@@ -55,7 +56,7 @@ Location describe(const Narrator& narrator, const Waiters& waiters) {
           waiters.first, "spin",
           waiters.polled.kind == machine::Subject::Kind::kNone
               ? fmt::format("{} looping here", who)
-              : fmt::format("{} polling {}, which holds {}", who, name_of(narrator, waiters),
+              : fmt::format("{} polling {}, which holds {}", who, awaited_name(narrator, waiters),
                             number(waiters.polled_value, waiters)));
     case Waiters::Kind::kAtBarrier:
       return narrator.at(waiters.first, "barrier",
@@ -143,7 +144,7 @@ struct MbarrierStory {
 MbarrierStory tell_of_mbarrier(const Narrator& narrator, const Waiters& waiters,
                                const WaitStory* story) {
   const machine::MbarrierState state = mbarrier_of(waiters);
-  const std::string name = name_of(narrator, waiters);
+  const std::string name = awaited_name(narrator, waiters);
   const s64 bytes = state.bytes;
   if (state.expected == 0) {
     return {
@@ -203,7 +204,7 @@ void tell_of_flag(const Narrator& narrator, std::span<const Waiters> all,
   const WaitStory& story = stories[index];
   if (waiters.polled.kind == machine::Subject::Kind::kNone || is_at_mbarrier(narrator, waiters))
     return;
-  const std::string name = name_of(narrator, waiters);
+  const std::string name = awaited_name(narrator, waiters);
   if (!story.write) {
     finding.notes.push_back(fmt::format("Nothing in this launch has changed {}.", name));
     return;

@@ -25,39 +25,39 @@ class Faulty : public Host {
   }
 };
 
-constexpr const char* kIncrement = R"(
+constexpr const char* kIncrementKernel = R"(
 kernel void k(global int* counts) {
   counts[get_global_id(0)] += 1;
 })";
 
-TEST_F(Faulty, WritesAReadOnlyBuffer) { run(kIncrement, {zeros(CL_MEM_READ_ONLY)}); }
+TEST_F(Faulty, WritesAReadOnlyBuffer) { run(kIncrementKernel, {zeros(CL_MEM_READ_ONLY)}); }
 
 TEST_F(Faulty, WritesAReadOnlySubBuffer) {
-  run(kIncrement, {make_part(zeros(), 0, 256, CL_MEM_READ_ONLY)});
+  run(kIncrementKernel, {make_part(zeros(), 0, 256, CL_MEM_READ_ONLY)});
 }
 
 TEST_F(Faulty, UsesAMappedBuffer) {
   cl_mem buffer = zeros();
   map(buffer, CL_MAP_WRITE, 0, 4);
-  run(kIncrement, {buffer});
+  run(kIncrementKernel, {buffer});
 }
 
 TEST_F(Faulty, UsesAReleasedBuffer) {
   cl_mem buffer = zeros();
-  cl_kernel kernel = make_kernel(kIncrement, {buffer});
+  cl_kernel kernel = make_kernel(kIncrementKernel, {buffer});
   ASSERT_OK(clReleaseMemObject(buffer));
   launch(queue, kernel, 64, 32);
 }
 
-TEST_F(Faulty, RunsPastABuffer) { run(kIncrement, {make_buffer(count_up(63))}); }
+TEST_F(Faulty, RunsPastABuffer) { run(kIncrementKernel, {make_buffer(count_up(63))}); }
 
 TEST_F(Faulty, ReadsANewBuffer) {
-  run(kIncrement, {clCreateBuffer(context, 0, 256, nullptr, &code)});
+  run(kIncrementKernel, {clCreateBuffer(context, 0, 256, nullptr, &code)});
 }
 
 TEST_F(Faulty, LeavesCommandsUnordered) {
   cl_command_queue loose = make_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-  cl_kernel kernel = make_kernel(kIncrement, {zeros()});
+  cl_kernel kernel = make_kernel(kIncrementKernel, {zeros()});
   launch(loose, kernel, 64, 32);
   launch(loose, kernel, 64, 32);
   ASSERT_OK(clFinish(loose));
@@ -69,7 +69,7 @@ TEST_F(Faulty, ReusesTheSourceOfAWrite) {
   for (; value < 2; ++value) {
     ASSERT_OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, 4, &value, 0, nullptr, nullptr));
   }
-  run(kIncrement, {buffer});
+  run(kIncrementKernel, {buffer});
 }
 
 TEST_F(Faulty, FreesTheSourceOfAWrite) {
@@ -79,7 +79,7 @@ TEST_F(Faulty, FreesTheSourceOfAWrite) {
   ASSERT_OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, kLarge, source, 0, nullptr, nullptr));
   munmap(source, kLarge);
   ASSERT_OK(clFinish(queue));
-  run(kIncrement, {zeros()});
+  run(kIncrementKernel, {zeros()});
 }
 
 TEST_F(Faulty, UsesASmallTargetTooSoon) { use_target_too_soon(16); }
@@ -88,7 +88,7 @@ TEST_F(Faulty, UsesALargeTargetTooSoon) { use_target_too_soon(16 << 10); }
 
 TEST_F(Faulty, TakesAProfilingQueryForAWait) {
   cl_command_queue timed = make_queue(CL_QUEUE_PROFILING_ENABLE);
-  cl_kernel kernel = make_kernel(kIncrement, {zeros()});
+  cl_kernel kernel = make_kernel(kIncrementKernel, {zeros()});
   cl_ulong time = 0;
   cl_event event = launch(timed, kernel, 64, 32);
   for (const cl_profiling_info what : {CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END}) {
@@ -102,7 +102,7 @@ TEST_F(Faulty, CopiesFromAMappedBuffer) {
   cl_mem buffer = zeros();
   map(buffer, CL_MAP_WRITE, 16, 4);
   ASSERT_OK(clEnqueueCopyBuffer(queue, buffer, zeros(), 0, 0, 20, 0, nullptr, nullptr));
-  run(kIncrement, {zeros()});
+  run(kIncrementKernel, {zeros()});
 }
 
 TEST_F(Faulty, WritesToAMappedBuffer) {
@@ -110,7 +110,7 @@ TEST_F(Faulty, WritesToAMappedBuffer) {
   map(buffer, CL_MAP_READ, 16, 4);
   const int value = 1;
   ASSERT_OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 16, 4, &value, 0, nullptr, nullptr));
-  run(kIncrement, {zeros()});
+  run(kIncrementKernel, {zeros()});
 }
 
 TEST_F(Faulty, ReturnsBeforeABarrier) {
@@ -181,12 +181,14 @@ kernel void k(global int* in) {
       {zeros()});
 }
 
-TEST_F(Faulty, RunsFromOneSubBufferIntoTheNext) { run(kIncrement, {make_part(zeros(), 0, 128)}); }
+TEST_F(Faulty, RunsFromOneSubBufferIntoTheNext) {
+  run(kIncrementKernel, {make_part(zeros(), 0, 128)});
+}
 
-TEST_F(Faulty, ReadsAWriteOnlyBuffer) { run(kIncrement, {zeros(CL_MEM_WRITE_ONLY)}); }
+TEST_F(Faulty, ReadsAWriteOnlyBuffer) { run(kIncrementKernel, {zeros(CL_MEM_WRITE_ONLY)}); }
 
 TEST_F(Faulty, GoesOnAfterAFailedBuild) {
-  run(kIncrement, {zeros()});
+  run(kIncrementKernel, {zeros()});
   EXPECT_EQ(
       clBuildProgram(make_program("kernel void k() { x; }"), 0, nullptr, "", nullptr, nullptr),
       CL_BUILD_PROGRAM_FAILURE);
@@ -220,7 +222,7 @@ kernel void k(global atomic_int* ready, global int* data) {
 }
 
 TEST_F(Faulty, IgnoresAFailedCall) {
-  cl_kernel kernel = make_kernel(kIncrement, {zeros()});
+  cl_kernel kernel = make_kernel(kIncrementKernel, {zeros()});
   launch(queue, kernel, 64, 32);
   const size_t global = 64, local = 48;
   clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr);

@@ -72,7 +72,7 @@ std::string kernel_with(const std::string& statements) {
   return ".entry k() {\n" + statements + "\n}";
 }
 
-std::string refusal_for(const std::string& declarations) {
+std::string refusal_of_module(const std::string& declarations) {
   return refusal_of([&] { read_whole_module(kHeader + declarations); });
 }
 
@@ -166,7 +166,7 @@ TEST(Ptx, ErrorsGiveLineAndColumn) {
       {".entry k() {", "4, column 12: this '{' is never closed"},
   };
   for (const auto& [text, reason] : errors)
-    EXPECT_EQ(refusal_for(text), "cannot read the PTX at line " + reason);
+    EXPECT_EQ(refusal_of_module(text), "cannot read the PTX at line " + reason);
   EXPECT_THAT(refusal_of([] { ptx::Module(".version 8.7 .target sm_50 .address_size 32"); }),
               HasSubstr("only .address_size 64 is supported"));
   EXPECT_EQ(ptx::Module(".version 1.4 .target sm_20").target(), 20U);
@@ -175,26 +175,28 @@ TEST(Ptx, ErrorsGiveLineAndColumn) {
 TEST(Ptx, NamesTheLimitThatIsPassed) {
   const std::string deep = "nesting is over the limit of 200 levels";
   const std::size_t far = 100000;
-  EXPECT_EQ(refusal_for(kernel_with(std::string(ptx::kMaxNesting, '{') +
-                                    std::string(ptx::kMaxNesting, '}'))),
+  EXPECT_EQ(refusal_of_module(kernel_with(std::string(ptx::kMaxNesting, '{') +
+                                          std::string(ptx::kMaxNesting, '}'))),
             "");
-  EXPECT_THAT(refusal_for(kernel_with(std::string(far, '{') + std::string(far, '}'))),
+  EXPECT_THAT(refusal_of_module(kernel_with(std::string(far, '{') + std::string(far, '}'))),
               HasSubstr(deep));
   for (const char opener : {'(', '~'}) {
-    EXPECT_THAT(refusal_for(kernel_with("op " + std::string(far, opener))), HasSubstr(deep));
+    EXPECT_THAT(refusal_of_module(kernel_with("op " + std::string(far, opener))), HasSubstr(deep));
   }
-  EXPECT_THAT(refusal_for(kernel_with("op " + std::string(far, '{') + std::string(far, '}'))),
+  EXPECT_THAT(refusal_of_module(kernel_with("op " + std::string(far, '{') + std::string(far, '}'))),
               HasSubstr(deep));
-  EXPECT_THAT(refusal_for(".global .b64 x[1<<40][1<<40];"),
+  EXPECT_THAT(refusal_of_module(".global .b64 x[1<<40][1<<40];"),
               HasSubstr("limit of 64 GiB for a variable"));
-  EXPECT_THAT(refusal_for(".global .b8 x[2][1<<30] = {{1}, {1}};"), HasSubstr("limit of 256 MiB"));
+  EXPECT_THAT(refusal_of_module(".global .b8 x[2][1<<30] = {{1}, {1}};"),
+              HasSubstr("limit of 256 MiB"));
   EXPECT_THAT(refusal_of([] { ptx::Module(std::string(ptx::kMaxTextBytes + 1, ' ')); }),
               HasSubstr("limit of 512 MiB"));
 
   std::string registers = ".reg .v4 .b32 v<4000000000>; op v0";
   for (std::uint32_t i = 1; i <= ptx::kMaxRegisters / 4; ++i)
     registers += fmt::format(", v{}.x", i);
-  EXPECT_THAT(refusal_for(kernel_with(registers + ";")), HasSubstr("limit of 1048576 registers"));
+  EXPECT_THAT(refusal_of_module(kernel_with(registers + ";")),
+              HasSubstr("limit of 1048576 registers"));
 }
 
 TEST(Ptx, IsReadOrRefusedHoweverItIsDamaged) {

@@ -15,7 +15,7 @@ namespace {
 constexpr u32 kBytes = 4 * kLineBytes;
 
 // The second is not of the kind kStore, so that no race is excused for the values stored.
-enum SiteId : u32 { kRead, kWrite };
+enum PlainSiteId : u32 { kRead, kWrite };
 
 class Shadow {
  public:

@@ -57,18 +57,18 @@ class Staged {
   cuda::Address address_;
 };
 
-struct Argument {
+struct XtArgument {
   const void* data;
   std::size_t leading;
   cublasOperation_t operation = CUBLAS_OP_N;
 };
 
 void multiply_anywhere(cublasXtHandle_t handle, cudaDataType type, std::int64_t m, std::int64_t n,
-                       std::int64_t k, const Argument& a, const Argument& b, const Argument& c,
-                       const void* alpha, const void* beta) {
+                       std::int64_t k, const XtArgument& a, const XtArgument& b,
+                       const XtArgument& c, const void* alpha, const void* beta) {
   handles().share(handle);
   cuda::require(alpha != nullptr && beta != nullptr, "alpha or beta is null");
-  const auto stage = [&](const Argument& given, std::int64_t rows, std::int64_t columns) {
+  const auto stage = [&](const XtArgument& given, std::int64_t rows, std::int64_t columns) {
     return Staged({given.data, type, rows, columns, static_cast<std::int64_t>(given.leading), 0,
                    given.operation != CUBLAS_OP_N});
   };

@@ -10,8 +10,6 @@
 namespace gridlock::cuda {
 namespace {
 
-using Kind = device::Stream::Kind;
-
 [[noreturn]] void spoil(Capture& capture, CUresult error, const char* reason) {
   if (!std::exchange(capture.invalidated, true)) capture.spoiled_at = host::capture_line();
   fail(error, reason);
@@ -19,10 +17,12 @@ using Kind = device::Stream::Kind;
 
 // The legacy stream waits for all blocking streams, which a capture of one of them can't express.
 void require_legacy_is_free(const Stream& stream) {
-  if (stream.stream.kind != Kind::kLegacy) return;
+  if (stream.stream.kind != device::Stream::Kind::kLegacy) return;
   for (const auto& capture : stream.context.driver.captures) {
     for (const auto& member : capture->streams) {
-      if (&member->context != &stream.context || member->stream.kind != Kind::kBlocking) continue;
+      if (&member->context != &stream.context ||
+          member->stream.kind != device::Stream::Kind::kBlocking)
+        continue;
       spoil(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
             "the default stream can't be used while a blocking stream is being captured");
     }
@@ -44,7 +44,7 @@ bool all_streams_joined(const Capture& capture) {
   });
 }
 
-std::shared_ptr<Stream> new_stream(Context& context, Kind kind) {
+std::shared_ptr<Stream> new_stream(Context& context, device::Stream::Kind kind) {
   return std::make_shared<Stream>(
       context, context.platform().create_stream(kind, context.legacy_stream->stream.context));
 }
@@ -85,7 +85,8 @@ device::Event timed_work(const Event& event) {
 CUstream create_stream(Context& context, unsigned flags, int priority) {
   require(flags == CU_STREAM_DEFAULT || flags == CU_STREAM_NON_BLOCKING, "there is no such flag");
   const std::shared_ptr<Stream> stream =
-      new_stream(context, flags == CU_STREAM_NON_BLOCKING ? Kind::kIndependent : Kind::kBlocking);
+      new_stream(context, flags == CU_STREAM_NON_BLOCKING ? device::Stream::Kind::kIndependent
+                                                          : device::Stream::Kind::kBlocking);
   stream->flags = flags;
   stream->priority = std::clamp(priority, kGreatestPriority, kLeastPriority);
   return context.driver.streams.add(stream, &context);
@@ -94,7 +95,7 @@ CUstream create_stream(Context& context, unsigned flags, int priority) {
 Stream& default_stream(Context& context, bool per_thread) {
   if (!per_thread) return *context.legacy_stream;
   std::shared_ptr<Stream>& own = context.per_thread_streams[thread_number()];
-  if (!own) own = new_stream(context, Kind::kBlocking);
+  if (!own) own = new_stream(context, device::Stream::Kind::kBlocking);
   return *own;
 }
 
@@ -176,7 +177,7 @@ void wait_for_event(Stream& stream, CUevent event, bool external) {
     driver.platform.submit(uncaptured(stream), {}, {&source.recorded, 1});
     return;
   }
-  if (stream.stream.kind == Kind::kLegacy) {
+  if (stream.stream.kind == device::Stream::Kind::kLegacy) {
     spoil(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the default stream can't join a capture");
   }
   if (!stream.capture) {
@@ -244,7 +245,7 @@ float elapsed_milliseconds(const Driver& driver, CUevent start, CUevent end) {
 void begin_capture(Stream& stream, CUgraph graph, CUstreamCaptureMode mode,
                    std::span<const CUgraphNode> frontier) {
   if (graph != nullptr) stream.context.driver.graphs.share(graph);
-  if (stream.stream.kind == Kind::kLegacy) {
+  if (stream.stream.kind == device::Stream::Kind::kLegacy) {
     fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the default stream can't be captured");
   }
   if (stream.capture) fail(CUDA_ERROR_ILLEGAL_STATE, "the stream is being captured already");

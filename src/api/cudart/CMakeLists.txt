@@ -11,6 +11,7 @@ gridlock_stand_in(cudart VERSIONS 13 12 ERRORS driver_types.h SOURCES ${sources}
           cudaStreamGetDevice_ptsz cudaStreamUpdateCaptureDependencies_v2_ptsz
           cudaThreadGetCacheConfig cudaThreadGetLimit cudaThreadSetCacheConfig cudaThreadSetLimit
           cudaWaitExternalSemaphoresAsync_v2_ptsz)
+set_source_files_properties(library_calls.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(gridlock_cudart_calls PRIVATE CUDA_ENABLE_DEPRECATED)
 foreach(major 12 13)
   target_sources(gridlock_cudart_${major} PRIVATE changed_calls.cpp)

@@ -12,7 +12,7 @@ namespace gridlock::opencl {
 namespace {
 
 namespace compiler = toolchain::opencl;
-using Notify = void (*)(cl_program, void*);
+using BuildCallback = void (*)(cl_program, void*);
 
 [[noreturn]] void fail_build(cl_int code, std::string reason, void* result = nullptr) {
   throw Error{code, std::move(reason), result, {.undone = {{api::UndoneWork::Kind::kBuild}}}};
@@ -62,7 +62,7 @@ std::string first_error(std::string_view log) {
 
 // Runs the steps, keeps their outcome in the program, and tells the host. True if they succeeded.
 template <class Steps>
-bool attempt(Program& program, Notify notify, void* user_data, Steps steps) {
+bool attempt(Program& program, BuildCallback notify, void* user_data, Steps steps) {
   program.executable = nullptr;
   program.log.clear();
   try {
@@ -84,7 +84,7 @@ bool attempt(Program& program, Notify notify, void* user_data, Steps steps) {
 }
 
 std::shared_ptr<Program> get_for_building(cl_program handle, cl_uint count,
-                                          const cl_device_id* devices, Notify notify,
+                                          const cl_device_id* devices, BuildCallback notify,
                                           void* user_data) {
   std::shared_ptr<Program> program = get<Program>(handle);
   require_devices(count, devices);
@@ -95,7 +95,7 @@ std::shared_ptr<Program> get_for_building(cl_program handle, cl_uint count,
 }
 
 void build_program(cl_program handle, cl_uint count, const cl_device_id* devices, const char* text,
-                   Notify notify, void* user_data) {
+                   BuildCallback notify, void* user_data) {
   const auto program = get_for_building(handle, count, devices, notify, user_data);
   const compiler::Options options =
       parse(compiler::parse_compile_options, text, CL_INVALID_BUILD_OPTIONS, *program);
@@ -113,7 +113,7 @@ const std::string& source_of(const Program& program) {
 
 void compile_program(cl_program handle, cl_uint count, const cl_device_id* devices,
                      const char* text, cl_uint header_count, const cl_program* header_programs,
-                     const char** header_names, Notify notify, void* user_data) {
+                     const char** header_names, BuildCallback notify, void* user_data) {
   const auto program = get_for_building(handle, count, devices, notify, user_data);
   require_list(header_count, header_programs, CL_INVALID_VALUE);
   require_list(header_count, header_names, CL_INVALID_VALUE);
@@ -132,7 +132,7 @@ void compile_program(cl_program handle, cl_uint count, const cl_device_id* devic
 
 cl_program link_program(cl_context context, cl_uint count, const cl_device_id* devices,
                         const char* text, cl_uint input_count, const cl_program* inputs,
-                        Notify notify, void* user_data) {
+                        BuildCallback notify, void* user_data) {
   const auto program = std::make_shared<Program>();
   program->context = get<Context>(context);
   require_devices(count, devices);

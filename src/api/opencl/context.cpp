@@ -9,9 +9,10 @@
 namespace gridlock::opencl {
 namespace {
 
-using Notify = void (*)(const char*, const void*, size_t, void*);
+using ErrorCallback = void (*)(const char*, const void*, size_t, void*);
 
-cl_context make_context(const cl_context_properties* properties, Notify notify, void* user_data) {
+cl_context make_context(const cl_context_properties* properties, ErrorCallback notify,
+                        void* user_data) {
   require_callback(notify != nullptr, user_data);
   const auto context = std::make_shared<Context>();
   context->properties = copy_properties(properties);
@@ -34,14 +35,14 @@ cl_context make_context(const cl_context_properties* properties, Notify notify, 
 }
 
 cl_context create_context(const cl_context_properties* properties, cl_uint count,
-                          const cl_device_id* devices, Notify notify, void* user_data) {
+                          const cl_device_id* devices, ErrorCallback notify, void* user_data) {
   require(count > 0, CL_INVALID_VALUE, "a context needs a device");
   require_devices(count, devices);
   return make_context(properties, notify, user_data);
 }
 
 cl_context create_context_from_type(const cl_context_properties* properties, cl_device_type type,
-                                    Notify notify, void* user_data) {
+                                    ErrorCallback notify, void* user_data) {
   require_device_type(type);
   return make_context(properties, notify, user_data);
 }
@@ -64,8 +65,7 @@ void get_context_info(cl_context handle, cl_context_info what, size_t room, void
   }
 }
 
-void set_destructor_callback(cl_context handle, void (*notify)(cl_context, void*),
-                             void* user_data) {
+void set_context_destructor(cl_context handle, void (*notify)(cl_context, void*), void* user_data) {
   const auto context = get<Context>(handle);
   require(notify != nullptr, CL_INVALID_VALUE, "the callback is null");
   context->farewells.emplace_back([=] { notify(handle, user_data); });
@@ -87,7 +87,7 @@ void bind_contexts(cl_icd_dispatch& table) {
   GRIDLOCK_BIND(table, clRetainContext, retain<Context>);
   GRIDLOCK_BIND(table, clReleaseContext, release<Context>);
   GRIDLOCK_BIND(table, clGetContextInfo, get_context_info);
-  GRIDLOCK_BIND(table, clSetContextDestructorCallback, set_destructor_callback);
+  GRIDLOCK_BIND(table, clSetContextDestructorCallback, set_context_destructor);
 }
 
 }  // namespace gridlock::opencl

@@ -80,7 +80,7 @@ constexpr cl_device_info kNarrowZeros[] = {
 };
 
 // libclc flushes subnormal floats in places.
-constexpr cl_device_fp_config kFloat =
+constexpr cl_device_fp_config kFloatConfig =
     CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
 constexpr cl_device_atomic_capabilities kAtomics =
     CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
@@ -92,7 +92,7 @@ static_assert(sizeof(size_t) == sizeof(cl_ulong));
 constexpr Constant kWide[] = {
     {CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, kAtomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM},
     {CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, kAtomics},
-    {CL_DEVICE_DOUBLE_FP_CONFIG, kFloat | CL_FP_DENORM},
+    {CL_DEVICE_DOUBLE_FP_CONFIG, kFloatConfig | CL_FP_DENORM},
     {CL_DEVICE_EXECUTION_CAPABILITIES, CL_EXEC_KERNEL},
     {CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, 4 << 20},
     {CL_DEVICE_GLOBAL_MEM_SIZE, device::kMemoryBytes},
@@ -113,7 +113,7 @@ constexpr Constant kWide[] = {
     {CL_DEVICE_PRINTF_BUFFER_SIZE, 1 << 20},
     {CL_DEVICE_PROFILING_TIMER_RESOLUTION, 1},
     {CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, kQueueProperties},
-    {CL_DEVICE_SINGLE_FP_CONFIG, kFloat | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
+    {CL_DEVICE_SINGLE_FP_CONFIG, kFloatConfig | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
     {CL_DEVICE_SVM_CAPABILITIES,
      CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER},
     {CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU},

@@ -17,9 +17,9 @@ Box outside(const Image& image, const Box& texels, size_t offset, size_t row_pit
   return rectangle(origin, region, row_pitch, texels.extent.depth > 1 ? slice_pitch : 0);
 }
 
-void enqueue_read(cl_command_queue queue, cl_mem handle, cl_bool blocks, const size_t* origin,
-                  const size_t* region, size_t row_pitch, size_t slice_pitch, void* host,
-                  cl_uint count, const cl_event* list, cl_event* event) {
+void enqueue_image_read(cl_command_queue queue, cl_mem handle, cl_bool blocks, const size_t* origin,
+                        const size_t* region, size_t row_pitch, size_t slice_pitch, void* host,
+                        cl_uint count, const cl_event* list, cl_event* event) {
   Submission submission(queue, count, list, event);
   const auto image = get_image(handle, submission);
   const Box from = image->box(origin, region);
@@ -27,9 +27,10 @@ void enqueue_read(cl_command_queue queue, cl_mem handle, cl_bool blocks, const s
        outside(*image, from, 0, row_pitch, slice_pitch), blocks);
 }
 
-void enqueue_write(cl_command_queue queue, cl_mem handle, cl_bool blocks, const size_t* origin,
-                   const size_t* region, size_t row_pitch, size_t slice_pitch, const void* host,
-                   cl_uint count, const cl_event* list, cl_event* event) {
+void enqueue_image_write(cl_command_queue queue, cl_mem handle, cl_bool blocks,
+                         const size_t* origin, const size_t* region, size_t row_pitch,
+                         size_t slice_pitch, const void* host, cl_uint count, const cl_event* list,
+                         cl_event* event) {
   Submission submission(queue, count, list, event);
   const auto image = get_image(handle, submission);
   const Box to = image->box(origin, region);
@@ -37,9 +38,10 @@ void enqueue_write(cl_command_queue queue, cl_mem handle, cl_bool blocks, const 
         outside(*image, to, 0, row_pitch, slice_pitch), blocks);
 }
 
-void enqueue_copy(cl_command_queue queue, cl_mem source_handle, cl_mem target_handle,
-                  const size_t* source_origin, const size_t* target_origin, const size_t* region,
-                  cl_uint count, const cl_event* list, cl_event* event) {
+void enqueue_image_copy(cl_command_queue queue, cl_mem source_handle, cl_mem target_handle,
+                        const size_t* source_origin, const size_t* target_origin,
+                        const size_t* region, cl_uint count, const cl_event* list,
+                        cl_event* event) {
   Submission submission(queue, count, list, event);
   const auto source = get_image(source_handle, submission);
   const auto target = get_image(target_handle, submission);
@@ -70,8 +72,9 @@ void enqueue_copy_from_buffer(cl_command_queue queue, cl_mem buffer, cl_mem hand
        outside(*image, to, offset), *image, to);
 }
 
-void enqueue_fill(cl_command_queue queue, cl_mem handle, const void* given, const size_t* origin,
-                  const size_t* region, cl_uint count, const cl_event* list, cl_event* event) {
+void enqueue_image_fill(cl_command_queue queue, cl_mem handle, const void* given,
+                        const size_t* origin, const size_t* region, cl_uint count,
+                        const cl_event* list, cl_event* event) {
   Submission submission(queue, count, list, event);
   const auto image = get_image(handle, submission);
   require(given != nullptr, CL_INVALID_VALUE, "the color is null");
@@ -99,12 +102,12 @@ void* enqueue_map(cl_command_queue queue, cl_mem handle, cl_bool blocks, cl_map_
 }  // namespace
 
 void bind_image_transfers(cl_icd_dispatch& table) {
-  GRIDLOCK_BIND(table, clEnqueueReadImage, enqueue_read);
-  GRIDLOCK_BIND(table, clEnqueueWriteImage, enqueue_write);
-  GRIDLOCK_BIND(table, clEnqueueCopyImage, enqueue_copy);
+  GRIDLOCK_BIND(table, clEnqueueReadImage, enqueue_image_read);
+  GRIDLOCK_BIND(table, clEnqueueWriteImage, enqueue_image_write);
+  GRIDLOCK_BIND(table, clEnqueueCopyImage, enqueue_image_copy);
   GRIDLOCK_BIND(table, clEnqueueCopyImageToBuffer, enqueue_copy_to_buffer);
   GRIDLOCK_BIND(table, clEnqueueCopyBufferToImage, enqueue_copy_from_buffer);
-  GRIDLOCK_BIND(table, clEnqueueFillImage, enqueue_fill);
+  GRIDLOCK_BIND(table, clEnqueueFillImage, enqueue_image_fill);
   GRIDLOCK_BIND(table, clEnqueueMapImage, enqueue_map);
 }
 

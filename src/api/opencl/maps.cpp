@@ -14,9 +14,9 @@ device::Place rows_at(memory::Address storage, const Mapping& mapping) {
   return {storage + mapping.mapped.offset, mapping.rows.row_pitch, mapping.rows.slice_pitch};
 }
 
-void* enqueue_map(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
-                  size_t offset, size_t size, cl_uint count, const cl_event* list,
-                  cl_event* event) {
+void* enqueue_map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
+                         size_t offset, size_t size, cl_uint count, const cl_event* list,
+                         cl_event* event) {
   Submission submission(queue, count, list, event);
   return map(submission, CL_COMMAND_MAP_BUFFER, *get_buffer(buffer, submission), {{offset}, {size}},
              flags, blocks);
@@ -83,7 +83,7 @@ void require_map_flags(cl_map_flags flags) {
 }
 
 void bind_maps(cl_icd_dispatch& table) {
-  GRIDLOCK_BIND(table, clEnqueueMapBuffer, enqueue_map);
+  GRIDLOCK_BIND(table, clEnqueueMapBuffer, enqueue_map_buffer);
   GRIDLOCK_BIND(table, clEnqueueUnmapMemObject, enqueue_unmap);
 }
 

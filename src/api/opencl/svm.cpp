@@ -78,8 +78,8 @@ void enqueue_free(cl_command_queue queue, cl_uint pointer_count, void** pointers
       device::HostFunction{std::move(function), {free_all != nullptr, free_all != nullptr}});
 }
 
-void enqueue_copy(cl_command_queue queue, cl_bool blocks, void* to, const void* from, size_t size,
-                  cl_uint count, const cl_event* list, cl_event* event) {
+void enqueue_svm_copy(cl_command_queue queue, cl_bool blocks, void* to, const void* from,
+                      size_t size, cl_uint count, const cl_event* list, cl_event* event) {
   Submission submission(queue, count, list, event);
   require_range(to, size);
   require_range(from, size);
@@ -92,15 +92,15 @@ void enqueue_copy(cl_command_queue queue, cl_bool blocks, void* to, const void* 
   if (blocks) submission.wait();
 }
 
-void enqueue_fill(cl_command_queue queue, void* to, const void* pattern, size_t pattern_size,
-                  size_t size, cl_uint count, const cl_event* list, cl_event* event) {
+void enqueue_svm_fill(cl_command_queue queue, void* to, const void* pattern, size_t pattern_size,
+                      size_t size, cl_uint count, const cl_event* list, cl_event* event) {
   Submission submission(queue, count, list, event);
   require_range(to, size);
   submission.submit(CL_COMMAND_SVM_MEMFILL, make_fill(address_of(to), size, pattern, pattern_size));
 }
 
-void enqueue_map(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void* start,
-                 size_t size, cl_uint count, const cl_event* list, cl_event* event) {
+void enqueue_svm_map(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void* start,
+                     size_t size, cl_uint count, const cl_event* list, cl_event* event) {
   Submission submission(queue, count, list, event);
   require_map_flags(flags);
   require(size > 0, CL_INVALID_VALUE, "the size is zero");
@@ -109,16 +109,16 @@ void enqueue_map(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, voi
   if (blocks) submission.wait();
 }
 
-void enqueue_unmap(cl_command_queue queue, void* start, cl_uint count, const cl_event* list,
-                   cl_event* event) {
+void enqueue_svm_unmap(cl_command_queue queue, void* start, cl_uint count, const cl_event* list,
+                       cl_event* event) {
   Submission submission(queue, count, list, event);
   require_range(start, 0);
   submission.submit(CL_COMMAND_SVM_UNMAP, device::Marker{});
 }
 
-void enqueue_migrate(cl_command_queue queue, cl_uint pointer_count, const void** pointers,
-                     const size_t* sizes, cl_mem_migration_flags flags, cl_uint count,
-                     const cl_event* list, cl_event* event) {
+void enqueue_svm_migrate(cl_command_queue queue, cl_uint pointer_count, const void** pointers,
+                         const size_t* sizes, cl_mem_migration_flags flags, cl_uint count,
+                         const cl_event* list, cl_event* event) {
   Submission submission(queue, count, list, event);
   require(pointer_count > 0 && pointers != nullptr, CL_INVALID_VALUE, "there are no pointers");
   require_migration_flags(flags);
@@ -138,11 +138,11 @@ void bind_svm(cl_icd_dispatch& table) {
     Entry<"clSVMFree", free_now>::call(context, pointer);
   };
   GRIDLOCK_BIND(table, clEnqueueSVMFree, enqueue_free);
-  GRIDLOCK_BIND(table, clEnqueueSVMMemcpy, enqueue_copy);
-  GRIDLOCK_BIND(table, clEnqueueSVMMemFill, enqueue_fill);
-  GRIDLOCK_BIND(table, clEnqueueSVMMap, enqueue_map);
-  GRIDLOCK_BIND(table, clEnqueueSVMUnmap, enqueue_unmap);
-  GRIDLOCK_BIND(table, clEnqueueSVMMigrateMem, enqueue_migrate);
+  GRIDLOCK_BIND(table, clEnqueueSVMMemcpy, enqueue_svm_copy);
+  GRIDLOCK_BIND(table, clEnqueueSVMMemFill, enqueue_svm_fill);
+  GRIDLOCK_BIND(table, clEnqueueSVMMap, enqueue_svm_map);
+  GRIDLOCK_BIND(table, clEnqueueSVMUnmap, enqueue_svm_unmap);
+  GRIDLOCK_BIND(table, clEnqueueSVMMigrateMem, enqueue_svm_migrate);
 }
 
 }  // namespace gridlock::opencl

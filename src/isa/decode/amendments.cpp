@@ -9,7 +9,6 @@ namespace gridlock::isa {
 namespace {
 
 using Change = Amendments::Change;
-using Kind = Change::Kind;
 
 using Instructions = std::vector<ptx::Instruction>;
 
@@ -46,37 +45,37 @@ Instructions instructions_for(const Change& change, const Amendments& amendments
   const char* const wide = amendments.scope_of_all == Scope::kSystem ? "sys" : "gl";
   const ptx::Operand zero = integer_operand(0);
   switch (change.kind) {
-    case Kind::kFenceBefore:
-    case Kind::kFenceAfter:
+    case Change::Kind::kFenceBefore:
+    case Change::Kind::kFenceAfter:
       return {{.opcode = "membar", .modifiers = {amendments.fences_for_block ? "cta" : wide}}};
-    case Kind::kBarrierBefore:
+    case Change::Kind::kBarrierBefore:
       return {{.opcode = "bar", .modifiers = {"sync"}, .operands = {zero}}};
-    case Kind::kClusterBarrierBefore:
+    case Change::Kind::kClusterBarrierBefore:
       return {{.opcode = "barrier", .modifiers = {"cluster", "arrive"}},
               {.opcode = "barrier", .modifiers = {"cluster", "wait"}}};
-    case Kind::kBarrierIfTaken:
-    case Kind::kBarrierUnlessTaken: {
+    case Change::Kind::kBarrierIfTaken:
+    case Change::Kind::kBarrierUnlessTaken: {
       std::optional<ptx::Operand> guard = change.at->guard;
       if (!guard) return {};
-      guard->negated ^= change.kind == Kind::kBarrierUnlessTaken;
+      guard->negated ^= change.kind == Change::Kind::kBarrierUnlessTaken;
       return {{"barrier", {"sync"}, guard, {zero}}};
     }
-    case Kind::kWarpSyncInstead:
-    case Kind::kWarpSyncBefore:
+    case Change::Kind::kWarpSyncInstead:
+    case Change::Kind::kWarpSyncBefore:
       return {{.opcode = "bar", .modifiers = {"warp", "sync"}, .operands = {integer_operand(-1)}}};
-    case Kind::kAsyncWaitBefore:
+    case Change::Kind::kAsyncWaitBefore:
       return {{.opcode = "cp", .modifiers = {"async", "wait_all"}}};
-    case Kind::kBulkWaitBefore:
+    case Change::Kind::kBulkWaitBefore:
       return {{.opcode = "cp", .modifiers = {"async", "bulk", "commit_group"}},
               {.opcode = "cp", .modifiers = {"async", "bulk", "wait_group"}, .operands = {zero}}};
-    case Kind::kProductWaitBefore:
+    case Change::Kind::kProductWaitBefore:
       return {
           {.opcode = "wgmma", .modifiers = {"commit_group", "sync", "aligned"}},
           {.opcode = "wgmma", .modifiers = {"wait_group", "sync", "aligned"}, .operands = {zero}}};
-    case Kind::kProductFenceBefore:
+    case Change::Kind::kProductFenceBefore:
       return {{.opcode = "wgmma", .modifiers = {"fence", "sync", "aligned"}}};
-    case Kind::kProxyFenceBefore:
-    case Kind::kProxyFenceAfter:
+    case Change::Kind::kProxyFenceBefore:
+    case Change::Kind::kProxyFenceAfter:
       return {{.opcode = "fence", .modifiers = {"proxy", "async"}}};
     default:
       return {};
@@ -115,13 +114,14 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
   };
   std::map<const ptx::Instruction*, HeldArrival> held;
   for (const ptx::Instruction& statement : statements) {
-    if (amendments.has({Kind::kHoldArrival, &statement})) held.try_emplace(&statement, lowering);
+    if (amendments.has({Change::Kind::kHoldArrival, &statement}))
+      held.try_emplace(&statement, lowering);
   }
   const auto insert_at = [&](const ptx::Instruction& statement, bool after) {
     for (const Change& change : amendments.changes) {
       if (change.at != &statement || after != Change::goes_after(change.kind)) continue;
       insert(instructions_for(change, amendments), statement);
-      if (change.kind != Kind::kArriveAfter) continue;
+      if (change.kind != Change::Kind::kArriveAfter) continue;
       for (const auto& [arrival, later] : held) insert(later.make(*arrival), statement);
     }
   };
@@ -135,8 +135,8 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
       insert(later->second.hold(lowering, statement), statement);
       continue;
     }
-    if (amendments.has({Kind::kWarpSyncInstead, &statement})) continue;
-    const bool atomic = amendments.has({Kind::kAtomicStore, &statement});
+    if (amendments.has({Change::Kind::kWarpSyncInstead, &statement})) continue;
+    const bool atomic = amendments.has({Change::Kind::kAtomicStore, &statement});
     for (u32 pc = starts[index]; pc < starts[index + 1]; ++pc) {
       Step& step = steps.emplace_back(code.steps[pc]);
       if (atomic && step.has_site) make_atomic(step, sites[step.op.site], amendments.scope_of_all);
@@ -153,14 +153,14 @@ void apply_changes(Lowering& lowering, const Amendments& amendments) {
 
 void strengthen(Site& site, const Amendments& amendments) {
   if (!site.may_synchronize()) return;
-  if (amendments.wider_scopes || amendments.has({Kind::kWiderScope, site.instruction})) {
+  if (amendments.wider_scopes || amendments.has({Change::Kind::kWiderScope, site.instruction})) {
     site.scope = std::max(site.scope, amendments.scope_of_all);
   }
   // Volatile data would order itself, and so hide its own race. A read that nothing depends on
   // would order the threads only when it happens to come second.
   const bool waits = site.may_wait() || site.kind == Site::Kind::kWait;
   const bool could_acquire = waits && (!site.is_volatile || site.facts->polled) &&
-                             !amendments.has({Kind::kNoAcquire, site.instruction});
+                             !amendments.has({Change::Kind::kNoAcquire, site.instruction});
   const bool acquire = site.acquires() || (amendments.reads_acquire && could_acquire);
   const bool release = site.releases() || (amendments.writes_release && site.writes_strongly());
   if (acquire) site.order = release ? Order::kAcqRel : Order::kAcquire;

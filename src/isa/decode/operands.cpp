@@ -13,7 +13,6 @@
 namespace gridlock::isa {
 namespace {
 
-using Kind = ptx::Operand::Kind;
 using ptx::Space;
 using ptx::Type;
 
@@ -21,13 +20,13 @@ using ptx::Type;
 u64 literal_bits(const ptx::Operand& literal, Type type) {
   const auto bits = static_cast<u64>(literal.value);
   if (type == Type::kPred) return bits != 0 ? ~u64{0} : 0;
-  if (type == Type::kF32 && literal.kind != Kind::kFloat32) {
-    return std::bit_cast<u32>(literal.kind == Kind::kFloat64
+  if (type == Type::kF32 && literal.kind != ptx::Operand::Kind::kFloat32) {
+    return std::bit_cast<u32>(literal.kind == ptx::Operand::Kind::kFloat64
                                   ? static_cast<float>(std::bit_cast<double>(bits))
                                   : static_cast<float>(literal.value));
   }
-  if (type == Type::kF64 && literal.kind != Kind::kFloat64) {
-    return std::bit_cast<u64>(literal.kind == Kind::kFloat32
+  if (type == Type::kF64 && literal.kind != ptx::Operand::Kind::kFloat64) {
+    return std::bit_cast<u64>(literal.kind == ptx::Operand::Kind::kFloat32
                                   ? double{std::bit_cast<float>(static_cast<u32>(bits))}
                                   : static_cast<double>(literal.value));
   }
@@ -81,17 +80,17 @@ struct Specials {
 
 Slot Lowering::source_slot(const Typed& source) {
   switch (source.operand.kind) {
-    case Kind::kRegister:
+    case ptx::Operand::Kind::kRegister:
       return register_slot(source);
-    case Kind::kSpecial:
+    case ptx::Operand::Kind::kSpecial:
       return special_slot(source);
-    case Kind::kVariable:
-    case Kind::kSymbol:
+    case ptx::Operand::Kind::kVariable:
+    case ptx::Operand::Kind::kSymbol:
       return address_slot(source.operand, planes_for(source.type));
-    case Kind::kInteger:
-    case Kind::kFloat32:
-    case Kind::kFloat64:
-    case Kind::kSink:
+    case ptx::Operand::Kind::kInteger:
+    case ptx::Operand::Kind::kFloat32:
+    case ptx::Operand::Kind::kFloat64:
+    case ptx::Operand::Kind::kSink:
       return builder_.literal(literal_bits(source.operand, source.type), planes_for(source.type));
     default:
       refuse();
@@ -145,12 +144,13 @@ Slot Lowering::special_slot(const Typed& source) {
 }
 
 const Symbol* Lowering::symbol(const ptx::Operand& operand) const {
-  return operand.kind == Kind::kSymbol ? builder_.linked().find(function_.part, operand.name)
-                                       : nullptr;
+  return operand.kind == ptx::Operand::Kind::kSymbol
+             ? builder_.linked().find(function_.part, operand.name)
+             : nullptr;
 }
 
 std::optional<Space> Lowering::space_of(const ptx::Operand& operand) const {
-  if (operand.kind == Kind::kVariable) return variables_[operand.index].space;
+  if (operand.kind == ptx::Operand::Kind::kVariable) return variables_[operand.index].space;
   const Symbol* const found = symbol(operand);
   if (found == nullptr || found->variable == nullptr) return std::nullopt;
   return found->variable->space;
@@ -163,7 +163,7 @@ Slot Lowering::shared_address(u32 array, s64 offset, u32 planes) {
 }
 
 Slot Lowering::address_slot(const ptx::Operand& operand, u32 planes) {
-  if (operand.kind == Kind::kSymbol) {
+  if (operand.kind == ptx::Operand::Kind::kSymbol) {
     const Symbol* const found = symbol(operand);
     if (found == nullptr) refuse_because(fmt::format("{} is not defined in the PTX", operand.name));
     if (space_of(operand) == Space::kShared) {
@@ -193,7 +193,7 @@ Slot Lowering::address_slot(const ptx::Operand& operand, u32 planes) {
 }
 
 AddressOperand Lowering::address(const ptx::Operand& operand, Space space) {
-  if (operand.kind != Kind::kAddress || operand.elements.size() > 1) refuse();
+  if (operand.kind != ptx::Operand::Kind::kAddress || operand.elements.size() > 1) refuse();
   ptx::Operand base = operand.elements.empty() ? integer_operand(0) : operand.elements[0];
   s64 offset = operand.value;
   space = space_of(base).value_or(space);
@@ -209,13 +209,15 @@ AddressOperand Lowering::address(const ptx::Operand& operand, Space space) {
 }
 
 std::optional<LocalRange> Lowering::local_range(const ptx::Operand& operand) const {
-  if (operand.kind != Kind::kVariable || space_of(operand) != Space::kLocal) return std::nullopt;
+  if (operand.kind != ptx::Operand::Kind::kVariable || space_of(operand) != Space::kLocal)
+    return std::nullopt;
   return LocalRange{variables_[operand.index].offset, variables_[operand.index].size};
 }
 
 std::optional<ptx::Operand> Lowering::argument_at(const ptx::Operand& address, u32 skip,
                                                   Type type) {
-  if (address.elements.size() != 1 || address.elements[0].kind != Kind::kVariable) return {};
+  if (address.elements.size() != 1 || address.elements[0].kind != ptx::Operand::Kind::kVariable)
+    return {};
   const Variable& variable = variables_[address.elements[0].index];
   const s64 offset = variable.offset + address.elements[0].value + address.value + skip;
   const u32 size = ptx::size_of(type);

@@ -16,13 +16,13 @@ namespace gridlock::report {
 namespace {
 
 constexpr std::string_view kDefaults =
+#include "base/integers.h"
 #include "default_suppressions.inc"
     ;
 constexpr std::string_view kHeading = "gridlock-suppressions";
 constexpr std::string_view kVersion = "1";
 constexpr std::string_view kMarker = "gridlock: ignore";
 constexpr std::string_view kBlanks = " \t";
-constexpr auto kNowhere = std::string_view::npos;
 
 std::string_view trim(std::string_view text, std::string_view unwanted = kBlanks) {
   text.remove_prefix(std::min(text.find_first_not_of(unwanted), text.size()));

@@ -92,7 +92,7 @@ std::string section(const Finding& finding, size_t number, const Sources& source
   return html + "</p>\n</section>\n";
 }
 
-std::string gpu_table(const Report& report) {
+std::string gpu_section(const Report& report) {
   std::string html = fmt::format(
       "<table>\n<caption>{}</caption>\n<tr><th>GPU<th>Findings<th>Exit<th>Output\n", kUsualTitle);
   for (const GpuRun& run : report.gpus) {
@@ -135,7 +135,7 @@ std::string to_html(const Report& report) {
                                  html_text(conclusion(report)), kStyle);
   html += index_of(report.findings);
   if (!report.gpus.empty())
-    html += gpu_table(report) + list(kUnluckyTitle, unlucky_findings(report));
+    html += gpu_section(report) + list(kUnluckyTitle, unlucky_findings(report));
 
   std::vector<std::string> gaps = report.incomplete;
   for (const auto& [reason, location] : report.unsupported) {

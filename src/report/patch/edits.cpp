@@ -8,13 +8,12 @@
 #include <tuple>
 
 #include "base/files.h"
+#include "base/integers.h"
 #include "report/patch/statements.h"
 #include "report/python_source.h"
 
 namespace gridlock::report {
 namespace {
-
-constexpr auto kNowhere = std::string_view::npos;
 
 struct Change {
   // Decides the order of changes at one offset.

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "base/integers.h"
 #include "report/tokens.h"
 
 namespace gridlock::report {
 namespace {
-
-constexpr auto kNowhere = std::string_view::npos;
 
 struct Token {
   std::string_view text;

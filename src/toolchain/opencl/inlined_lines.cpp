@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/files.h"
+#include "toolchain/opencl/ir_line.h"
 
 namespace gridlock::toolchain::opencl {
 namespace {
@@ -27,10 +28,6 @@ std::string_view field(std::string_view node, std::string_view name) {
     }
   }
   return {};
-}
-
-std::uint32_t number(std::string_view text) {
-  return std::strtoul(std::string(text).c_str(), nullptr, 10);
 }
 
 }  // namespace

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/integers.h"
+
 namespace gridlock::toolchain::opencl {
 namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
 
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
@@ -72,6 +72,12 @@ IrLine::IrLine(std::string_view text) {
   if (const size_t start = text.find(", !dbg "); start != kNowhere) {
     debug = text.substr(start, text.find(',', start + 1) - start);
   }
+}
+
+std::uint32_t number(std::string_view text, int base) {
+  std::uint32_t value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value, base);
+  return value;
 }
 
 }  // namespace gridlock::toolchain::opencl

@@ -32,4 +32,7 @@ struct IrLine {
   std::string_view debug;                  // ", !dbg !7", or empty
 };
 
+// The number that the text starts with, or 0.
+std::uint32_t number(std::string_view text, int base = 10);
+
 }  // namespace gridlock::toolchain::opencl

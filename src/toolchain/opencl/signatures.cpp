@@ -7,11 +7,11 @@
 #include <map>
 
 #include "base/files.h"
+#include "base/integers.h"
+#include "toolchain/opencl/ir_line.h"
 
 namespace gridlock::toolchain::opencl {
 namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
 
 // What follows the first `marker`; nothing if there is none.
 std::string_view after(std::string_view text, std::string_view marker) {
@@ -21,12 +21,6 @@ std::string_view after(std::string_view text, std::string_view marker) {
 
 std::string_view up_to(std::string_view text, std::string_view any_of) {
   return text.substr(0, text.find_first_of(any_of));
-}
-
-std::uint32_t number(std::string_view text, int base = 10) {
-  std::uint32_t value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value, base);
-  return value;
 }
 
 // Takes the text in quotes that `text` starts with. A \ is followed by two hexadecimal digits.

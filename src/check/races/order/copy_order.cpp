@@ -9,17 +9,17 @@ namespace {
 
 using isa::lanes_of;
 
-u64 key_of(u32 block, u32 warp) { return u64{block} << 32 | warp; }
+u64 warp_key(u32 block, u32 warp) { return u64{block} << 32 | warp; }
 
 }  // namespace
 
 CopyOrder::Copies& CopyOrder::copies_of(const Actor& actor) {
-  return copies_[key_of(actor.warp->block->id, actor.warp->index)];
+  return copies_[warp_key(actor.warp->block->id, actor.warp->index)];
 }
 
 void CopyOrder::forget(const machine::Block& block) {
   if (copies_.empty()) return;
-  for (const machine::Warp& warp : block.warps) copies_.erase(key_of(block.id, warp.index));
+  for (const machine::Warp& warp : block.warps) copies_.erase(warp_key(block.id, warp.index));
 }
 
 void CopyOrder::commit(Clocks& clocks, const Actor& actor, Async kind) {
@@ -97,7 +97,7 @@ void CopyOrder::start_product(Clocks& clocks, const Actor& first_warp) {
 
 bool CopyOrder::completed_before(Clocks& clocks, const Epoch& epoch, Async kind, u32 owner,
                                  const WarpView& view, u32 lane) const {
-  const auto copies = copies_.find(key_of(epoch.block, epoch.warp));
+  const auto copies = copies_.find(warp_key(epoch.block, epoch.warp));
   if (copies == copies_.end()) return false;
   const std::vector<Completion>& all = copies->second.completions;
   ClockGraph& graph = clocks.common.graph;
@@ -147,7 +147,7 @@ bool CopyOrder::ended_before(Clocks& clocks, const Epoch& epoch, const isa::Site
 bool CopyOrder::next_product_ended_before(Clocks& clocks, const Epoch& epoch, const WarpView& view,
                                           u32 lane) const {
   const auto first =
-      copies_.find(key_of(epoch.block, epoch.warp - epoch.warp % isa::kWarpgroupWarps));
+      copies_.find(warp_key(epoch.block, epoch.warp - epoch.warp % isa::kWarpgroupWarps));
   if (first == copies_.end()) return false;
   const auto next = std::ranges::upper_bound(first->second.products, epoch.clock);
   return next != first->second.products.end() &&
