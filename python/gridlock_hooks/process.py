@@ -42,6 +42,7 @@ def finish_when_terminated() -> None:
     is_main = threading.current_thread() is threading.main_thread()
     if is_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
         signal.signal(signal.SIGTERM, finish)
+        library().gridlock_repeat_signal(signal.SIGTERM)
 
 
 def finish_without_exit_handlers() -> None:

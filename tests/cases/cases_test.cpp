@@ -181,7 +181,9 @@ TEST(Patches, MendNineInTenOfTheCasesThatLackSynchronization) {
   Words all, mended;
   for (const fs::path& file : fs::recursive_directory_iterator("tests/cases")) {
     const std::string record = file.extension() == ".stderr" ? read_file(file) : "";
-    if (!std::regex_search(record, lacks)) continue;
+    // The Python tests patch their own cases.
+    if (!std::regex_search(record, lacks) || exists(fs::path(file).replace_extension(".py")))
+      continue;
     all.push_back(file);
     if (record.find("the patched program checks clean") != record.npos) mended.push_back(file);
   }

@@ -131,6 +131,12 @@ TEST(Python, TheChildrenOfMultiprocessingAreCheckedToTheirEnd) {
   EXPECT_THAT(faulty.err, HasSubstr("workers.py:17"));
 }
 
+TEST(Python, AChildEndsThoughItsTerminationDoesNotWakeIt) {
+  const Result run = check_python({"tests/python/terminated_asleep.py"});
+  EXPECT_EQ(run.out, "-15\n") << run;
+  EXPECT_EQ(run.report.checked_launches, 1);
+}
+
 class Patch : public testing::TestWithParam<Fault> {};
 
 TEST_P(Patch, IsInTheKernelsOwnWordsAndLeavesTheFileAlone) {
