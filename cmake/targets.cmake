@@ -30,8 +30,14 @@ function(gridlock_folder name)
     endif()
     target_compile_options(gridlock_${name} PRIVATE -fno-trapping-math -Wno-psabi)
     if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
-      # With most other tunings GCC copies vectors in halves, and loading them whole then stalls.
-      target_compile_options(gridlock_${name} PRIVATE -mtune=icelake-server -mprefer-vector-width=512)
+      # By default GCC copies vectors in halves, and loading them whole then stalls.
+      if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+        # It inlines into a function for a higher level only what has the generic tuning.
+        set(tuning -mtune=generic -mmove-max=512 -mstore-max=512)
+      else()
+        set(tuning -mtune=icelake-server)
+      endif()
+      target_compile_options(gridlock_${name} PRIVATE ${tuning} -mprefer-vector-width=512)
     endif()
   endif()
 endfunction()

@@ -63,5 +63,20 @@ TEST_F(Packaging, TheLibraryComesThroughFetchContentWithoutTheChecker) {
   EXPECT_TRUE(exists(build / "user"));
 }
 
+// A compiler that declines to inline leaves a jump to the baseline, and all is right but slow.
+TEST(BuiltLibrary, HasItsOwnCodeForWideVectors) {
+  const Result symbols = run_command({{"nm", "--print-size", "--radix=d", "--defined-only",
+                                       GRIDLOCK_BUILD_FOLDER "/lib/gridlock/libgridlock.so"}});
+  ASSERT_EQ(symbols.exit_code, 0) << symbols;
+  int versions = 0, jumps = 0;
+  for (const std::string_view line : split_lines(symbols.out)) {
+    if (line.find("Versions") == line.npos || line.find("4avx2E") == line.npos) continue;
+    ++versions;
+    jumps += std::stoi(std::string(line.substr(line.find(' ')))) <= 16 ? 1 : 0;
+  }
+  if (versions == 0) GTEST_SKIP() << "this build has one version of each loop";
+  EXPECT_LT(10 * jumps, versions);
+}
+
 }  // namespace
 }  // namespace gridlock::test

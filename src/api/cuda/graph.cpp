@@ -47,6 +47,7 @@ void forget_vertex(Driver& driver, CUgraphNode node) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): its own nodes have handles, so none can fail.
 Graph::~Graph() {
   for (CUgraphNode node : nodes) forget_vertex(context.driver, node);
 }
