@@ -198,7 +198,12 @@ class Bench:
     def scaling(self) -> Iterator[Row]:
         yield ("Workload", "two jobs against one, times faster", "10 times the work, times as long")
         for name in WORKLOADS:
-            jobs = self.cuda(name, LARGE_SCALE, jobs=1) / self.cuda(name, LARGE_SCALE, jobs=2)
+            # In turns, since a shared machine changes its speed.
+            once = Bench(self.gridlock, 1, self.folder)
+            jobs = statistics.median(
+                once.cuda(name, LARGE_SCALE, jobs=1) / once.cuda(name, LARGE_SCALE, jobs=2)
+                for _ in range(self.runs)
+            )
             yield (name, figure(jobs), figure(self.cuda(name, 50) / self.cuda(name, 5)))
 
     def sizes(self) -> Iterator[Row]:
