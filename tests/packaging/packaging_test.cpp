@@ -65,8 +65,9 @@ TEST_F(Packaging, TheLibraryComesThroughFetchContentWithoutTheChecker) {
 
 // A compiler that declines to inline leaves a jump to the baseline, and all is right but slow.
 TEST(BuiltLibrary, HasItsOwnCodeForWideVectors) {
-  const Result symbols = run_command({{"nm", "--print-size", "--radix=d", "--defined-only",
-                                       GRIDLOCK_BUILD_FOLDER "/lib/gridlock/libgridlock.so"}});
+  const fs::path library = fs::path(GRIDLOCK_BUILD_FOLDER) / "lib/gridlock/libgridlock.so";
+  const Result symbols =
+      run_command({{"nm", "--print-size", "--radix=d", "--defined-only", library}});
   ASSERT_EQ(symbols.exit_code, 0) << symbols;
   int versions = 0, jumps = 0;
   for (const std::string_view line : split_lines(symbols.out)) {
