@@ -152,6 +152,7 @@ struct Program {
   bool launches_dependents = false;  // it lets the next launch start early
   bool uses_device_runtime = false;  // it may launch kernels itself
   bool meets = false;                // at barriers or warp syncs
+  bool is_asynchronous = false;      // it has such accesses, or barriers that it only arrives at
   bool has_products = false;         // wgmma
 
   // The site of the operation, or of the first one after it that has a site.

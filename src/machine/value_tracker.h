@@ -43,7 +43,8 @@ class ValueTracker {
   virtual void on_unwritten_register(Execution&, const Op&, u32 /*operand*/, LaneMask) {}
   // These come in a program with local variables: those of a call start unwritten.
   virtual void on_call(const Warp&, const CallFrame&, LaneMask) {}
-  virtual void on_local_write(const Access&) {}
+  virtual void on_local_write(const LocalAccess&) {}
+  virtual bool reads_unwritten(const LocalAccess&) { return false; }  // if so, on_load() follows
 
   // Before a shuffle, and after it if it gave any: the lanes whose source takes no part.
   virtual LaneMask lanes_without_source(const Execution&, const Op&) { return 0; }

@@ -7,7 +7,7 @@ namespace gridlock::memory {
 
 DefinedBytes::DefinedBytes(std::uint64_t size) : bits_((size / 64 + 1) * 8), size_(size) {}
 
-void DefinedBytes::settle() {
+void DefinedBytes::extend_prefix() {
   while (prefix_ + 64 <= size_ && word(prefix_ / 64) == ~std::uint64_t{0}) prefix_ += 64;
   complete_ = size_ - prefix_ < 64 && all(prefix_, size_ - prefix_);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <span>
 
 #include "base/pages.h"
 
@@ -17,7 +18,9 @@ class DefinedBytes {
 
   // True only if every byte is defined. It may lag behind until settle().
   bool complete() const { return complete_; }
-  void settle();
+  void settle() {
+    if (prefix_ + 64 > size_ || word(prefix_ / 64) == ~std::uint64_t{0}) extend_prefix();
+  }
 
   bool all(std::uint64_t offset, std::uint64_t length) const {
     bool defined = true;
@@ -55,6 +58,13 @@ class DefinedBytes {
     });
   }
 
+  // Likewise, for aligned pieces of up to 64 bytes.
+  void define_unshared(std::span<const std::uint32_t> offsets, std::uint32_t length) {
+    auto* const words = bits_.as<std::uint64_t>();
+    const std::uint64_t bits = ~std::uint64_t{0} >> (64 - length);
+    for (const std::uint32_t offset : offsets) words[offset / 64] |= bits << offset % 64;
+  }
+
   void undefine(std::uint64_t offset, std::uint64_t length);
   // As memmove does for the bytes themselves.
   void copy(std::uint64_t offset, const DefinedBytes& from, std::uint64_t from_offset,
@@ -85,6 +95,7 @@ class DefinedBytes {
     }
   }
 
+  void extend_prefix();
   void reopen(std::uint64_t offset);
 
   Pages bits_;

@@ -47,6 +47,7 @@ void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
       saved.defined[i] = allocation.defined.word(offset / 64 + i);
     }
     stamp.store(round_, std::memory_order_release);
+    std::atomic_ref(allocation.saved_pages).fetch_add(1, std::memory_order_acq_rel);
   }
 }
 
@@ -82,6 +83,7 @@ bool UndoLog::holds_host_memory() const {
 
 void UndoLog::commit() {
   for (const Saved& saved : saved_) {
+    saved.allocation->saved_pages = 0;
     if (saved.allocation->data == nullptr) continue;
     saved.allocation->defined.settle();
     if (saved.allocation->host_visible()) KernelWrites(*saved.allocation).forget(saved.page);

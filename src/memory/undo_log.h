@@ -22,6 +22,12 @@ class UndoLog {
     if (stamp.load(std::memory_order_acquire) != round_) save_page(allocation, page);
   }
 
+  // Once true, the allocation needs no more saving until the commit.
+  bool has_saved_all(Allocation& allocation) const {
+    return std::atomic_ref(allocation.saved_pages).load(std::memory_order_acquire) * kPageBytes >=
+           allocation.size;
+  }
+
   // Puts every page back. They stay saved, for the next try.
   void undo();
   void commit();

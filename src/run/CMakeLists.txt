@@ -1,1 +1,1 @@
-gridlock_folder(run USES gridlock_check)
+gridlock_folder(run VECTORIZED USES gridlock_check)

@@ -5,8 +5,8 @@
 
 namespace gridlock::run {
 
-void RoundWatch::begin(Speculation& speculation, machine::Mail& mail, u32 thread) {
-  speculation_ = &speculation;
+void RoundWatch::begin(check::Predictor& predictor, machine::Mail& mail, u32 thread) {
+  predictor_ = &predictor;
   mail_ = &mail;
   thread_ = thread;
   has_conflict_ = false;
@@ -14,10 +14,10 @@ void RoundWatch::begin(Speculation& speculation, machine::Mail& mail, u32 thread
 
 void RoundWatch::on_access(const machine::Access& access) {
   if (!access.is_global()) return;
-  const Speculation::Advice advice = speculation_->advise(access);
-  if (advice == Speculation::Advice::kMispredicted)
+  const check::Predictor::Advice advice = predictor_->advise(access);
+  if (advice == check::Predictor::Advice::kMispredicted)
     return stop_run(machine::Interruption::kMispredicted);
-  if (advice == Speculation::Advice::kSkip || access.site->strong()) return;
+  if (advice == check::Predictor::Advice::kSkip || access.site->strong()) return;
   const machine::Block& block = *access.warp->block;
   Posted& posted =
       *new (posted_.take(sizeof(Posted))) Posted{access, block.slot / block.grid->cluster_blocks};

@@ -4,20 +4,20 @@
 
 #include "base/arena.h"
 #include "base/flat_map.h"
+#include "check/races/predictor.h"
 #include "machine/observer.h"
 #include "machine/port/mail.h"
-#include "run/speculation.h"
 
 namespace gridlock::run {
 
 class RoundWatch final : public machine::Observer {
  public:
-  void begin(Speculation& speculation, machine::Mail& mail, u32 thread);
+  void begin(check::Predictor& predictor, machine::Mail& mail, u32 thread);
   bool has_conflict() const { return has_conflict_; }
 
   void on_access(const machine::Access& access) override;
   bool allows_tlb_entry(const machine::Access& access, memory::Range& range) override {
-    return !access.is_global() || speculation_->skips_loads(access, range);
+    return !access.is_global() || predictor_->skips_loads(access, range);
   }
   bool needs_order_of_requests() const override { return false; }
   void on_computation() override;
@@ -38,7 +38,7 @@ class RoundWatch final : public machine::Observer {
 
   void add(u64 address, u32 size, bool writes, u32 seat);
 
-  Speculation* speculation_ = nullptr;
+  check::Predictor* predictor_ = nullptr;
   machine::Mail* mail_ = nullptr;
   u32 thread_ = 0;
   Arena posted_;

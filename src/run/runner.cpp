@@ -47,7 +47,7 @@ struct KernelProfile {
   bool had_findings = false;        // in its latest launch
   bool waits_for_host = false;
   u64 exploring_left = kExploringBudget;
-  Speculation::Sites mixed_sites{};
+  Speculation::History wrong_guesses{};
   IdleReadSearch::Loads harmful_loads{};
   std::weak_ptr<const isa::Program> program{};
 };
@@ -85,8 +85,8 @@ struct Runner::State {
   isa::Amendments prepared_with;
   IdleReadSearch idle_reads;
   u64 waived_arrays = 0;
-  u64 stopped_at =
-      0;  // the work of the longest first pass that was stopped; replays check beyond it
+  // The work of the longest first pass that was stopped. Replays check beyond it.
+  u64 stopped_at = 0;
   KernelProfile profile_of_several;
   KernelProfile* profile = nullptr;
   bool host_has_run = false;  // while a kernel waited for it
@@ -159,7 +159,7 @@ Trial Runner::State::run_once(const Plan& plan, const std::shared_ptr<const mach
       return looks_again;
     };
   }
-  speculation.begin_attempt(guesses, plan.amendments.none() ? &profile->mixed_sites : nullptr);
+  speculation.begin_attempt(guesses, !plan.amendments.none());
   const Workers::Job job{.run = run,
                          .plan = plan,
                          .request = *request,
@@ -211,7 +211,7 @@ void Runner::begin(const Request& request, Lookout lookout) {
     state.profile = &(state.profile_of_several = {.needs_other_blocks = true});
   }
   state.clear_workspaces();
-  state.speculation.begin_launch(state.memory, request.launches);
+  state.speculation.begin_launch(state.memory, request.launches, state.profile->wrong_guesses);
 }
 
 bool Runner::can_replay() const { return state_->can_replay(); }

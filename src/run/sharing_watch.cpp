@@ -4,17 +4,17 @@
 
 namespace gridlock::run {
 
-void SharingWatch::begin(Speculation& speculation) {
-  speculation_ = &speculation;
+void SharingWatch::begin(check::Predictor& predictor) {
+  predictor_ = &predictor;
   pages_.clear();
   arena_.clear();
 }
 
 void SharingWatch::on_access(const machine::Access& access) {
   if (!access.is_global()) return;
-  const Speculation::Advice advice = speculation_->advise(access);
-  if (advice == Speculation::Advice::kSkip) return;
-  if (advice == Speculation::Advice::kMispredicted)
+  const check::Predictor::Advice advice = predictor_->advise(access);
+  if (advice == check::Predictor::Advice::kSkip) return;
+  if (advice == check::Predictor::Advice::kMispredicted)
     return stop_run(machine::Interruption::kMispredicted);
   access.for_each_range([&](u64 offset, u64 length) {
     for (u64 at = access.allocation->address + offset, end = at + length; at < end;

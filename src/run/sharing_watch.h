@@ -7,19 +7,19 @@
 
 #include "base/arena.h"
 #include "base/flat_map.h"
+#include "check/races/predictor.h"
 #include "machine/observer.h"
-#include "run/speculation.h"
 
 namespace gridlock::run {
 
 class SharingWatch final : public machine::Observer {
  public:
-  void begin(Speculation& speculation);
+  void begin(check::Predictor& predictor);
   static bool conflict(std::span<const SharingWatch* const> watches);
 
   void on_access(const machine::Access& access) override;
   bool allows_tlb_entry(const machine::Access& access, memory::Range& range) override {
-    return !access.is_global() || speculation_->skips_loads(access, range);
+    return !access.is_global() || predictor_->skips_loads(access, range);
   }
 
  private:
@@ -30,7 +30,7 @@ class SharingWatch final : public machine::Observer {
     u64 written[kPageWords];
   };
 
-  Speculation* speculation_ = nullptr;
+  check::Predictor* predictor_ = nullptr;
   FlatMap<Page*> pages_;  // by address
   Arena arena_;
 };

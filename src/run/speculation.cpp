@@ -6,15 +6,35 @@
 namespace gridlock::run {
 namespace {
 
-using Advice = check::Predictor::Advice;
+using Guess = Speculation::Guess;
 
 // After this many wrong guesses in one launch, everything is recorded.
 constexpr std::size_t kMaxMispredictions = 3;
 
+// A use beside those of check::harmless_use().
+constexpr u32 kSingleWrites = 2;
+// In a kernel whose blocks synchronize, a smaller array probably holds what they tell each other.
+// It may be read only at the end, when starting again costs most.
+constexpr u64 kLeastOutputBytes = 1 << 20;
+
+Guess guess_for(u32 use) { return use == kSingleWrites ? Guess::kWrittenOnce : Guess::kHarmless; }
+
 }  // namespace
 
+inline u32 Speculation::use_of(const machine::Access& access) const {
+  const isa::Site& site = *access.site;
+  if (site.kind != isa::Site::Kind::kStore) return check::harmless_use(access, scope_of_all_);
+  const bool is_plain = !site.strong() && site.async == isa::Async::kNone;
+  const bool may_be_output = !synchronizes_ || access.allocation->size >= kLeastOutputBytes;
+  return guesses_single_writes_ && is_plain && may_be_output ? kSingleWrites : 0;
+}
+
 void Speculation::begin_launch(const memory::AddressSpace& memory,
-                               std::span<const machine::Launch> launches) {
+                               std::span<const machine::Launch> launches, History& history) {
+  history_ = &history;
+  synchronizes_ = std::ranges::any_of(launches, [](const machine::Launch& launch) {
+    return launch.kernel->program->releases && launch.kernel->program->acquires;
+  });
   scope_of_all_ = scope_of_all(launches);
   mixed_ranges_.clear();
   shared_was_mixed_ = false;
@@ -36,9 +56,11 @@ void Speculation::begin_launch(const memory::AddressSpace& memory,
   cuts_.erase(std::ranges::unique(cuts_, {}, place).begin(), cuts_.end());
 }
 
-void Speculation::begin_attempt(bool guesses, Sites* mixed_sites) {
+void Speculation::begin_attempt(bool guesses, bool is_amended) {
   guesses_ = guesses;
-  mixed_sites_ = mixed_sites;
+  screens_ = guesses && !history_->fails_screen;
+  guesses_single_writes_ = !history_->rewrites;
+  mixed_sites_ = is_amended ? nullptr : &history_->mixed_sites;
   ++attempt_;
 }
 
@@ -47,24 +69,29 @@ std::span<Speculation::Cut> Speculation::cuts_in(u32 allocation) {
   return std::ranges::equal_range(cuts_, allocation, {}, &Cut::allocation);
 }
 
-Advice Speculation::advise(const machine::Access& access) {
+Guess Speculation::guess(const machine::Access& access) {
   const u32 id = access.allocation->id;
-  if (!guesses_ || id >= states_.size()) return Advice::kRecord;
+  if (!guesses_ || id >= states_.size()) return Guess::kNone;
   const std::span<Cut> cuts = cuts_in(id);
-  if (cuts.empty()) return advise(states_[id], 0, access);
+  if (cuts.empty()) return guess(states_[id], 0, access);
   // Every range from the lowest lane's to the highest's counts as touched.
   const auto [lowest, highest] = machine::extent_of(access.offsets);
   auto next = std::ranges::upper_bound(cuts, access.base + lowest, {}, &Cut::offset);
-  Advice advice = next == cuts.begin() ? advise(states_[id], 0, access)
-                                       : advise(next[-1].state, next[-1].offset, access);
+  Guess all = next == cuts.begin() ? guess(states_[id], 0, access)
+                                   : guess(next[-1].state, next[-1].offset, access);
   for (; next != cuts.end() && next->offset < access.base + highest + access.size; ++next) {
-    advice = std::max(advice, advise(next->state, next->offset, access));
+    const Guess own = guess(next->state, next->offset, access);
+    if (std::min(all, own) == Guess::kWrittenOnce && all != own) {
+      found_rewrite();
+      return Guess::kWrong;
+    }
+    all = std::max(all, own);
   }
-  return advice;
+  return all;
 }
 
 bool Speculation::skips_loads(const machine::Access& access, memory::Range& range) {
-  if (advise(access) != Advice::kSkip) return false;
+  if (guess(access) != Guess::kHarmless) return false;
   const std::span<Cut> cuts = cuts_in(access.allocation->id);
   const auto next = std::ranges::upper_bound(cuts, access.offset(isa::first_lane(access.lanes)), {},
                                              &Cut::offset);
@@ -73,22 +100,22 @@ bool Speculation::skips_loads(const machine::Access& access, memory::Range& rang
   return true;
 }
 
-Advice Speculation::advise(u64& state, u64 start, const machine::Access& access) {
+Guess Speculation::guess(u64& state, u64 start, const machine::Access& access) {
   const u64 seen = std::atomic_ref(state).load(std::memory_order_acquire);
   if (seen >> kAttemptShift == attempt_) {
     const u32 use = seen & kUseMask;
-    if (use == 0) return Advice::kRecord;
-    if (use == check::harmless_use(access, scope_of_all_)) return Advice::kSkip;
+    if (use == 0) return Guess::kNone;
+    if (use == use_of(access)) return guess_for(use);
   }
   return decide(state, start, access);
 }
 
-Advice Speculation::decide(u64& state, u64 start, const machine::Access& access) {
+Guess Speculation::decide(u64& state, u64 start, const machine::Access& access) {
   const std::lock_guard lock(mutex_);
   const std::pair range(access.allocation->id, start);
   const std::atomic_ref slot(state);
   u64 seen = slot.load(std::memory_order_relaxed);
-  const u32 use = check::harmless_use(access, scope_of_all_);
+  const u32 use = use_of(access);
   if (seen >> kAttemptShift != attempt_) {
     const bool is_recorded = is_mixed(access.site_id) || mixed_ranges_.contains(range) ||
                              mixed_ranges_.size() >= kMaxMispredictions;
@@ -96,11 +123,15 @@ Advice Speculation::decide(u64& state, u64 start, const machine::Access& access)
            (is_recorded ? 0 : use);
     slot.store(seen, std::memory_order_release);
   }
-  if ((seen & kUseMask) == 0) return Advice::kRecord;
-  if ((seen & kUseMask) == use) return Advice::kSkip;
+  if ((seen & kUseMask) == 0) return Guess::kNone;
+  if ((seen & kUseMask) == use) return guess_for(use);
+  if ((seen & kUseMask) == kSingleWrites) {
+    history_->rewrites = true;
+    return Guess::kWrong;
+  }
   mixed_ranges_.insert(range);
   mark_mixed(static_cast<u32>(seen) >> kSiteShift);
-  return Advice::kMispredicted;
+  return Guess::kWrong;
 }
 
 bool Speculation::may_guess_at(u32 site) {
@@ -112,6 +143,16 @@ void Speculation::guessed_wrong_at(u32 site) {
   const std::lock_guard lock(mutex_);
   shared_was_mixed_ = true;
   mark_mixed(site);
+}
+
+void Speculation::found_rewrite() {
+  const std::lock_guard lock(mutex_);
+  history_->rewrites = true;
+}
+
+void Speculation::failed_screen() {
+  const std::lock_guard lock(mutex_);
+  history_->fails_screen = true;
 }
 
 bool Speculation::is_mixed(u32 site) const {

@@ -1,6 +1,7 @@
 // Memory that a launch only reads, or only updates with one kind of atomic, can't race, and needs
-// no shadow. So a range is assumed to stay as its first access finds it. When that proves wrong,
-// the launch is undone and runs again with the range recorded.
+// no shadow. Memory that it only writes, each byte once, needs a bit. So a range is assumed to stay
+// as its first access finds it. When that proves wrong, the launch is undone and runs again with
+// the range recorded.
 //
 // Frameworks pool many tensors in one allocation, so an allocation is cut into ranges wherever an
 // argument of the launch points into it. Fixed ranges of pages would not do: the page in which an
@@ -19,20 +20,33 @@
 namespace gridlock::run {
 
 // Shared by the threads of the host.
-class Speculation final : public check::Predictor {
+class Speculation {
  public:
-  using Sites = std::vector<bool>;
+  enum class Guess : u8 { kHarmless, kWrittenOnce, kNone, kWrong };
 
-  void begin_launch(const memory::AddressSpace& memory, std::span<const machine::Launch> launches);
-  // `mixed_sites` are those that first touched a range that was then used in another way. It is
-  // kept from launch to launch of one kernel, so that only the first runs twice.
-  void begin_attempt(bool guesses, Sites* mixed_sites);
+  // The wrong guesses about one kernel. They are kept from launch to launch, so that only the first
+  // runs twice.
+  struct History {
+    // The sites that first touched a range that was then used in another way.
+    std::vector<bool> mixed_sites;
+    bool rewrites = false;  // it has read a range that it first wrote, or written a byte twice
+    bool fails_screen = false;
+  };
 
-  Advice advise(const machine::Access& access) override;
-  bool skips_loads(const machine::Access& access, memory::Range& range) override;
+  void begin_launch(const memory::AddressSpace& memory, std::span<const machine::Launch> launches,
+                    History& history);
+  // Amendments give the sites other numbers.
+  void begin_attempt(bool guesses, bool is_amended);
+
+  Guess guess(const machine::Access& access);
+  void found_rewrite();
+  // The rest are as in check::Predictor.
+  bool skips_loads(const machine::Access& access, memory::Range& range);
   // A launch gets one such guess wrong at most.
-  bool may_guess_at(u32 site) override;
-  void guessed_wrong_at(u32 site) override;
+  bool may_guess_at(u32 site);
+  void guessed_wrong_at(u32 site);
+  bool may_screen() const { return screens_; }
+  void failed_screen();
 
  private:
   // A state holds the attempt that set it, the site of the first access, and its use.
@@ -48,20 +62,25 @@ class Speculation final : public check::Predictor {
   };
 
   std::span<Cut> cuts_in(u32 allocation);
-  Advice advise(u64& state, u64 start, const machine::Access& access);
-  Advice decide(u64& state, u64 start, const machine::Access& access);
+  u32 use_of(const machine::Access& access) const;
+  Guess guess(u64& state, u64 start, const machine::Access& access);
+  Guess decide(u64& state, u64 start, const machine::Access& access);
   bool is_mixed(u32 site) const;
   void mark_mixed(u32 site);
 
-  std::mutex mutex_;
-  std::vector<u64> states_;  // by allocation: of its first range
-  std::vector<Cut> cuts_;    // sorted
+  alignas(64) std::mutex mutex_;
+  alignas(64) std::vector<u64> states_;  // by allocation: of its first range
+  std::vector<Cut> cuts_;                // sorted
   u32 attempt_ = 0;
   isa::Scope scope_of_all_ = isa::Scope::kGpu;
   bool guesses_ = true;
+  bool screens_ = false;
+  bool guesses_single_writes_ = false;
+  bool synchronizes_ = false;
   std::set<std::pair<u32, u64>> mixed_ranges_;
   bool shared_was_mixed_ = false;
-  Sites* mixed_sites_ = nullptr;
+  History* history_ = nullptr;
+  std::vector<bool>* mixed_sites_ = nullptr;
 };
 
 }  // namespace gridlock::run

@@ -10,6 +10,7 @@
 #include "machine/scheduler/rounds.h"
 #include "run/round_watch.h"
 #include "run/sharing_watch.h"
+#include "run/worker_speculation.h"
 
 namespace gridlock::run {
 namespace {
@@ -31,11 +32,12 @@ struct Workers::Worker {
   void begin_checks(const machine::RunContext& context, const Job& job) {
     const Plan& plan = job.plan;
     observers.clear();
+    speculation.begin(job.speculation);
     // A run has one tracker of values, and the checks have their own.
     if (plan.tracer != nullptr && plan.tracer->value_tracker() != nullptr)
       return observers.push_back(plan.tracer);
     if (context.checked) {
-      races.begin(context.run, plan.schedule, job.speculation, plan.shortcuts, job.idle_reads);
+      races.begin(context.run, plan.schedule, speculation, plan.shortcuts, job.idle_reads);
       races.waive(job.waived_arrays, job.waived_from);
       observers.push_back(&races);
       for (const auto& check : checks) {
@@ -44,7 +46,7 @@ struct Workers::Worker {
     } else if (context.workers > 1 && plan.schedule.rounds) {
       observers.push_back(&round_watch);
     } else if (context.workers > 1) {
-      sharing.begin(job.speculation);
+      sharing.begin(speculation);
       observers.push_back(&sharing);
     }
     if (job.request.footprints && plan.may_stand) {
@@ -112,6 +114,7 @@ struct Workers::Worker {
 
   machine::Scheduler scheduler;
   machine::SeatRunner seats;
+  WorkerSpeculation speculation;
   check::RaceDetector races;
   std::vector<std::unique_ptr<check::Check>> checks = check::make_checks();
   check::HangProof hangs;
@@ -135,6 +138,10 @@ Trial Workers::run(machine::RunContext& context, const Job& job) {
     is_unsuited = !run_rounds(context, job);
   } else {
     run_freely(context, job);
+  }
+  if (used_.size() > 1 && wrote_twice()) {
+    job.speculation.found_rewrite();
+    return {.outcome = {.interruption = Interruption::kMispredicted}};
   }
   Trial trial = context.workers == 1 ? used_[0]->end(context.checked) : join_trials(context);
   if (trial.status == Trial::Status::kNeedsOneThread) return trial;
@@ -169,7 +176,7 @@ bool Workers::run_rounds(machine::RunContext& context, const Job& job) {
     Worker& worker = *used_.emplace_back(workers_[index].get());
     worker.begin(context, job);
     worker.seats.begin(worker.scheduler, requests_, index, threads);
-    worker.round_watch.begin(job.speculation, accesses_, index);
+    worker.round_watch.begin(worker.speculation, accesses_, index);
     if (threads > 1 && context.checked)
       worker.races.join_team(workers_[0]->races, accesses_, index);
     runners.push_back(&worker.seats);
@@ -226,16 +233,34 @@ Trial Workers::join_trials(const machine::RunContext& context) {
 bool Workers::shared_bytes(bool checked) {
   std::vector<const check::GlobalShadow*> shadows;
   std::vector<const SharingWatch*> watches;
+  std::size_t pages = 0;
   for (const Worker* const worker : used_) {
-    shadows.push_back(&worker->races.global_shadow());
+    pages += shadows.emplace_back(&worker->races.global_shadow())->pages();
     watches.push_back(&worker->sharing);
   }
   if (!checked) return SharingWatch::conflict(watches);
+  return in_any_part(
+      [&](u32 part, u32 parts) { return check::GlobalShadow::overlap(shadows, part, parts); },
+      pages);
+}
+
+bool Workers::wrote_twice() {
+  std::vector<const WrittenBytes*> all;
+  std::size_t pages = 0;
+  for (const Worker* const worker : used_) {
+    pages += all.emplace_back(&worker->speculation.written())->pages();
+  }
+  return in_any_part([&](u32 part, u32 parts) { return WrittenBytes::overlap(all, part, parts); },
+                     pages);
+}
+
+bool Workers::in_any_part(const std::function<bool(u32, u32)>& overlaps, std::size_t pages) {
+  constexpr std::size_t kPagesWorthAThread = 32;
   std::atomic<bool> overlap = false;
-  const auto parts = static_cast<unsigned>(used_.size());
+  const auto parts = static_cast<unsigned>(std::min(used_.size(), pages / kPagesWorthAThread + 1));
   pool_.run(parts, [&](unsigned part) {
     try {
-      if (check::GlobalShadow::overlap(shadows, part, parts)) overlap = true;
+      if (overlaps(part, parts)) overlap = true;
     } catch (const std::bad_alloc&) {
       overlap = true;
     }
@@ -250,7 +275,10 @@ std::vector<memory::Footprint> Workers::footprints(const machine::Run& run) cons
 }
 
 void Workers::release_memory() {
-  for (const auto& worker : workers_) worker->races.release_memory();
+  for (const auto& worker : workers_) {
+    worker->races.release_memory();
+    worker->speculation.release_memory();
+  }
 }
 
 }  // namespace gridlock::run

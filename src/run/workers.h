@@ -44,6 +44,9 @@ class Workers {
   bool run_rounds(machine::RunContext& context, const Job& job);
   Trial join_trials(const machine::RunContext& context);
   bool shared_bytes(bool checked);
+  bool wrote_twice();
+  // Shares a search through so many pages out among the threads, as overlaps(part, parts).
+  bool in_any_part(const std::function<bool(u32, u32)>& overlaps, std::size_t pages);
 
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<Worker*> used_;  // in the last attempt

@@ -39,9 +39,8 @@ class MessagePassing : public testing::Test {
 
 TEST_F(MessagePassing, OrdersTheDataAfterTheFenceAndForOthersAfterTheBarrier) {
   fence(kWriter);
-  EXPECT_EQ(
-      fake_.order.clocks().of(fake_.blocks[kWriter]).warps[0].threads[0].fence_release[kGpuLevel],
-      (ReleaseClock{.lanes_before = 3, .warp_before = 0, .block_before = 2}));
+  EXPECT_EQ(fake_.order.clocks().of(fake_.blocks[kWriter]).warps[0].fence_release(kGpuLevel, 0),
+            (ReleaseClock{.lanes_before = 3, .warp_before = 0, .block_before = 2}));
   store_flag();
   load_flag();
   EXPECT_FALSE(precedes(kData, 0));

@@ -55,8 +55,11 @@ class DefinednessCheck final : public Check, public ValueTracker {
   void on_call(const Warp& warp, const CallFrame& frame, LaneMask lanes) override {
     shadow_of(warp).unwritten.enter(*frame.routine, frame.local_base, lanes);
   }
-  void on_local_write(const Access& access) override {
+  void on_local_write(const LocalAccess& access) override {
     shadow_of(*access.warp).unwritten.write(access);
+  }
+  bool reads_unwritten(const LocalAccess& access) override {
+    return shadow_of(*access.warp).unwritten.are_read_by(access);
   }
   LaneMask lanes_without_source(const Execution& x, const Op& op) override {
     return machine::lanes_without_source(x, op);
@@ -251,7 +254,7 @@ void DefinednessCheck::on_load(Execution& x, const Op& op, const Access& access)
   const memory::Allocation* const memory = access.allocation;
   if (memory == nullptr) {
     if (access.word_stride == 4) return;
-    if (shadow_of(x).local.empty() && !shadow_of(x).unwritten.are_read_by(access)) return;
+    if (shadow_of(x).local.empty() && !reads_unwritten(LocalAccess::of(access))) return;
   }
   TaintedPlanes& registers = shadow_of(x).registers;
   for (const u32 lane : lanes_of(access.lanes)) {

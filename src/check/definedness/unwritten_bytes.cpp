@@ -1,6 +1,7 @@
 #include "check/definedness/unwritten_bytes.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/vectorized.h"
 
@@ -32,44 +33,44 @@ void UnwrittenBytes::enter(const isa::Routine& routine, u32 base, isa::LaneMask 
 
 // Calls visit(index, bits) with the bits of the bytes that the lanes touch in that plane.
 template <class Visit>
-[[gnu::always_inline]] inline void UnwrittenBytes::for_each_plane(const machine::Access& access,
-                                                                  Visit visit) const {
-  const auto base = static_cast<u32>(access.base / sizeof(Plane) * 4);
+[[gnu::always_inline]] inline void UnwrittenBytes::for_each_plane(
+    const machine::LocalAccess& access, Visit visit) const {
+  constexpr u32 kFewPlanes = 4;
+  u32 lowest = access.begin, highest = access.end - 1;
+  if (highest - lowest > kFewPlanes * kBytesPerPlane)
+    std::tie(lowest, highest) = machine::extent_of(access.bytes);
   const u32 all = ~0U >> (kBytesPerPlane - access.size), lanes = access.lanes;
-  Plane planes, bits;
-  u32 lowest = ~0U, highest = 0;
-  for (u32 lane = 0; lane < kWarpSize; ++lane) {
-    const u32 byte =
-        base + access.offsets[lane] / u32{sizeof(Plane)} * 4 + access.offsets[lane] % 4;
-    planes[lane] = byte / kBytesPerPlane;
-    bits[lane] = ((lanes & isa::kLaneBits[lane]) != 0 ? all : 0) << byte % kBytesPerPlane;
-    lowest = std::min(lowest, byte / kBytesPerPlane);
-    highest = std::max(highest, byte / kBytesPerPlane);
-  }
-  for (u32 index = lowest; index <= highest && index < bits_.size(); ++index) {
+  Plane bits;
+  for (u32 lane = 0; lane < kWarpSize; ++lane)
+    bits[lane] = ((lanes & isa::kLaneBits[lane]) != 0 ? all : 0)
+                 << access.bytes[lane] % kBytesPerPlane;
+  const u32 end = std::min<u32>(highest / kBytesPerPlane + 1, bits_.size());
+  for (u32 index = lowest / kBytesPerPlane; index < end; ++index) {
     Plane touched;
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       const u32 own = bits[lane];
-      touched[lane] = planes[lane] == index ? own : 0;
+      touched[lane] = access.bytes[lane] / kBytesPerPlane == index ? own : 0;
     }
     visit(index, touched);
   }
 }
 
-GRIDLOCK_VECTORIZED void UnwrittenBytes::write(const machine::Access& access) {
+GRIDLOCK_VECTORIZED void UnwrittenBytes::write(const machine::LocalAccess& access) {
   for_each_plane(access, [&](u32 index, const Plane& touched) {
     Plane& bits = bits_[index];
     for (u32 lane = 0; lane < kWarpSize; ++lane) bits[lane] &= ~touched[lane];
   });
 }
 
-GRIDLOCK_VECTORIZED bool UnwrittenBytes::are_read_by(const machine::Access& access) const {
-  u32 found = 0;
+GRIDLOCK_VECTORIZED bool UnwrittenBytes::are_read_by(const machine::LocalAccess& access) const {
+  Plane found{};
   for_each_plane(access, [&](u32 index, const Plane& touched) {
     const Plane& bits = bits_[index];
-    for (u32 lane = 0; lane < kWarpSize; ++lane) found |= bits[lane] & touched[lane];
+    for (u32 lane = 0; lane < kWarpSize; ++lane) found[lane] |= bits[lane] & touched[lane];
   });
-  return found != 0;
+  u32 any = 0;
+  for (const u32 bits : found.lane) any |= bits;
+  return any != 0;
 }
 
 }  // namespace gridlock::check

@@ -16,9 +16,9 @@ class UnwrittenBytes {
  public:
   void reset() { bits_.clear(); }
   void enter(const isa::Routine& routine, u32 base, isa::LaneMask lanes);
-  void write(const machine::Access& access);
+  void write(const machine::LocalAccess& access);
   // Whether some lane reads such a byte.
-  bool are_read_by(const machine::Access& access) const;
+  bool are_read_by(const machine::LocalAccess& access) const;
 
   bool has(u32 byte, u32 lane) const {
     return byte / kBytesPerPlane < bits_.size() &&
@@ -31,7 +31,7 @@ class UnwrittenBytes {
 
   void mark(u32 begin, u32 size, isa::LaneMask lanes, bool is_unwritten);
   template <class Visit>
-  void for_each_plane(const machine::Access& access, Visit visit) const;
+  void for_each_plane(const machine::LocalAccess& access, Visit visit) const;
 
   std::vector<isa::Plane> bits_;  // one for each byte of each lane
 };

@@ -29,6 +29,9 @@ class Predictor {
   // For shared memory: whether a phase that starts at the site may be guessed to be harmless.
   virtual bool may_guess_at(u32 site) = 0;
   virtual void guessed_wrong_at(u32 site) = 0;
+  // Whether it may be guessed to pass its Screen.
+  virtual bool may_screen() const = 0;
+  virtual void failed_screen() = 0;
 };
 
 }  // namespace gridlock::check

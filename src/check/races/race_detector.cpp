@@ -23,6 +23,11 @@ void RaceDetector::begin(const machine::Run& run, const machine::Schedule& sched
   predictor_ = &predictor;
   shortcuts_ = shortcuts;
   lines_.begin(shortcuts);
+  screens_ = shortcuts && predictor.may_screen() &&
+             std::ranges::none_of(run.grids(), [](const machine::Grid& grid) {
+               return grid.program->is_asynchronous || grid.cluster_blocks > 1;
+             });
+  for (const auto& block : blocks_) block->grid = nullptr;
   // An interleaved run is too costly to start again for such a guess.
   phases_.assign(run.sites(),
                  schedule.is_interleaved() ? PhaseHistory::kMixed : PhaseHistory::kUnknown);
@@ -87,14 +92,17 @@ RaceDetector::Target RaceDetector::global_target(const Access& access, const War
 
 void RaceDetector::on_block_start(const machine::Block& block) {
   rules_.count_work_by(work_done());
-  if (work_done() >= waiver_.second) waived_ = waiver_.first;
+  if (work_done() >= waiver_.from_work) waived_ = waiver_.arrays;
   order_.start_block(block);
   order_.set_has_accesses(block, !shortcuts_ || !block.shared.empty());
   while (blocks_.size() <= block.slot) blocks_.push_back(std::make_unique<BlockShadow>());
   BlockShadow& shadow = *blocks_[block.slot];
   shadow.arena.clear();
   shadow.arrays.resize(block.shared.size());
+  const bool is_first = std::exchange(shadow.grid, block.grid) != block.grid;
   for (SharedShadow& array : shadow.arrays) {
+    if (is_first) array.screen.reset();
+    if (screens_) array.screen.start_block();
     // One block's barrier says nothing of the cluster's others.
     array.always_recorded = block.grid->cluster_blocks > 1 || !shortcuts_;
     array.use = array.always_recorded ? 0 : SharedShadow::kUntouched;
@@ -178,8 +186,8 @@ void RaceDetector::take(const Access& access) {
       return;
     SharedShadow& array = blocks_[access.owner->slot]->arrays[access.allocation->id];
     if (array.staged.is_used()) return take_staged(array, access);
-    if (!defer(array, access)) record_shared(array, access);
-    return;
+    if (defer(array, access)) return;
+    return screens_ ? screen(array, access) : record_shared(array, access);
   }
   const Predictor::Advice advice = predictor_->advise(access);
   if (advice == Predictor::Advice::kMispredicted)
@@ -188,13 +196,36 @@ void RaceDetector::take(const Access& access) {
     if (!is_exchange_) order_.set_has_accesses(*access.warp->block, true);
     if (mail_ != nullptr && !is_exchange_) return post(access);
     record(global_target(access, order_.view(*access.warp, false)), access, record_of(access));
-  } else if (site.kind == Site::Kind::kAtomic && site.may_synchronize() &&
-             order_.may_synchronize(access)) {
-    access.for_each_lane_in_order([&](u32 lane) {
-      if (site.returns) order_.read_strongly(access, lane);
-      if (isa::has_lane(access.writes, lane)) order_.write_strongly(access, lane);
-    });
+  } else if (site.kind == Site::Kind::kAtomic) {
+    synchronize(access);
   }
+}
+
+// For an access that is not recorded.
+void RaceDetector::synchronize(const Access& access) {
+  if (!access.site->may_synchronize() || !order_.may_synchronize(access)) return;
+  const bool reads = access.site->reads_strongly();
+  access.for_each_lane_in_order([&](u32 lane) {
+    if (reads) order_.read_strongly(access, lane);
+    if (isa::has_lane(access.writes, lane)) order_.write_strongly(access, lane);
+  });
+}
+
+void RaceDetector::screen(SharedShadow& array, const Access& access) {
+  const u64 bytes = access.allocation->size;
+  bool passes = true;
+  for (const Pattern& listed : array.deferred) {
+    const WarpView view = order_.view(access.owner->warps[listed.record.warp()], true);
+    passes &= array.screen.passes(listed, rules_.site_of(listed.record), bytes, view,
+                                  layout_.clock(listed.record) < view.synced);
+  }
+  array.deferred.clear();
+  array.use = 0;
+  passes &= array.screen.passes({access, Record(0)}, *access.site, bytes,
+                                order_.view(*access.warp, true));
+  if (passes) return synchronize(access);
+  predictor_->failed_screen();
+  stop_run(machine::Interruption::kMispredicted);
 }
 
 void RaceDetector::on_bulk_access(const machine::BulkAccess& access) {

@@ -9,6 +9,7 @@
 #include "check/races/idle_reads.h"
 #include "check/races/predictor.h"
 #include "check/races/register_races.h"
+#include "check/races/screen.h"
 #include "check/races/staged_lines.h"
 #include "machine/port/mail.h"
 #include "machine/run_context.h"
@@ -92,9 +93,15 @@ class RaceDetector final : public machine::Observer {
     bool always_recorded = false;
     bool has_lines = false;
     std::vector<Pattern> deferred;
+    Screen screen;  // instead of all that follows, if the run is screened
     std::vector<Line> lines;
     BulkShadow bulk;
     StagedLines staged;  // once a cp.async has written it
+  };
+
+  struct Waiver {
+    u64 arrays = 0;
+    u64 from_work = 0;
   };
 
   enum class PhaseHistory : u8 { kUnknown, kHarmless, kMixed };
@@ -102,6 +109,7 @@ class RaceDetector final : public machine::Observer {
   struct BlockShadow {
     std::vector<SharedShadow> arrays;
     Arena arena;
+    const machine::Grid* grid = nullptr;  // of its latest block in this run
   };
 
   // An access to global memory on its way to the thread that has its addresses.
@@ -123,6 +131,8 @@ class RaceDetector final : public machine::Observer {
   void note_mixed_phase(const SharedShadow& array);
   Target start_recording(SharedShadow& array, const memory::Allocation& memory,
                          const machine::Block& owner, bool keeps_list = false);
+  void screen(SharedShadow& array, const Access& access);
+  void synchronize(const Access& access);
   void take_staged(SharedShadow& array, const Access& access);
   void record_shared(SharedShadow& array, const Access& access, bool keeps_list = false);
   void record(const Target& target, const Access& access, Record first);
@@ -132,8 +142,9 @@ class RaceDetector final : public machine::Observer {
   RaceRules rules_{order_};
   Predictor* predictor_ = nullptr;
   const IdleReads* idle_ = nullptr;
-  std::pair<u64, u64> waiver_;
-  u64 waived_ = 0;
+  Waiver waiver_;
+  u64 waived_ = 0;  // its arrays, once it holds
+  bool screens_ = false;
   bool shortcuts_ = true;
   machine::Mail* mail_ = nullptr;  // only in a team
   u32 thread_ = 0;

@@ -32,12 +32,6 @@ u64 exact_word(const Visit& visit) {
   return flag_word(visit) | (owner != nullptr ? u64{1} << 63 | u64{owner->id} << 24 : 0);
 }
 
-// An atomic on a pair of halves is one for each half.
-u32 indivisible_bytes(const Site& site) {
-  const bool packed = site.type == ptx::Type::kF16x2 || site.type == ptx::Type::kBf16x2;
-  return packed ? 2 : site.element_size;
-}
-
 // Compilers load a whole float4 for three of its fields. The first element is never padding, since
 // LineRecorder may judge a wide access by its first cell alone.
 bool is_padding_of(const Site& load, const Visit& visit) {

@@ -10,11 +10,18 @@
 #include <variant>
 #include <vector>
 
+#include "base/paged_map.h"
 #include "check/races/order/happens_before.h"
 #include "check/races/race.h"
 #include "check/races/shadow.h"
 
 namespace gridlock::check {
+
+// An atomic on a pair of halves is one for each half.
+inline u32 indivisible_bytes(const isa::Site& site) {
+  const bool packed = site.type == ptx::Type::kF16x2 || site.type == ptx::Type::kBf16x2;
+  return packed ? 2 : site.element_size;
+}
 
 class RaceRules {
  public:

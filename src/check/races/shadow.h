@@ -147,6 +147,7 @@ class GlobalShadow {
     return page[address % kPageBytes / kLineBytes];
   }
   Arena& arena() { return arena_; }
+  std::size_t pages() const { return pages_.size(); }
   // Memory for the full cells of a line that is about to get them. It may be that of a line which
   // got them long ago, and can do with thin ones again.
   Cell* cells_for(Line& line, u8 shift);

@@ -85,7 +85,7 @@ void LaunchClocks::fence(const Actor& actor) {
   state.system_fences.resize(actor.warp->block->warps.size() * isa::kWarpSize);
   for (const u32 lane : lanes_of(actor.lanes)) {
     state.system_fences[actor.warp->index * isa::kWarpSize + lane] =
-        clocks().warp_of(actor).thread(lane).fence_release[kGpuLevel];
+        clocks().warp_of(actor).fence_release(kGpuLevel, lane);
   }
   if (!site.sequential || !clocks().common.has_sc_fence_and_barrier) return;
   state.sc_fences = clocks().release(state.sc_fences, actor, actor.lanes,
@@ -139,7 +139,7 @@ void LaunchClocks::read_flag(const Access& access, u32 lane, u64 address) {
   }
   WarpClocks& warp = clocks().warp_of(access);
   if (access.site->acquires()) return clocks().acquire(warp, lane, flag.from_outside);
-  VectorClock& seen = warp.thread(lane).fence_acquire[kGpuLevel];
+  VectorClock& seen = warp.fence_acquire(kGpuLevel, lane);
   seen = clocks().join(seen, flag.from_outside);
   if (!clocks().common.has_sc_fence_and_barrier) return;
   warp.sc_own.fence_acquire[kGpuLevel] =
@@ -157,7 +157,7 @@ void LaunchClocks::write_flag(const Access& access, u32 lane, u64 address) {
   const bool released_here =
       thread.write_level == kGpuLevel &&
       thread.write_address == access.allocation->address + access.offset(lane);
-  const ReleaseClock& fenced = thread.fence_release[kGpuLevel];
+  const ReleaseClock fenced = warp.fence_release(kGpuLevel, lane);
   const bool is_later = released_here && thread.write_release.lanes_before > fenced.lanes_before;
   add(&Flag::released, is_later ? thread.write_release : fenced,
       warp.sc_received.fence_release[kGpuLevel]);

@@ -99,6 +99,8 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     program->acquires |= site.acquires();
     program->acquires_narrowly |= site.acquires() && site.scope < Scope::kGpu;
     program->fences_sequentially |= site.sequential;
+    program->is_asynchronous |= site.async != Async::kNone || site.kind == Site::Kind::kArrive ||
+                                site.kind == Site::Kind::kWait;
     program->meets |= site.kind == Site::Kind::kBarrier || site.kind == Site::Kind::kWarpSync ||
                       site.kind == Site::Kind::kArrive;
   }

@@ -56,14 +56,35 @@ Group* next_group(Warp& warp, bool lockstep) {
   return best;
 }
 
-u32 join_ahead(const Warp& warp, const Group& group) {
-  u32 join = Warp::kNowhere;
+Stretch free_stretch(const Warp& warp, const Group& group) {
+  Stretch stretch;
   for (const Group& other : warp.groups) {
-    if (other.state == State::kReady && other.pc > group.pc && other.calls == group.calls) {
-      join = std::min(join, other.pc);
+    if (&other == &group || other.state != State::kReady || other.calls != group.calls) continue;
+    if (other.pc > group.pc) {
+      stretch.end = std::min(stretch.end, other.pc);
+    } else {
+      stretch.begin = std::max(stretch.begin, other.pc + 1);
     }
   }
-  return join;
+  return stretch;
+}
+
+Group& ParkedLanes::release(Warp& warp, Group& group) {
+  Group* running = &group;
+  for (; !empty(); --top_) {
+    const Parked parked = stack_[top_];
+    const auto there = std::ranges::find_if(warp.groups, [&](const Group& other) {
+      return other.pc == parked.pc && &other != running && other.state == State::kReady &&
+             other.calls == running->calls;
+    });
+    if (there == warp.groups.end()) {
+      running = &split_off(warp, *running, parked.lanes, parked.pc);
+    } else {
+      there->lanes |= parked.lanes;
+      there->yielded = false;
+    }
+  }
+  return *running;
 }
 
 Group& split_off(Warp& warp, Group& group, LaneMask lanes, u32 pc) {

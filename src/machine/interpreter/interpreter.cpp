@@ -1,5 +1,6 @@
 #include "machine/interpreter/interpreter.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "isa/vectors.h"
@@ -31,7 +32,8 @@ void bind_warp(Execution& x, Warp& warp) {
   x.banks = banks_of(warp, 0);
 }
 
-Next go_round(Execution& x, const Op& op) {
+// `has_shrunk` if some lanes have just left the loop.
+Next go_round(Execution& x, const Op& op, bool has_shrunk) {
   Warp& warp = *x.warp;
   Group& group = *x.group;
   const Loop& loop = x.program->loops[loop_of(op)];
@@ -42,7 +44,8 @@ Next go_round(Execution& x, const Op& op) {
   if (!slice_over && !loop.polls && !loop.endless && warp.spins.empty()) [[likely]] {
     return Next::kStraightOn;
   }
-  const Iteration iteration = finish_iteration(x, loop, slice_over);
+  const Iteration iteration = has_shrunk && !slice_over ? finish_with_progress(x, loop)
+                                                        : finish_iteration(x, loop, slice_over);
   if (slice_over) renew_slice(x, warp);
   if (iteration == Iteration::kAsleep) {
     group.state = State::kAsleep;
@@ -72,7 +75,7 @@ Next run_control(Execution& x, const Op& op) {
       group.pc = target_of(op);
       return Next::kStraightOn;
     case Control::kLoop:
-      return go_round(x, op);
+      return go_round(x, op, false);
     case Control::kCall:
       track_operation(x, op);
       enter_call(x, op);
@@ -107,27 +110,68 @@ bool will_be_request(const Execution& x, const Op& op) {
   return x.port.requests != nullptr && x.sites[op.site].space == ptx::Space::kGlobal;
 }
 
+// A branch of some of the bound group's lanes. Those that come first go on, and the rest are
+// parked.
+Next jump(Execution& x, const Op& op, LaneMask taken, ParkedLanes& parked) {
+  Group& group = *x.group;
+  const LaneMask others = group.lanes & ~taken;
+  if (op.control == Control::kLoop) {
+    if (others != 0) {
+      parked.park(group.pc + 1, others);
+      x.activate(group.lanes = taken);
+    }
+    return go_round(x, op, others != 0);
+  }
+  if (others == 0) {
+    group.pc = target_of(op);
+  } else {
+    parked.park(target_of(op), taken);
+    group.lanes = others;
+    ++group.pc;
+  }
+  return Next::kStraightOn;
+}
+
 // `resumed` is the operation that the turn starts at: the warp has already yielded before it.
-Next run_group(Execution& x, const Op*& resumed) {
+Next run_group(Execution& x, const Op*& resumed, ParkedLanes& parked) {
   Warp& warp = *x.warp;
   const Op* const ops = x.program->ops.data();
-  const bool alone = warp.groups.size() == 1;
+  const u32 count = x.program->ops.size();
+  bool alone = warp.groups.size() == 1;
+  Stretch free = alone ? Stretch{} : free_stretch(warp, *x.group);
+  // Whether the group is the earliest for as long as it stays in that stretch.
   const bool pc_decides = x.program->routines.size() == 1 && !x.lockstep;
-  const u32 join_pc = alone ? Warp::kNowhere : join_ahead(warp, *x.group);
-  const Op* const join = ops + std::min<std::size_t>(join_pc, x.program->ops.size());
-  x.straight_end = x.block->instrumented || x.stopped || x.timing != nullptr ? nullptr : join;
+  const bool is_watched = x.timing != nullptr || x.listeners.cycles != nullptr;
+  const Op* join = nullptr;
+  const auto find_join = [&] {
+    join = ops + std::min({free.end, parked.earliest(), count});
+    x.straight_end = x.block->instrumented || x.stopped || x.timing != nullptr ? nullptr : join;
+  };
+  const auto release_parked = [&] {
+    if (parked.empty()) return;
+    free.end = std::min(free.end, parked.earliest());
+    alone = false;
+    x.bind(parked.release(warp, *x.group));
+  };
+  find_join();
   for (const Op* op = ops + x.group->pc;;) {
     const Op* const first = op;
     for (; op < x.straight_end && op->control == Control::kNone; ++op) op->run(x, *op);
     x.work += op - first + 1;
     if (x.stopped) return Next::kYield;
-    Group& group = *x.group;
-    group.pc = op - ops;
-    if (op >= join) return Next::kRegroup;
+    x.group->pc = op - ops;
+    if (op >= join) {
+      if (parked.earliest() >= free.end) return Next::kRegroup;
+      parked.catch_up(*x.group);
+      x.activate(x.group->lanes);
+      op = ops + x.group->pc;
+      find_join();
+      continue;
+    }
 
     if (x.timing != nullptr && !x.timing->issue(x, *op)) [[unlikely]]
       return Next::kYield;
-    LaneMask lanes = group.lanes;
+    LaneMask lanes = x.group->lanes;
     if (op->guarded) {
       if (x.block->instrumented) [[unlikely]]
         x.listeners.values->before_guard(x, *op);
@@ -139,11 +183,13 @@ Next run_group(Execution& x, const Op*& resumed) {
       }
     }
     if (op->control <= Control::kStrong) {
-      if (op->control == Control::kStrong && std::exchange(resumed, nullptr) != op &&
-          !will_be_request(x, *op) && x.timing == nullptr) {
-        return Next::kYield;
+      if (op->control == Control::kStrong) {
+        if (std::exchange(resumed, nullptr) != op && !will_be_request(x, *op) &&
+            x.timing == nullptr)
+          return Next::kYield;
+        release_parked();  // a request points into the groups
+        x.outcome.strong_lanes += std::popcount(lanes);
       }
-      if (op->control == Control::kStrong) x.outcome.strong_lanes += std::popcount(lanes);
       x.activate(lanes);
       track_operation(x, *op);
       if (x.timing == nullptr) [[likely]] {
@@ -152,20 +198,25 @@ Next run_group(Execution& x, const Op*& resumed) {
         x.timing->run(x, *op);
       }
       ++op;
-      x.activate(group.lanes);
+      x.activate(x.group->lanes);
       if (!warp.awaits_answer) [[likely]]
         continue;
-      ++group.pc;
+      ++x.group->pc;
       return Next::kYield;
     }
-    const bool splits = lanes != group.lanes;
-    if (splits) x.bind(split_off(warp, group, group.lanes & ~lanes, group.pc + 1));
-    const Next next = run_control(x, *op);
-    if (next != Next::kStraightOn) return next;
-    // A group that jumps ahead, and meets no other on the way, is still the earliest.
-    const bool stays_first =
-        op->control == Control::kBranch && ops + x.group->pc < join && pc_decides;
-    if (splits || (!alone && !stays_first)) return Next::kRegroup;
+    if (op->control <= Control::kLoop && (alone || pc_decides) && !is_watched) {
+      if (const Next next = jump(x, *op, lanes, parked); next != Next::kStraightOn) return next;
+      if (x.group->pc < free.begin) return Next::kRegroup;
+      x.activate(x.group->lanes);
+      find_join();
+    } else {
+      release_parked();
+      Group& group = *x.group;
+      const bool splits = lanes != group.lanes;
+      if (splits) x.bind(split_off(warp, group, group.lanes & ~lanes, group.pc + 1));
+      if (const Next next = run_control(x, *op); next != Next::kStraightOn) return next;
+      if (splits || !alone) return Next::kRegroup;
+    }
     op = ops + x.group->pc;
   }
 }
@@ -183,9 +234,10 @@ void run_turn(Execution& x, Warp& warp) {
   bind_warp(x, warp);
   Group* group = next_group(warp, x.lockstep);
   const Op* resumed = group != nullptr ? &x.program->ops[group->pc] : nullptr;
-  for (; group != nullptr; group = next_group(warp, x.lockstep)) {
+  for (ParkedLanes parked; group != nullptr; group = next_group(warp, x.lockstep)) {
     x.bind(*group);
-    const Next next = run_group(x, resumed);
+    const Next next = run_group(x, resumed, parked);
+    if (!parked.empty()) x.group = &parked.release(warp, *x.group);
     if (next == Next::kYield) return;
     if (next != Next::kSettle) continue;
     if (warp.groups.size() > 1 ||

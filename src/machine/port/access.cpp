@@ -25,6 +25,14 @@ void Access::narrow_to(LaneMask some) {
   fill(offsets, offsets[first_lane(some)], ~some);
 }
 
+LocalAccess LocalAccess::of(const Access& access) {
+  Plane bytes;
+  for (u32 lane = 0; lane < kWarpSize; ++lane)
+    bytes[lane] = access.offset(lane) / sizeof(Plane) * 4 + access.offsets[lane] % 4;
+  const auto [lowest, highest] = extent_of(bytes);
+  return {access.warp, access.lanes, access.size, lowest, highest + access.size, bytes};
+}
+
 std::pair<u32, u32> extent_of(const Plane& offsets) { return port::kVectorAccess.extent(offsets); }
 
 }  // namespace gridlock::machine

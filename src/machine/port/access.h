@@ -28,7 +28,6 @@ constexpr bool is_scattered(LaneMask lanes, LaneMask follows, LaneMask repeats) 
 struct Access : Actor {
   static constexpr u32 kOwnLanes = ~u32{0};
 
-  Plane offsets;  // from `base`; the other lanes repeat an active one's
   memory::Allocation* allocation;
   Block* owner;     // of shared memory; else null
   std::byte* data;  // the byte at `base`
@@ -45,6 +44,7 @@ struct Access : Actor {
   const std::vector<CallFrame>* calls;  // of a write: those that led to `pc`
   const Registers* registers;           // with `op`, the values of a store
   const Op* op;
+  Plane offsets;  // from `base`; the other lanes repeat an active one's
 
   u64 offset(u32 lane) const { return base + offsets[lane]; }
 
@@ -77,6 +77,18 @@ struct Access : Actor {
       visit(offset(lane), offsets[last] - offsets[lane] + size);
     }
   }
+};
+
+// An access to local memory, by where it lies among each lane's own bytes.
+struct LocalAccess {
+  const Warp* warp;
+  LaneMask lanes;
+  u32 size;
+  u32 begin;  // all of it lies in these bytes
+  u32 end;
+  Plane bytes;  // the first of each lane
+
+  static LocalAccess of(const Access& access);
 };
 
 // What a bulk copy or a wgmma reads or writes in one array of shared memory. It is in bounds.

@@ -1,4 +1,5 @@
 // The port's slow path for reads.
+#include "machine/port/local_words.h"
 #include "machine/port/ordering.h"
 #include "machine/port/requests.h"
 #include "machine/port/steps.h"
@@ -150,6 +151,7 @@ void load_slowly(Registers& registers, const Op& op) {
 }
 
 Handler load_handler(const Site& site, ptx::Space space) {
+  if (space == ptx::Space::kLocal && site.element_size >= 4) return kLocalWords.load;
   const std::optional<Unit> unit = unit_of_value(site);
   if (site.strong() || !unit) return load_slowly;
   const auto index = static_cast<u32>(*unit);

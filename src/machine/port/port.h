@@ -16,7 +16,8 @@ namespace gridlock::machine::port {
 
 // The handlers of a load into the destinations, and of a store of the sources after the address.
 Handler load_handler(const Site& site, ptx::Space space);
-void store(Registers& registers, const Op& op);
+Handler store_handler(const Site& site, ptx::Space space);
+void store_any(Registers& registers, const Op& op);
 
 // As a load, but each lane reads only its first `lengths` bytes, and gets zeros for the rest.
 void load_prefix(Execution& x, const Op& op, const Plane& lengths);

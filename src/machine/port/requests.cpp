@@ -91,6 +91,7 @@ void reduce(Execution& x, const Op& op, const Access& access, Update change) {
       std::memcpy(requests.arena.take(bytes), operands_of(x, op)[0], bytes));
   made.operands[1] = made.operands[0];
   made.is_awaited = false;
+  ++requests.reductions;
   announce_write(x, op, made);
   requests.mail->send(requests.sender, requests.seat, made);
 

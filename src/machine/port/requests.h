@@ -39,6 +39,7 @@ struct Requests {
   std::vector<std::pair<const memory::Allocation*, memory::Range>> reduced;
   // The allocations that any reduction has gone to. They stay out of the TLB.
   std::vector<const memory::Allocation*> ever_reduced;
+  u64 reductions = 0;
   u64 repeated_polls = 0;  // lanes that asked for the same address again
   u64 changes = 0;         // lanes served that changed memory
 };

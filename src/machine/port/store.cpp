@@ -1,4 +1,5 @@
 // The port's stores.
+#include "machine/port/local_words.h"
 #include "machine/port/requests.h"
 #include "machine/port/steps.h"
 #include "machine/scheduler/spin.h"
@@ -43,14 +44,19 @@ void save_for_undo(const Execution& x, const Access& access) {
     if (last - first + access.size <= memory::UndoLog::kPageBytes) {
       return save(access.base + first, last - first + access.size);
     }
+    if (undo.has_saved_all(*access.allocation)) return;
   }
   access.for_each_range(save);
 }
 
 void mark_defined(const Access& access) {
   memory::DefinedBytes& defined = access.allocation->defined;
-  if (defined.complete() || (access.is_scattered() && all_defined(access))) return;
-  if (access.owner == nullptr) {
+  if (defined.complete()) return;
+  if (access.owner != nullptr && access.is_scattered()) {
+    defined.define_unshared(access.offsets.lane, access.size);
+    defined.settle();
+  } else if (access.owner == nullptr) {
+    if (access.is_scattered() && all_defined(access)) return;
     access.for_each_range([&](u64 offset, u32 length) { defined.define(offset, length); });
   } else {
     access.for_each_range([&](u64 offset, u32 length) { defined.define_unshared(offset, length); });
@@ -71,7 +77,7 @@ void write_through_l1(Execution& x, const Access& access) {
   }
 }
 
-void store(Registers& registers, const Op& op) {
+void store_any(Registers& registers, const Op& op) {
   Execution& x = execution(registers);
   const u32 element = x.sites[op.site].element_size;
   const auto scatter = element == 1   ? vectorized<scatter_small<u8>>
@@ -86,7 +92,7 @@ void store(Registers& registers, const Op& op) {
       announce_write(x, op, access);
       save_for_undo(x, access);
     } else if (x.listeners.values != nullptr && x.program->has_local_variables) {
-      x.listeners.values->on_local_write(access);
+      x.listeners.values->on_local_write(LocalAccess::of(access));
     }
     for (const u32 lane : lanes_of(x.warp->watched & access.lanes)) {
       if (has_lane(x.warp->watched, lane))
@@ -99,6 +105,11 @@ void store(Registers& registers, const Op& op) {
     const bool is_marked = x.block->instrumented && x.listeners.values->on_store(x, op, access);
     if (!is_marked && access.allocation != nullptr) mark_defined(access);
   });
+}
+
+Handler store_handler(const Site& site, ptx::Space space) {
+  const bool has_whole_words = site.element_size >= 4;
+  return space == ptx::Space::kLocal && has_whole_words ? kLocalWords.store : store_any;
 }
 
 void write_text(memory::Allocation& workspace, u64 address, std::string_view text) {

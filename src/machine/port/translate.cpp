@@ -148,12 +148,10 @@ inline Region shared_region(Execution& x, u64 address, Access& access) {
 Region private_region(Execution& x, Space space, u64 address, Access& access) {
   const u64 start = in_window(address >> 32, kFirstPrivateAddress);
   if (space == Space::kLocal) {
-    const SiteFacts& facts = *access.site->facts;
-    const u32 first = facts.array_bytes != 0 ? x.local_base() + facts.array_offset : 0;
-    access.base = first / 4 * sizeof(Plane);
+    const LocalRange reach = local_reach(x, *access.site);
+    access.base = reach.offset / 4 * sizeof(Plane);
     access.data = reinterpret_cast<std::byte*>(x.warp->local.data()) + access.base;
-    return {space, start + first,
-            facts.array_bytes != 0 ? facts.array_bytes : x.local_base() + x.routine().local_bytes};
+    return {space, start + reach.offset, reach.size};
   }
   access.data = const_cast<std::byte*>(x.grid->arguments.data());  // loads only, by the size
   return {space, start, access.site->kind == Site::Kind::kLoad ? x.grid->arguments.size() : 0};

@@ -20,6 +20,13 @@ inline Addresses addresses_of(const Execution& x, const Op& op) {
   return {x.planes(op[op.destinations]), op.immediate, op.site, x.sites[op.site].size, x.active};
 }
 
+// The bytes of each lane's local memory that the site may touch.
+inline LocalRange local_reach(const Execution& x, const Site& site) {
+  const SiteFacts& facts = *site.facts;
+  if (facts.array_bytes != 0) return {x.local_base() + facts.array_offset, facts.array_bytes};
+  return {0, x.local_base() + x.routine().local_bytes};
+}
+
 // Takes from `addresses` the lanes that reach the same memory as its first. If that lane faults,
 // it alone is taken, and the result is false.
 bool resolve(Execution& x, Addresses& addresses, Access& access);

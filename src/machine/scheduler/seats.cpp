@@ -99,10 +99,14 @@ void SeatRunner::run_turns(Seat& seat, const Round& round) {
   // So that a fast block can get ahead of a slow one, as faulty barriers need.
   if (!x.queue.asleep.empty() && (round.wakes_all || x.random.below(4) != 0)) wake_sleepers();
   seat.is_busy = false;
-  const u64 end = x.work + round.quantum;
+  // A round's reductions wait in memory, and should still be in the CPU's cache when they are
+  // served.
+  constexpr u64 kWorkPerReduction = 128;
+  const auto load = [&] { return x.work + kWorkPerReduction * requests_.reductions; };
+  const u64 end = load() + round.quantum;
   for (u32 idle_turns = 0;
        !x.queue.runnable.empty() && idle_turns <= 4 * x.queue.runnable.size();) {
-    if (x.work >= end) {
+    if (load() >= end) {
       seat.is_busy = true;
       return;
     }

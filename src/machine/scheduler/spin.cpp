@@ -84,6 +84,19 @@ Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled) {
   return iteration;
 }
 
+Iteration finish_with_progress(Execution& x, const Loop& loop) {
+  Warp& warp = *x.warp;
+  const Group& group = *x.group;
+  x.polls += loop.polls || loop.endless ? 1 : 0;
+  if (warp.spins.empty()) return Iteration::kWorking;
+  std::erase_if(warp.spins, [&](const SpinLoop& spin) {
+    const bool is_of_loop = spin.loop == &loop && spin.depth == group.calls.size();
+    return (spin.lanes & group.lanes) != 0 && (is_of_loop || !encloses(spin, group));
+  });
+  update_watched(warp);
+  return Iteration::kWorking;
+}
+
 void note_read(Execution& x, const Access& access, const std::byte* seen) {
   const bool polled = access.site->facts->polled;
   if (!polled && (x.warp->watched & access.lanes) == 0) return;

@@ -82,8 +82,8 @@ void apply_arrival(Clocks& clocks, const Actor& actor, const machine::BarrierId&
   }
   const bool leaves_block = barrier.is_of_cluster() || barrier.owner != actor.warp->block;
   for (const u32 lane : lanes_of(actor.lanes & warp.releasers)) {
-    const ReleaseClock& fenced =
-        warp.thread(lane).fence_release[leaves_block ? kClusterLevel : kBlockLevel];
+    const ReleaseClock fenced =
+        warp.fence_release(leaves_block ? kClusterLevel : kBlockLevel, lane);
     if (fenced.empty()) continue;
     state.arrived = clocks.release(state.arrived, actor, isa::lane_bit(lane), fenced);
   }
@@ -105,7 +105,7 @@ void apply_wait(Clocks& clocks, const Actor& actor, const machine::BarrierId& ba
   // Most lanes hold the same clock, and can share one join.
   VectorClock operand = ~VectorClock{0}, joined = 0;
   for (const u32 lane : lanes_of(actor.lanes)) {
-    VectorClock& clock = acquires ? warp.acquired[lane] : warp.thread(lane).fence_acquire[level];
+    VectorClock& clock = acquires ? warp.acquired[lane] : warp.fence_acquire(level, lane);
     if (clock != operand) {
       operand = clock;
       joined = clocks.join(operand, state.ended);

@@ -221,10 +221,13 @@ bool ClockGraph::covers(VectorClock clock, const Epoch& epoch, VectorClock other
     return applies && known.entry.covers(epoch) ? &known.entry : nullptr;
   };
   if (remembered(clock) != nullptr || (other != 0 && remembered(other) != nullptr)) return true;
-  // Mostly it is the last release that was acquired.
+  // Mostly it is the last release that was acquired, which may be either side of a join.
+  const auto holds = [&](const Node& one) {
+    return one.entry.block == epoch.block && one.entry.covers(epoch);
+  };
   const Node& top = node(clock);
-  const ClockEntry& latest = top.sequence != 0 ? top.entry : node(top.acquired).entry;
-  if (latest.block == epoch.block && latest.covers(epoch)) return true;
+  if (top.sequence != 0 ? holds(top) : holds(node(top.acquired)) || holds(node(top.earlier)))
+    return true;
   // Only a release that the block made after the accesses can cover them.
   const std::vector<Release>* const releases = store_->releases.find(epoch.block);
   if (releases == nullptr || releases->empty() || releases->back().clock <= epoch.clock)

@@ -16,10 +16,12 @@ void BlockClocks::reset(u32 block, std::size_t warp_count) {
   warps.resize(warp_count);
   for (WarpClocks& warp : warps) {
     if (warp.acquirers != 0) warp.acquired = {};
-    warp.synced = warp.acquirers = warp.releasers = warp.init_fencers = 0;
+    warp.synced = warp.acquirers = warp.releasers = warp.releasing_writers = warp.init_fencers = 0;
     warp.sc_own = warp.sc_received = {};
     warp.lane_syncs.clear();
     warp.threads.clear();
+    warp.seen.clear();
+    warp.fencers = {};
   }
   sc = {};
   sync_vars.clear();

@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "base/paged_map.h"
 #include "check/races/order/clock_graph.h"
+#include "check/races/order/sync_vars.h"
 #include "machine/observer.h"
 
 namespace gridlock::check {
@@ -18,15 +18,16 @@ using isa::Async;
 using machine::Access;
 using machine::Actor;
 
-// A scope, as an index. The system's counts as the GPU's, unless the run spans devices. Then the
-// widest level is the system's, and the middle one is a device's, which a cluster's counts as.
-enum Level : u32 { kBlockLevel, kClusterLevel, kGpuLevel, kLevels };
 static_assert(kBlockLevel == static_cast<u32>(isa::Scope::kBlock) &&
               kClusterLevel == static_cast<u32>(isa::Scope::kCluster) &&
               kGpuLevel == static_cast<u32>(isa::Scope::kGpu));
 
 template <class T>
 using ByLevel = std::array<T, kLevels>;
+
+inline bool any_of(const ByLevel<VectorClock>& clocks) {
+  return (clocks[kBlockLevel] | clocks[kClusterLevel] | clocks[kGpuLevel]) != 0;
+}
 
 // All that comes before some lanes at one moment, kept until a write releases it. Unlike a
 // VectorClock it takes no node of the graph, and most fences are followed by no such write.
@@ -39,20 +40,6 @@ struct ReleaseClock {
   bool empty() const { return lanes_before == 0; }  // a block's clock starts at 1
   bool operator==(const ReleaseClock&) const = default;
 };
-
-// What a strong read of one location takes from the release sequences that its value is part of.
-struct SyncVar {
-  // A sequence of releases at the scope of one block or cluster. Only its threads can acquire it.
-  struct Narrow {
-    Level level;
-    u32 first_block;
-    VectorClock sequence;
-  };
-
-  VectorClock wide = 0;  // the sequence of releases at the scope of the GPU
-  std::vector<Narrow> narrow{};
-};
-using SyncVars = PagedMap<SyncVar>;
 
 // What barriers hand from thread to thread for the sake of fence.sc: see sc_fences.h.
 struct ScClocks {
@@ -70,15 +57,12 @@ struct BarrierClocks {
   ScClocks sc_ended{};
 };
 
+// What a thread needs only if its kernel does more than fence and use relaxed accesses.
 struct ThreadClocks {
-  // What its relaxed reads have seen. Its next acquire fence of that scope acquires it.
-  ByLevel<VectorClock> fence_acquire{};
   // The address of its last strong read, and what relaxed reads have seen there. An acquiring read
   // of the same address acquires that too.
   u64 read_address = 0;
   ByLevel<VectorClock> read_acquire{};
-  // What came before its last release fence of each scope. Its strong writes release that.
-  ByLevel<ReleaseClock> fence_release{};
   // Its last releasing write: where, at what scope, and what came before it. Its later strong
   // writes to the same address release that again.
   u64 write_address = 0;
@@ -103,6 +87,13 @@ struct WarpClocks {
   std::vector<isa::Plane> lane_syncs;
   // By lane; empty until one of them needs it.
   std::vector<ThreadClocks> threads;
+  // By level and lane, likewise: what its relaxed reads have seen.
+  std::vector<isa::Plane> seen;
+  // By level: the lanes that have run a release fence of that scope, and what came before the last.
+  ByLevel<LaneMask> fencers{};
+  std::vector<std::array<ReleaseClock, isa::kWarpSize>> before_fences;
+  // The lanes that have made a releasing write.
+  LaneMask releasing_writers = 0;
   // By lane: what it has acquired since its block's last barrier.
   isa::Plane acquired{};
   // The lanes that may have an `acquired`, and those that may have something to release.
@@ -118,6 +109,22 @@ struct WarpClocks {
   ThreadClocks& thread(u32 lane) {
     if (threads.empty()) threads.resize(isa::kWarpSize);
     return threads[lane];
+  }
+  // The lane's next acquire fence of that scope, or a wider one, acquires this.
+  VectorClock& fence_acquire(u32 level, u32 lane) {
+    if (seen.empty()) seen.resize(kLevels);
+    return seen[level][lane];
+  }
+  // What came before its last release fence of that scope, or a wider one. Its strong writes
+  // release this.
+  ReleaseClock fence_release(u32 level, u32 lane) const {
+    ReleaseClock latest;
+    for (; level < kLevels; ++level) {
+      if (isa::has_lane(fencers[level], lane) &&
+          before_fences[level][lane].lanes_before > latest.lanes_before)
+        latest = before_fences[level][lane];
+    }
+    return latest;
   }
 };
 
@@ -156,6 +163,7 @@ struct RunClocks {
   bool spans_devices = false;
   bool has_release_and_acquire = false;
   bool has_narrow_acquire = false;
+  bool has_acquiring_read = false;
   bool has_sc_fence_and_barrier = false;
   // Threads of the host share a round's exchange, and so change only the clocks of single lanes.
   bool is_exchange = false;

@@ -50,7 +50,7 @@ void decode_copy(Decoder& decoder) {
             .bypasses_l1 = *cache == 1};
   emit_access(decoder, site, load_prefix, words, from, {source_length(decoder, size, has_policy)});
   site.kind = Site::Kind::kStore;
-  emit_access(decoder, site, port::store, {}, to, words);
+  emit_access(decoder, site, port::store_any, {}, to, words);
 }
 
 }  // namespace

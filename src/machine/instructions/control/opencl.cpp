@@ -57,7 +57,7 @@ void decode_copy(Decoder& decoder) {
             .element_size = size};
   emit_access(decoder, site, port::load_handler(site, from.space), value, from);
   site.kind = Site::Kind::kStore;
-  emit_access(decoder, site, port::store, {}, to, value);
+  emit_access(decoder, site, port::store_any, {}, to, value);
 }
 
 void decode_for_opencl(Decoder& decoder) {

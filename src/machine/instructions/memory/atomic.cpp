@@ -99,7 +99,10 @@ Updated update_any(const Updating& updating) {
   if (site.atomic_op == AtomicOp::kCas) {
     return update_each<T>(updating, [&](T& word, u32 lane) {
       const bool matches = word == operand_of<T>(updating, 0, lane);
-      if (matches) word = operand_of<T>(updating, 1, lane);
+      // Half of them may fail, so a branch would be mispredicted.
+      T spare;
+      T* const places[] = {&spare, &word};
+      *places[matches] = operand_of<T>(updating, 1, lane);
       return matches;
     });
   }

@@ -53,7 +53,8 @@ void decode_load(Decoder& decoder) {
 void decode_store(Decoder& decoder) {
   auto [site, space, count] = take_transfer(decoder, Site::Kind::kStore);
   if (take_async_store(decoder)) site.async = Async::kBarrier;
-  emit_access(decoder, site, port::store, {}, decoder.address(decoder.operand(0), space),
+  const AddressOperand address = decoder.address(decoder.operand(0), space);
+  emit_access(decoder, site, port::store_handler(site, address.space), {}, address,
               elements_of(decoder, decoder.operand(1), site.type, count));
   if (site.async != Async::kNone) emit_completion(decoder, decoder.operand(2), space, site.size);
 }

@@ -124,7 +124,7 @@ void decode_mbarrier(Decoder& decoder) {
       decoder.emit(initial_state, {state}, {word(decoder.operand(1))});
       return emit_access(decoder,
                          {.kind = Site::Kind::kStore, .size = 8, .initializes_barrier = true},
-                         port::store, {}, address(0), {state});
+                         port::store_any, {}, address(0), {state});
     }
     case kInval:  // the memory is ordinary again, which here it always is
       return;
