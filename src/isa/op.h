@@ -20,6 +20,10 @@ constexpr Slot slot_at(Bank bank, u32 plane) {
 }
 constexpr Bank bank_of(Slot slot) { return static_cast<Bank>(static_cast<u32>(slot) & 3); }
 constexpr u32 plane_of(Slot slot) { return static_cast<u32>(slot) / sizeof(Plane); }
+// Whether it is sure to be the same in all lanes.
+constexpr bool is_uniform(Slot slot) {
+  return bank_of(slot) == Bank::kLaunch || bank_of(slot) == Bank::kBlock;
+}
 
 // Reads an operand as T: bool, an integer or a float.
 template <class T>
@@ -81,7 +85,7 @@ struct Registers {
 
   void write(Plane& to, const Plane& from) const {
     if (whole) [[likely]] {
-      for (u32 lane = 0; lane < kWarpSize; ++lane) to[lane] = from[lane];
+      to = from;
     } else {
       blend(to, from, active);
     }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "isa/native/compiled_rows.h"
 #include "isa/op.h"
 #include "isa/site.h"
 
@@ -40,6 +41,7 @@ enum WarpPlane : u32 {
 struct Constant {
   enum class Kind : u8 {
     kLiteral,
+    kComputed,     // by Program::per_launch
     kArgument,     // `bytes` at the offset `index`, sign-extended if `value` is 1
     kSharedArray,  // the address of the array `index`, plus `value`
     kBlockSize,    // this and the next three: along the axis `index`
@@ -128,6 +130,7 @@ struct Program {
   std::vector<Op> ops;
   std::vector<Slot> operands;
   std::vector<ptx::Type> operand_types;  // beside `operands`
+  std::vector<u8> ending_planes;  // likewise: those of a register that nothing needs afterwards
   std::vector<Site> sites;
   std::vector<SiteFacts> facts;   // beside `sites`
   std::vector<Routine> routines;  // the kernel first
@@ -139,6 +142,7 @@ struct Program {
   Invariants per_warp{kWarpPlanes};
   std::vector<SharedArray> shared_arrays;
   std::vector<std::string> refusals;  // why an operation stops the check
+  mutable CompiledRows compiled_rows;
 
   // What the sites hold, so that a check can skip what no thread will ask for.
   bool releases = false;
@@ -162,6 +166,9 @@ struct Program {
   }
   ptx::Type type_of(const Op& op, u32 operand) const {
     return operand_types[op.operands - operands.data() + operand];
+  }
+  u32 planes_ending_at(const Op& op, u32 operand) const {
+    return ending_planes[op.operands - operands.data() + operand];
   }
   u32 planes_of(const Op& op, u32 operand) const { return planes_for(type_of(op, operand)); }
 };

@@ -89,7 +89,7 @@ struct Execution : Registers, ExitRequest {
   // From the next operation on, the value tracker hears of each one of this block.
   void instrument_block() {
     block->instrumented = true;
-    straight_end = nullptr;
+    straight_end = 0;
   }
 
   // For a fault that a GPU would run past.

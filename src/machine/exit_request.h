@@ -1,7 +1,7 @@
 // How an operation or an observer gets the interpreter out of its loop, with no exception.
 #pragma once
 
-#include "isa/op.h"
+#include "base/integers.h"
 
 namespace gridlock::machine {
 
@@ -18,13 +18,13 @@ enum class Interruption : u8 {
 
 struct ExitRequest {
   // Operations before it may run one after another, with no look at anything else.
-  const isa::Op* straight_end = nullptr;
+  u32 straight_end = 0;
   u64 work = 0;  // the operations that this thread has run for warps, in this attempt
   bool stopped = false;
   Interruption interruption = Interruption::kNone;
 
   void stop() {
-    straight_end = nullptr;
+    straight_end = 0;
     stopped = true;
   }
   void interrupt(Interruption why) {

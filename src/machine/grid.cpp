@@ -88,6 +88,7 @@ u32 value_of(const Constant& constant, const Grid& grid, const Gpu& gpu, u64 wor
   const Launch& launch = *grid.launch;
   switch (constant.kind) {
     case Constant::Kind::kLiteral:
+    case Constant::Kind::kComputed:
       return constant.value;
     case Constant::Kind::kArgument:
       return argument_value(grid, constant);

@@ -100,6 +100,10 @@ struct Warp {
   LaneMask at_cluster_barrier = 0;  // arrived in this phase
 
   std::vector<SpinLoop> spins;
+  struct {
+    const Loop* loop;
+    LaneMask lanes;
+  } last_iteration{};     // of a loop that may be a spin
   LaneMask watched = 0;   // the lanes of quiet spins, or all that the scheduler asks about
   bool is_quiet = false;  // the scheduler asks about it, and it has changed nothing since
   u32 slice = 0;          // branches backwards until others get a turn

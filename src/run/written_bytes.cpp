@@ -38,7 +38,7 @@ GRIDLOCK_VECTORIZED bool WrittenBytes::add(const machine::Access& store) {
   const u32 size = store.size, shift = size < 4 ? 0 : kWordShift;
   u64 again = store.repeats;
   // Marks as much as one word of bits holds, and gives its length.
-  const auto mark = [&](u64 address, u64 length) {
+  const auto mark = [&](u64 address, u64 length) __attribute__((always_inline)) {
     const Page& page = page_for(address, shift);
     const u64 first = address % kPageBytes >> page.shift;
     const u64 count = std::min(length >> page.shift, 64 - first % 64);

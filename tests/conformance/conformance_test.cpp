@@ -26,12 +26,14 @@ class ModelGpu {
                   return allocate(Words(variable.size));
                 }) {}
 
-  Words run(const Case& test, std::size_t number) {
+  Words run(const Case& test, std::size_t number, bool compiled) {
     Words results(test.results.size() * test.threads);
     const std::array buffers{&allocate(operands_for(test)), &allocate(results),
                              &allocate(Words(2 * test.threads))};
     machine::Launch launch{.kernel = module_.kernel(fmt::format("case{}", number)),
                            .block = {test.threads, 1, 1}};
+    const isa::Program& program = *launch.kernel->program;
+    if (compiled) program.compiled_rows.compile(program, machine::formulas, best_vector_level());
     for (const memory::Allocation* buffer : buffers) {
       const auto bytes = std::as_bytes(std::span(&buffer->address, 1));
       launch.arguments.insert(launch.arguments.end(), bytes.begin(), bytes.end());
@@ -109,10 +111,14 @@ void expect_as_recorded(const Cases& cases) {
     const Words* const recorded = kRecording.find(test);
     ASSERT_NE(recorded, nullptr) << test.code << " is not recorded; see record.cpp";
     try {
-      compare(test, gpu.run(test, number++), *recorded);
+      const Words interpreted = gpu.run(test, number, false);
+      compare(test, interpreted, *recorded);
+      EXPECT_TRUE(gpu.run(test, number, true) == interpreted)
+          << test.code << " differs once compiled";
     } catch (const Unsupported& refusal) {
       ADD_FAILURE() << test.code << ": " << refusal.what();
     }
+    ++number;
   }
 }
 

@@ -3,6 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
+#include "base/half_float.h"
 #include "base/random.h"
 #include "machine/instructions/tensor/outer_products.h"
 #include "machine/port/vector_access.h"
@@ -55,6 +58,20 @@ TEST(Vectors, CompareAndBlendEveryLane) {
   });
 }
 
+TEST(Vectors, WidenEveryKindOfHalf) {
+  on_each_level([](VectorLevel level, Random& random) {
+    Plane pairs, floats[2];
+    for (u32& pair : pairs.lane) pair = random.next();
+    pairs[0] = 0xfc00'0001;  // minus infinity, and a subnormal
+    machine::product_kernels_for(level).widen_halves(pairs, floats);
+    for (u32 i = 0; i < 2 * kWarpSize; ++i) {
+      const float expected = f16_to_float(pairs[i / 2] >> i % 2 * 16),
+                  found = std::bit_cast<float>(floats[i % 2][i / 2]);
+      EXPECT_TRUE(found == expected || (std::isnan(found) && std::isnan(expected))) << expected;
+    }
+  });
+}
+
 TEST(Vectors, AddOuterProductsToEveryLane) {
   on_each_level([](VectorLevel level, Random& random) {
     constexpr u32 kDepth = 3, kColumns = 24;
@@ -69,7 +86,7 @@ TEST(Vectors, AddOuterProductsToEveryLane) {
     std::array<Plane*, sums.size()> places;
     std::ranges::transform(sums, places.begin(), [](Plane& plane) { return &plane; });
     const bool accumulates = random.below(2) == 0;
-    machine::multiply_add_for(level)(
+    machine::product_kernels_for(level).multiply_add(
         {a.data(), b.data(), kDepth, kColumns, places.data(), accumulates});
     for (u32 i = 0; i < sums.size(); ++i) {
       for (u32 lane = 0; lane < kWarpSize; ++lane) {

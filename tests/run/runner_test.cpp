@@ -82,6 +82,58 @@ TEST(Speculation, FindsARaceWhereOneTensorIsWrittenIntoTheNext) {
   EXPECT_EQ(counter.starts, 2U);
 }
 
+// Blocks take long enough for other threads to join. The last one then runs `late` too.
+std::string after_long_work(const std::string& all, const std::string& late) {
+  return "mov.u32 %r1, 0; L: add.u32 %r1, %r1, 1; setp.lt.u32 %p, %r1, 300; @%p bra L; " + all +
+         "setp.ne.u32 %p, %id, 12799; @%p ret; " + late;
+}
+
+TEST(Speculation, FindsEveryRaceInMemoryThatSeemedToBeWrittenOnce) {
+  const std::pair<const char*, std::size_t> endings[] = {
+      {"", 0},
+      {"st.global.u8 [%a+51200], 7;", 0},
+      {"st.global.u32 [%mine], 7; ld.global.u32 %r0, [%mine];", 0},
+      {"st.global.u32 [%a+4], 1;", 0},  // the value that it holds
+      {"st.global.u32 [%a+4], 7;", 1},
+      {"st.global.u8 [%a+7], 7;", 1},
+      {"st.global.u64 [%a+32768], 7;", 1},
+      {"ld.global.u32 %r0, [%a]; st.global.u32 [%b], %r0;", 1},
+      {"red.global.add.u32 [%a], 1;", 1},
+  };
+  for (const auto& [late, races] : endings) {
+    for (const unsigned jobs : {1, 4}) {
+      SmallLaunch launch(after_long_work("st.global.u32 [%mine], %id;", late), 400, {.jobs = jobs});
+      const Trial trial =
+          launch.begin(launch.allocate().address, launch.allocate().address).first_pass(1);
+      EXPECT_TRUE(trial.completed());
+      EXPECT_THAT(trial.races, SizeIs(races)) << late << " on " << jobs;
+    }
+  }
+}
+
+TEST(Speculation, StartsOnlyAKernelsFirstLaunchAgain) {
+  const std::pair<const char*, unsigned> kernels[] = {
+      {"st.global.u32 [%mine], 1;", 1},
+      {"st.global.u32 [%mine], 1; st.global.u32 [%mine], 2;", 2},
+      {"mov.u32 %r0, tile; mad.lo.u32 %r0, %t, 4, %r0; st.shared.u32 [%r0], 1; bar.warp.sync -1; "
+       "ld.shared.u32 %r1, [tile];",
+       1},
+      {"st.shared.u32 [tile], 1;", 2},
+  };
+  for (const auto& [statements, first_starts] : kernels) {
+    SmallLaunch launch(statements, 3);
+    const memory::Address words = launch.allocate().address;
+    for (const unsigned starts : {first_starts, 1U}) {
+      Counter counter;
+      const Trial trial =
+          launch.begin(words).attempt({.schedule = {.isolated = true}, .tracer = &counter});
+      EXPECT_TRUE(trial.clean()) << statements;
+      EXPECT_EQ(counter.starts, starts) << statements;
+      launch.runner.commit(trial);
+    }
+  }
+}
+
 TEST(TheHost, NeverSeesALaunchStartAgain) {
   SmallLaunch launch(
       "setp.eq.u32 %p, %t, 0; @%p st.volatile.u32 [%b], 1; L: ld.volatile.u32 %r0, [%b+4]; "

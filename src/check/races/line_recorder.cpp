@@ -181,7 +181,7 @@ GRIDLOCK_VECTORIZED void LineRecorder::record_scattered(const Target& target,
     const u32 lane = first_lane(rest);
     *end = {&line_at(target, target.base + pattern.offsets[lane]),
             rest & isa::lanes_holding(numbers, numbers[lane])};
-    __builtin_prefetch(end->line);
+    prefetch(end->line);
   }
   const std::span parts(storage.data(), end);
   if (target.shared_lines == nullptr) {

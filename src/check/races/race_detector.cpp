@@ -73,12 +73,12 @@ void RaceDetector::post(const Access& access) {
 void RaceDetector::on_exchange() {
   if (mail_ == nullptr) return;
   order_.begin_half_round(is_exchange_ = true);
-  const auto prefetch = [&](const Access& access, LaneMask lanes) {
+  const auto prepare = [&](const Access& access, LaneMask lanes) {
     const u64 base = access.allocation->address + access.base;
     for (const u32 lane : lanes_of(lanes & ~(access.follows & lanes << 1) & ~access.repeats))
-      __builtin_prefetch(&global_.line(base + access.offsets[lane]), 1);
+      prefetch(&global_.line(base + access.offsets[lane]));
   };
-  mail_->deliver(thread_, prefetch, [&](const Access& access, LaneMask lanes) {
+  mail_->deliver(thread_, prepare, [&](const Access& access, LaneMask lanes) {
     const auto& posted = static_cast<const Posted&>(access);
     Access part = access;
     part.narrow_to(lanes);

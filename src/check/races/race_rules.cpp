@@ -185,6 +185,7 @@ void RaceRules::note_strong_access(const Cell& cell, const Visit& visit) {
   if (std::any_of(recent, all.end(), is_repeat)) return;
   if (all.size() >= kManyObservations && all.back().write != cell.write) all.clear();
   if (all.size() == kMaxObservations) all.erase(all.begin(), all.begin() + kMaxObservations / 2);
+  if (all.size() == 1) all.reserve(kManyObservations);
   all.push_back({cell.write, visit.record});
 }
 

@@ -16,6 +16,7 @@
 
 #include "base/arena.h"
 #include "base/invariant.h"
+#include "base/prefetch.h"
 #include "check/races/record.h"
 
 namespace gridlock::check {
@@ -101,7 +102,7 @@ class alignas(64) Line {
   void prefetch_cell(u32 byte) const {
     if (!has_cells()) return;
     const u32 index = byte >> cell_shift();
-    __builtin_prefetch(is_thin() ? static_cast<void*>(thin_cells() + index) : cells() + index);
+    prefetch(is_thin() ? static_cast<void*>(thin_cells() + index) : cells() + index);
   }
 
   // Forgets what it held, and takes empty cells. T is Cell, or Record for thin ones.

@@ -15,7 +15,8 @@ namespace gridlock::isa {
 struct Step {
   Op op;
   std::vector<Slot> operands{};
-  std::vector<ptx::Type> types{};  // beside `operands`
+  std::vector<ptx::Type> types{};   // beside `operands`
+  std::vector<u8> ending_planes{};  // as in Program, once registers have planes
   const ptx::Instruction* statement = nullptr;
   u32 target = 0;              // of a branch: a step
   Handler with_sum = nullptr;  // see Decoder::fuses_into

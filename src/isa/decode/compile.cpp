@@ -27,6 +27,8 @@ void append(Program& program, const Code& code, std::vector<std::size_t>& first_
     first_operands.push_back(program.operands.size());
     program.operands.insert(program.operands.end(), step.operands.begin(), step.operands.end());
     program.operand_types.insert(program.operand_types.end(), step.types.begin(), step.types.end());
+    program.ending_planes.insert(program.ending_planes.end(), step.ending_planes.begin(),
+                                 step.ending_planes.end());
   }
   for (Loop loop : code.loops) {
     loop.begin += entry;
@@ -104,6 +106,7 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     program->meets |= site.kind == Site::Kind::kBarrier || site.kind == Site::Kind::kWarpSync ||
                       site.kind == Site::Kind::kArrive;
   }
+  program->compiled_rows.begin(program->ops);
   return program;
 }
 

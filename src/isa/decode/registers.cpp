@@ -131,7 +131,13 @@ void assign_planes(Code& code, Routine& routine) {
     code.loops[loop].carried = planes_of(liveness.carried[loop]);
     code.loops[loop].steering = planes_of(liveness.steering[loop]);
   }
-  for (Step& step : code.steps) {
+  for (u32 pc = 0; pc < code.steps.size(); ++pc) {
+    Step& step = code.steps[pc];
+    for (const Slot slot : step.operands) {
+      const bool ends =
+          bank_of(slot) == Bank::kFrame && liveness.intervals[plane_of(slot)].last == pc;
+      step.ending_planes.push_back(ends ? code.register_planes[plane_of(slot)] : 0);
+    }
     step.change_registers(
         [&](Slot slot) { return slot_at(Bank::kFrame, plane_for[plane_of(slot)]); });
   }

@@ -60,7 +60,7 @@ std::optional<Slot> hoist(Step step, Program& program) {
                                             : program.per_warp;
   if (bank == Bank::kLaunch) {
     home.planes = program.constants.size();
-    program.constants.resize(home.planes + planes_for(step.types[0]));
+    program.constants.resize(home.planes + planes_for(step.types[0]), {Constant::Kind::kComputed});
   } else if (home.planes >= (bank == Bank::kBlock ? kMaxBlockPlanes : kMaxWarpPlanes)) {
     return std::nullopt;
   }

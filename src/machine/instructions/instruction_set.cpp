@@ -1,5 +1,7 @@
 #include "machine/instructions/instruction_set.h"
 
+#include "machine/instructions/arithmetic/formulas.h"
+
 namespace gridlock::machine {
 
 const InstructionSet& instruction_set() {
@@ -15,6 +17,19 @@ const InstructionSet& instruction_set() {
                  tensor_map_forms(), warpgroup_forms()},
       intrinsics());
   return set;
+}
+
+const std::vector<native::Formula>& formulas() {
+  using namespace arithmetic;
+  static const Formulas& all = *[] {
+    auto* const joined = new Formulas;
+    for (const auto family :
+         {intrinsic_formulas, move_formulas, integer_formulas, bit_formulas, compare_formulas,
+          float_formulas, approximate_formulas, half_formulas, convert_formulas})
+      std::ranges::move(family(), std::back_inserter(*joined));
+    return joined;
+  }();
+  return all;
 }
 
 }  // namespace gridlock::machine

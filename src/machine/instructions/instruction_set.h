@@ -3,11 +3,14 @@
 #pragma once
 
 #include "isa/instruction_set.h"
+#include "isa/native/compiled_rows.h"
 #include "machine/isa_names.h"
 
 namespace gridlock::machine {
 
 const InstructionSet& instruction_set();
+// For the handlers of the commonest arithmetic.
+const std::vector<native::Formula>& formulas();
 
 namespace arithmetic {
 Forms move_forms();
@@ -40,5 +43,6 @@ Forms texture_forms();
 Forms surface_forms();
 
 Intrinsics intrinsics();
+std::vector<native::Formula> intrinsic_formulas();
 
 }  // namespace gridlock::machine

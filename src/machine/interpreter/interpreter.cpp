@@ -32,8 +32,7 @@ void bind_warp(Execution& x, Warp& warp) {
   x.banks = banks_of(warp, 0);
 }
 
-// `has_shrunk` if some lanes have just left the loop.
-Next go_round(Execution& x, const Op& op, bool has_shrunk) {
+Next go_round(Execution& x, const Op& op) {
   Warp& warp = *x.warp;
   Group& group = *x.group;
   const Loop& loop = x.program->loops[loop_of(op)];
@@ -44,8 +43,7 @@ Next go_round(Execution& x, const Op& op, bool has_shrunk) {
   if (!slice_over && !loop.polls && !loop.endless && warp.spins.empty()) [[likely]] {
     return Next::kStraightOn;
   }
-  const Iteration iteration = has_shrunk && !slice_over ? finish_with_progress(x, loop)
-                                                        : finish_iteration(x, loop, slice_over);
+  const Iteration iteration = finish_iteration(x, loop, slice_over);
   if (slice_over) renew_slice(x, warp);
   if (iteration == Iteration::kAsleep) {
     group.state = State::kAsleep;
@@ -75,7 +73,7 @@ Next run_control(Execution& x, const Op& op) {
       group.pc = target_of(op);
       return Next::kStraightOn;
     case Control::kLoop:
-      return go_round(x, op, false);
+      return go_round(x, op);
     case Control::kCall:
       track_operation(x, op);
       enter_call(x, op);
@@ -110,116 +108,141 @@ bool will_be_request(const Execution& x, const Op& op) {
   return x.port.requests != nullptr && x.sites[op.site].space == ptx::Space::kGlobal;
 }
 
-// A branch of some of the bound group's lanes. Those that come first go on, and the rest are
-// parked.
-Next jump(Execution& x, const Op& op, LaneMask taken, ParkedLanes& parked) {
-  Group& group = *x.group;
-  const LaneMask others = group.lanes & ~taken;
-  if (op.control == Control::kLoop) {
-    if (others != 0) {
-      parked.park(group.pc + 1, others);
-      x.activate(group.lanes = taken);
-    }
-    return go_round(x, op, others != 0);
-  }
-  if (others == 0) {
-    group.pc = target_of(op);
-  } else {
-    parked.park(target_of(op), taken);
-    group.lanes = others;
-    ++group.pc;
-  }
-  return Next::kStraightOn;
-}
+// Runs the bound group, and the lanes that it parks, for as long as they are the warp's earliest.
+class GroupRunner {
+ public:
+  GroupRunner(Execution& x, u32 first_pc)
+      : x_(x),
+        ops_(x.program->ops.data()),
+        strides_(x.program->compiled_rows.strides()),
+        resumed_(first_pc) {}
 
-// `resumed` is the operation that the turn starts at: the warp has already yielded before it.
-Next run_group(Execution& x, const Op*& resumed, ParkedLanes& parked) {
-  Warp& warp = *x.warp;
-  const Op* const ops = x.program->ops.data();
-  const u32 count = x.program->ops.size();
-  bool alone = warp.groups.size() == 1;
-  Stretch free = alone ? Stretch{} : free_stretch(warp, *x.group);
-  // Whether the group is the earliest for as long as it stays in that stretch.
-  const bool pc_decides = x.program->routines.size() == 1 && !x.lockstep;
-  const bool is_watched = x.timing != nullptr || x.listeners.cycles != nullptr;
-  const Op* join = nullptr;
-  const auto find_join = [&] {
-    join = ops + std::min({free.end, parked.earliest(), count});
-    x.straight_end = x.block->instrumented || x.stopped || x.timing != nullptr ? nullptr : join;
-  };
-  const auto release_parked = [&] {
-    if (parked.empty()) return;
-    free.end = std::min(free.end, parked.earliest());
-    alone = false;
-    x.bind(parked.release(warp, *x.group));
-  };
-  find_join();
-  for (const Op* op = ops + x.group->pc;;) {
-    const Op* const first = op;
-    for (; op < x.straight_end && op->control == Control::kNone; ++op) op->run(x, *op);
-    x.work += op - first + 1;
-    if (x.stopped) return Next::kYield;
-    x.group->pc = op - ops;
-    if (op >= join) {
-      if (parked.earliest() >= free.end) return Next::kRegroup;
-      parked.catch_up(*x.group);
-      x.activate(x.group->lanes);
-      op = ops + x.group->pc;
-      find_join();
-      continue;
-    }
+  Next run() {
+    const Warp& warp = *x_.warp;
+    is_alone_ = warp.groups.size() == 1;
+    free_ = is_alone_ ? Stretch{} : free_stretch(warp, *x_.group);
+    const Next next = run_stretch();
+    if (!parked_.empty()) x_.group = &parked_.release(*x_.warp, *x_.group);
+    return next;
+  }
 
-    if (x.timing != nullptr && !x.timing->issue(x, *op)) [[unlikely]]
+ private:
+  void find_join() {
+    join_ = std::min(free_.end, parked_.earliest());
+    x_.straight_end = x_.block->instrumented || x_.stopped || x_.timing != nullptr ? 0 : join_;
+  }
+
+  void release_parked() {
+    if (parked_.empty()) return;
+    free_.end = std::min(free_.end, parked_.earliest());
+    is_alone_ = false;
+    x_.bind(parked_.release(*x_.warp, *x_.group));
+  }
+
+  // Whether it is enough to compare program counters, and nothing looks at the warp's groups.
+  bool may_park() const {
+    return (is_alone_ || (x_.program->routines.size() == 1 && !x_.lockstep)) &&
+           x_.timing == nullptr && x_.listeners.cycles == nullptr;
+  }
+
+  Next run_stretch() {
+    Execution& x = x_;
+    const Op* const ops = ops_;
+    const Stride* const strides = strides_;
+    find_join();
+    for (u32 pc = x.group->pc;;) {
+      const u32 first = pc;
+      for (u32 length = 0; pc < x.straight_end && (length = strides[pc].length) != 0; pc += length)
+        strides[pc].run(x, ops[pc]);
+      x.work += pc - first + 1;
+      if (x.stopped) return Next::kYield;
+      x.group->pc = pc;
+      const Next next = pc < join_ ? step(ops[pc]) : catch_up();
+      if (next != Next::kStraightOn) return next;
+      pc = x.group->pc;
+    }
+  }
+
+  // The group has come to other lanes, or past them.
+  Next catch_up() {
+    if (parked_.earliest() >= free_.end) return Next::kRegroup;
+    parked_.catch_up(*x_.group);
+    x_.activate(x_.group->lanes);
+    find_join();
+    return Next::kStraightOn;
+  }
+
+  Next step(const Op& op) {
+    if (x_.timing != nullptr && !x_.timing->issue(x_, op)) [[unlikely]]
       return Next::kYield;
-    LaneMask lanes = x.group->lanes;
-    if (op->guarded) {
-      if (x.block->instrumented) [[unlikely]]
-        x.listeners.values->before_guard(x, *op);
-      const LaneMask holds = true_lanes(*x.planes(op->guard));
-      lanes &= op->guard_negated ? ~holds : holds;
+    LaneMask lanes = x_.group->lanes;
+    if (op.guarded) {
+      if (x_.block->instrumented) [[unlikely]]
+        x_.listeners.values->before_guard(x_, op);
+      const LaneMask holds = true_lanes(*x_.planes(op.guard));
+      lanes &= op.guard_negated ? ~holds : holds;
       if (lanes == 0) {
-        ++op;
-        continue;
+        ++x_.group->pc;
+        return Next::kStraightOn;
       }
     }
-    if (op->control <= Control::kStrong) {
-      if (op->control == Control::kStrong) {
-        if (std::exchange(resumed, nullptr) != op && !will_be_request(x, *op) &&
-            x.timing == nullptr)
-          return Next::kYield;
-        release_parked();  // a request points into the groups
-        x.outcome.strong_lanes += std::popcount(lanes);
-      }
-      x.activate(lanes);
-      track_operation(x, *op);
-      if (x.timing == nullptr) [[likely]] {
-        op->run(x, *op);
-      } else {
-        x.timing->run(x, *op);
-      }
-      ++op;
-      x.activate(x.group->lanes);
-      if (!warp.awaits_answer) [[likely]]
-        continue;
-      ++x.group->pc;
-      return Next::kYield;
-    }
-    if (op->control <= Control::kLoop && (alone || pc_decides) && !is_watched) {
-      if (const Next next = jump(x, *op, lanes, parked); next != Next::kStraightOn) return next;
-      if (x.group->pc < free.begin) return Next::kRegroup;
-      x.activate(x.group->lanes);
-      find_join();
-    } else {
-      release_parked();
-      Group& group = *x.group;
-      const bool splits = lanes != group.lanes;
-      if (splits) x.bind(split_off(warp, group, group.lanes & ~lanes, group.pc + 1));
-      if (const Next next = run_control(x, *op); next != Next::kStraightOn) return next;
-      if (splits || !alone) return Next::kRegroup;
-    }
-    op = ops + x.group->pc;
+    if (op.control <= Control::kStrong) return run_in_lanes(op, lanes);
+    if (op.control <= Control::kLoop && may_park()) return jump(op, lanes);
+    release_parked();
+    Group& group = *x_.group;
+    const bool splits = lanes != group.lanes;
+    if (splits) x_.bind(split_off(*x_.warp, group, group.lanes & ~lanes, group.pc + 1));
+    const Next next = run_control(x_, op);
+    return next == Next::kStraightOn && (splits || !is_alone_) ? Next::kRegroup : next;
   }
-}
+
+  Next run_in_lanes(const Op& op, LaneMask lanes) {
+    if (op.control == Control::kStrong) {
+      if (std::exchange(resumed_, Warp::kNowhere) != x_.group->pc && !will_be_request(x_, op) &&
+          x_.timing == nullptr)
+        return Next::kYield;
+      release_parked();  // a request points into the groups
+      x_.outcome.strong_lanes += std::popcount(lanes);
+    }
+    x_.activate(lanes);
+    track_operation(x_, op);
+    if (x_.timing == nullptr) [[likely]] {
+      op.run(x_, op);
+    } else {
+      x_.timing->run(x_, op);
+    }
+    x_.activate(x_.group->lanes);
+    if (x_.stopped) return Next::kYield;
+    ++x_.group->pc;
+    return x_.warp->awaits_answer ? Next::kYield : Next::kStraightOn;
+  }
+
+  // The lanes that come first go on, and the rest are parked.
+  Next jump(const Op& op, LaneMask taken) {
+    Group& group = *x_.group;
+    const bool is_loop = op.control == Control::kLoop;
+    if (const LaneMask others = group.lanes & ~taken; others != 0) {
+      parked_.park(is_loop ? group.pc + 1 : target_of(op), is_loop ? others : taken);
+      x_.activate(group.lanes = is_loop ? taken : others);
+      find_join();
+      group.pc += is_loop ? 0 : 1;
+    } else if (!is_loop) {
+      group.pc = target_of(op);
+    }
+    if (!is_loop) return Next::kStraightOn;
+    const Next next = go_round(x_, op);
+    return next == Next::kStraightOn && group.pc < free_.begin ? Next::kRegroup : next;
+  }
+
+  Execution& x_;
+  const Op* ops_;
+  const Stride* strides_;
+  u32 resumed_;  // where the turn starts: the warp has already yielded before that operation
+  bool is_alone_ = true;
+  Stretch free_;
+  u32 join_ = 0;  // the first operation at which other lanes wait
+  ParkedLanes parked_;
+};
 
 }  // namespace
 
@@ -233,11 +256,10 @@ void renew_slice(Execution& x, Warp& warp) {
 void run_turn(Execution& x, Warp& warp) {
   bind_warp(x, warp);
   Group* group = next_group(warp, x.lockstep);
-  const Op* resumed = group != nullptr ? &x.program->ops[group->pc] : nullptr;
-  for (ParkedLanes parked; group != nullptr; group = next_group(warp, x.lockstep)) {
+  if (group == nullptr) return x.queue.runnable.remove(warp);
+  for (GroupRunner runner(x, group->pc); group != nullptr; group = next_group(warp, x.lockstep)) {
     x.bind(*group);
-    const Next next = run_group(x, resumed, parked);
-    if (!parked.empty()) x.group = &parked.release(warp, *x.group);
+    const Next next = runner.run();
     if (next == Next::kYield) return;
     if (next != Next::kSettle) continue;
     if (warp.groups.size() > 1 ||

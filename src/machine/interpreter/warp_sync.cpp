@@ -19,7 +19,10 @@ const Plane& masks_of(const Execution& x, const Op& op) {
 
 // All the lanes that the active ones name.
 LaneMask named_lanes(Execution& x, const Op& op) {
+  if (op.control == Control::kWholeWarp) return kAllLanes;
   const Plane& masks = masks_of(x, op);
+  if (is_uniform(op[op.destinations + op.sources - 1]) && (x.active & ~masks[0]) == 0)
+    return masks[0];
   LaneMask named = 0;
   for (LaneMask rest = x.active; rest != 0;) {
     const LaneMask mask = masks[first_lane(rest)];

@@ -61,7 +61,7 @@ const std::vector<Mail::Parcel>& Mail::collect(u32 receiver) {
   for (u32 sender = 0; sender < threads_; ++sender) {
     const std::vector<Parcel>& parcels = box(sender, receiver);
     if (parcels.empty()) continue;
-    __builtin_prefetch(parcels.data());
+    prefetch(parcels.data());
     unread.emplace_back(parcels);
   }
   std::vector<Parcel>& all = collected_[receiver].parcels;

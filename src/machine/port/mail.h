@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/pages.h"
+#include "base/prefetch.h"
 #include "machine/port/access.h"
 
 namespace gridlock::machine {
@@ -55,7 +56,7 @@ class Mail {
     constexpr std::size_t kAhead = 6;
     const std::vector<Parcel>& parcels = collect(receiver);
     for (std::size_t i = 0; i < parcels.size() + 2 * kAhead; ++i) {
-      if (i < parcels.size()) prefetch(*parcels[i].access);
+      if (i < parcels.size()) prefetch_access(*parcels[i].access);
       if (const std::size_t next = i - kAhead; next < parcels.size())
         prepare(*parcels[next].access, parcels[next].lanes);
       if (const std::size_t due = i - 2 * kAhead; due < parcels.size())
@@ -68,9 +69,9 @@ class Mail {
     std::vector<Parcel> parcels;
   };
 
-  static void prefetch(const Access& access) {
+  static void prefetch_access(const Access& access) {
     for (std::size_t at = 0; at <= sizeof access; at += 64)
-      __builtin_prefetch(reinterpret_cast<const char*>(&access) + at);
+      prefetch(reinterpret_cast<const char*>(&access) + at);
   }
   std::vector<Parcel>& box(u32 sender, u32 receiver) {
     return boxes_[sender * threads_ + receiver].parcels;

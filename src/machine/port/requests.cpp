@@ -161,24 +161,24 @@ void request(Execution& x, const Op& op, const Access& access, Update change) {
 }
 
 void serve_requests(Execution& x) {
-  const auto prefetch = [](const Access& access, LaneMask lanes) {
+  const auto prepare = [](const Access& access, LaneMask lanes) {
     if (access.site->kind == Site::Kind::kAtomic) {
       for (const Plane* const operand : static_cast<const Reduction&>(access).operands) {
-        __builtin_prefetch(&operand->lane[first_lane(lanes)]);
-        __builtin_prefetch(&operand->lane[last_lane(lanes)]);
+        prefetch(&operand->lane[first_lane(lanes)]);
+        prefetch(&operand->lane[last_lane(lanes | 1)]);
       }
     }
     if (static_cast<const Reduction&>(access).is_awaited) {
       const auto& request = static_cast<const Request&>(access);
-      __builtin_prefetch(&request.watched);
-      __builtin_prefetch(&request.seen[first_lane(lanes) * access.size], 1);
-      __builtin_prefetch(&request.seen[last_lane(lanes) * access.size], 1);
+      prefetch(&request.watched);
+      prefetch(&request.seen[first_lane(lanes) * access.size]);
+      prefetch(&request.seen[last_lane(lanes) * access.size]);
     }
     for (const u32 lane : lanes_of(lanes & ~access.follows & ~access.repeats))
-      __builtin_prefetch(access.data + access.offsets[lane], 1);
+      prefetch(access.data + access.offsets[lane]);
   };
   x.port.requests->mail->deliver(
-      x.port.requests->sender, prefetch,
+      x.port.requests->sender, prepare,
       [&](Access& access, LaneMask lanes) { serve(x, static_cast<Reduction&>(access), lanes); });
 }
 

@@ -22,6 +22,36 @@ void scatter_small(const Plane& from, const Access& access, std::byte* data) {
   }
 }
 
+// Each lane's words go to memory at once.
+template <u32 kWords>
+void scatter_wide(const Registers& registers, const Op& op, const Access& access) {
+  const u32 planes = access.site->element_size / 4;
+  const Plane* from[kWords];
+  for (u32 word = 0; word < kWords; ++word)
+    from[word] = registers.planes(op[1 + (word >> planes / 2)]) + (word & (planes - 1));
+  alignas(Plane) u32 values[kWarpSize][kWords];
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    for (u32 word = 0; word < kWords; ++word) values[lane][word] = (*from[word])[lane];
+  }
+  std::byte* const data = access.data;
+  for (const u32 lane : lanes_of(access.lanes))
+    std::memcpy(data + access.offsets[lane], values[lane], sizeof values[lane]);
+}
+
+void scatter(const Registers& registers, const Op& op, const Access& access) {
+  const u32 element = access.site->element_size;
+  if (element >= 4 && access.size > 4 && access.word_stride == 4) {
+    return (access.size == 8 ? vectorized<scatter_wide<2>>
+                             : vectorized<scatter_wide<4>>)(registers, op, access);
+  }
+  const auto scatter_piece = element == 1   ? vectorized<scatter_small<u8>>
+                             : element == 2 ? vectorized<scatter_small<u16>>
+                                            : kVectorAccess.scatter_words;
+  for_each_piece(access, [&](u32 operand, u32 plane, u32 displaced) {
+    scatter_piece(registers.planes(op[1 + operand])[plane], access, access.data + displaced);
+  });
+}
+
 }  // namespace
 
 void save_for_undo(const Execution& x, const Access& access) {
@@ -79,10 +109,6 @@ void write_through_l1(Execution& x, const Access& access) {
 
 void store_any(Registers& registers, const Op& op) {
   Execution& x = execution(registers);
-  const u32 element = x.sites[op.site].element_size;
-  const auto scatter = element == 1   ? vectorized<scatter_small<u8>>
-                       : element == 2 ? vectorized<scatter_small<u16>>
-                                      : kVectorAccess.scatter_words;
   for_each_access(x, addresses_of(x, op), [&](Access& access) {
     access.registers = &x;
     access.op = &op;
@@ -98,9 +124,7 @@ void store_any(Registers& registers, const Op& op) {
       if (has_lane(x.warp->watched, lane))
         note_write(x, access, lane, stored_bytes(access, lane).data());
     }
-    for_each_piece(access, [&](u32 operand, u32 plane, u32 displaced) {
-      scatter(x.planes(op[1 + operand])[plane], access, access.data + displaced);
-    });
+    scatter(x, op, access);
     write_through_l1(x, access);
     const bool is_marked = x.block->instrumented && x.listeners.values->on_store(x, op, access);
     if (!is_marked && access.allocation != nullptr) mark_defined(access);

@@ -119,8 +119,7 @@ bool place_lanes(const Addresses& addresses, const Window& window, Access& acces
 
 void scatter_words(const Plane& from, const Access& access, std::byte* data) {
   constexpr LaneMask kOneVector = lanes_from(0, kVectorLanes);
-  const bool side_by_side = access.size == 4 || access.word_stride != 4;
-  const LaneMask lanes = access.lanes, follows = side_by_side ? access.follows : 0;
+  const LaneMask lanes = access.lanes, follows = access.follows;
   for (u32 first = 0; first < kWarpSize; first += kVectorLanes) {
     if (has_lane(lanes, first) && ((follows >> first | 1) & kOneVector) == kOneVector) {
       hn::StoreU(load(from, first), Words(), reinterpret_cast<u32*>(data + access.offsets[first]));
@@ -163,16 +162,29 @@ HWY_INLINE TlbEntry entry_for_shared(const Execution& x, u32 address) {
           x.listeners.values != nullptr ? &array.defined : nullptr};
 }
 
-// The bytes that `offsets` count from, if all 32 lanes hit one entry; else null.
 template <Space kSpace>
-HWY_INLINE const std::byte* look_up(const Execution& x, const Op& op, const Plane* addresses,
-                                    u32 size, Plane& offsets) {
+HWY_INLINE TlbEntry entry_for(const Execution& x, const Op& op, const Plane* addresses) {
+  // Lanes that may be spinning must have their reads noted.
+  if (!x.warp->spins.empty()) return {};
   const bool shared =
       kSpace == Space::kShared || (kSpace == Space::kGeneric && addresses[1][0] == kSharedWindow);
-  const TlbEntry entry =
-      shared ? entry_for_shared(x, addresses[0][0] + op.immediate) : x.port.tlb.entry(op.site);
-  // Lanes that may be spinning must have their reads noted.
-  if (entry.size < size || !x.warp->spins.empty()) return nullptr;
+  if (shared) return entry_for_shared(x, addresses[0][0] + op.immediate);
+  return x.port.tlb.entry(op.site);
+}
+
+// Blocks mostly walk through memory in order, while the warps of one take random turns, which the
+// CPU's own prefetcher can't follow.
+HWY_INLINE void prefetch_beyond(const std::byte* read) {
+  constexpr u32 kDistance = 32 << 10;
+  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(read) + kDistance), 0,
+                     2);
+}
+
+// The bytes that `offsets` count from, if all 32 lanes hit the entry; else null.
+template <Space kSpace>
+HWY_INLINE const std::byte* look_up(const TlbEntry& entry, const Op& op, const Plane* addresses,
+                                    u32 size, Plane& offsets) {
+  if (entry.size < size) return nullptr;
   const Bounds<kSpace != Space::kShared> bounds(entry.start, entry.size, op.immediate, size);
   if (!bounds.holds_all(addresses, offsets)) return nullptr;
   if (entry.defined != nullptr && !entry.defined->complete() &&
@@ -180,13 +192,7 @@ HWY_INLINE const std::byte* look_up(const Execution& x, const Op& op, const Plan
     return nullptr;
   }
   if (kSpace == Space::kGlobal) {
-    // Blocks mostly walk through memory in order, while the warps of one take random turns, which
-    // the CPU's own prefetcher can't follow.
-    constexpr u32 kPrefetchDistance = 32 << 10;
-    const auto ahead = reinterpret_cast<std::uintptr_t>(entry.data) + kPrefetchDistance;
-    for (const u32 lane : {0U, kWarpSize / 2}) {
-      __builtin_prefetch(reinterpret_cast<void*>(ahead + offsets[lane]), 0, 2);
-    }
+    for (const u32 lane : {0U, kWarpSize / 2}) prefetch_beyond(entry.data + offsets[lane]);
   }
   return entry.data;
 }
@@ -214,7 +220,8 @@ HWY_NOINLINE void load_some_lanes(Execution& x, const Op& op, u32 size, Gather g
             addresses[plane], lane);
     }
   }
-  const std::byte* const data = look_up<kSpace>(x, op, addresses, size, offsets);
+  const std::byte* const data =
+      look_up<kSpace>(entry_for<kSpace>(x, op, addresses), op, addresses, size, offsets);
   if (data == nullptr) return load_slowly(x, op);
   GRIDLOCK_INVARIANT(resolves_alike(x, op, data, offsets));
   Plane* const into[] = {&loaded[0], &loaded[1], &loaded[2], &loaded[3]};
@@ -225,16 +232,83 @@ HWY_NOINLINE void load_some_lanes(Execution& x, const Op& op, u32 size, Gather g
 }
 
 template <Space kSpace, class T, u32 kWords>
-void load_through_tlb(Registers& registers, const Op& op) {
-  Execution& x = execution(registers);
+HWY_NOINLINE void load_any_pattern(Execution& x, const Op& op) {
   constexpr u32 kSize = sizeof(T) * kWords;
   if (x.active != kAllLanes) return load_some_lanes<kSpace>(x, op, kSize, gather<T, kWords>);
   Plane offsets;
   const Plane* const addresses = x.planes(op[kWords == 1 ? 1 : op.destinations]);
-  const std::byte* const data = look_up<kSpace>(x, op, addresses, kSize, offsets);
+  const std::byte* const data =
+      look_up<kSpace>(entry_for<kSpace>(x, op, addresses), op, addresses, kSize, offsets);
   if (data == nullptr) return load_slowly(x, op);
   GRIDLOCK_INVARIANT(resolves_alike(x, op, data, offsets));
   gather<T, kWords>(data, offsets, destination_words(x, op, kWords).data());
+}
+
+constexpr u32 kHalfWarp = kWarpSize / 2;
+
+// Where each half of the warp reads, if its addresses rise by `step` and it hits the entry.
+template <bool kWide>
+HWY_INLINE bool find_halves(const TlbEntry& entry, const Op& op, const Plane* addresses, u32 size,
+                            u32 step, std::array<u64, 2>& offsets) {
+  const u64 high = kWide ? addresses[1][0] : 0, length = (kHalfWarp - 1) * step + size;
+  Vector wrong = splat(0);
+  for (u32 half = 0; half < 2; ++half) {
+    const u32 first = addresses[0][half * kHalfWarp];
+    const u64 address = (high << 32 | first) + op.immediate;
+    offsets[half] = kWide ? address - entry.start : static_cast<u32>(address - entry.start);
+    if (entry.size < length || offsets[half] > entry.size - length || address % size != 0 ||
+        first > ~0U - length)
+      return false;
+    for (u32 lane = 0; lane < kHalfWarp; lane += kVectorLanes) {
+      const Vector expected = hn::Add(splat(first), hn::Mul(hn::Iota(Words(), lane), splat(step)));
+      wrong = hn::Or(wrong, hn::Xor(load(addresses[0], half * kHalfWarp + lane), expected));
+      if (kWide)
+        wrong = hn::Or(wrong, hn::Xor(load(addresses[1], half * kHalfWarp + lane), splat(high)));
+    }
+  }
+  return all_equal(wrong, splat(0));
+}
+
+// Mostly each half of the warp reads one value, or a row of small ones. That takes one test.
+template <Space kSpace, class T, u32 kWords, bool kIsRow>
+HWY_INLINE void load_halves(Execution& x, const Op& op, const Plane* addresses) {
+  constexpr u32 kSize = sizeof(T) * kWords, kStep = kIsRow ? kSize : 0;
+  const TlbEntry entry = entry_for<kSpace>(x, op, addresses);
+  std::array<u64, 2> offsets;
+  if ((entry.defined != nullptr && !entry.defined->complete()) ||
+      !find_halves<kSpace != Space::kShared>(entry, op, addresses, kSize, kStep, offsets)) {
+    return load_any_pattern<kSpace, T, kWords>(x, op);
+  }
+  GRIDLOCK_INVARIANT([&] {
+    Plane each;
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      each[lane] = offsets[lane / kHalfWarp] + lane % kHalfWarp * kStep;
+    return resolves_alike(x, op, entry.data, each);
+  }());
+  const std::array<Plane*, 4> to =
+      kWords == 1 ? std::array<Plane*, 4>{x.destination(op[0])} : destination_words(x, op, kWords);
+  for (u32 half = 0; half < 2; ++half) {
+    const std::byte* const first = entry.data + offsets[half];
+    if (kSpace == Space::kGlobal && kIsRow) prefetch_beyond(first);
+    for (u32 word = 0; word < kWords; ++word) {
+      const Vector same = splat(read_extended<T>(first + 4 * word));
+      for (u32 lane = 0; lane < kHalfWarp; lane += kVectorLanes)
+        store(kIsRow ? read_row<T>(first + lane * kStep) : same, *to[word],
+              half * kHalfWarp + lane);
+    }
+  }
+}
+
+template <Space kSpace, class T, u32 kWords>
+void load_through_tlb(Registers& registers, const Op& op) {
+  Execution& x = execution(registers);
+  const Plane* const addresses = x.planes(op[kWords == 1 ? 1 : op.destinations]);
+  const u32 span = addresses[0][kHalfWarp - 1] - addresses[0][0];
+  if (x.active == kAllLanes && span == 0)
+    return load_halves<kSpace, T, kWords, false>(x, op, addresses);
+  if (x.active == kAllLanes && kWords == 1 && span == (kHalfWarp - 1) * sizeof(T))
+    return load_halves<kSpace, T, kWords, true>(x, op, addresses);
+  load_any_pattern<kSpace, T, kWords>(x, op);
 }
 
 template <Space kSpace>

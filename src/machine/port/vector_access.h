@@ -26,6 +26,7 @@ struct VectorAccess {
   // those follow each other. False if the first lane is not among them.
   bool (*place_lanes)(const Addresses& addresses, const Window& window, Access& access);
   std::array<Gather, kUnits> gather;
+  // For an access of one word, or any in local memory.
   void (*scatter_words)(const Plane& from, const Access& access, std::byte* data);
   std::pair<u32, u32> (*extent)(const Plane& offsets);
   // For aligned accesses.

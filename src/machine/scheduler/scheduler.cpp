@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "machine/float_environment.h"
+#include "machine/instructions/instruction_set.h"
 #include "machine/interpreter/interpreter.h"
 #include "machine/scheduler/spin.h"
 
@@ -64,7 +65,7 @@ void Scheduler::begin(RunContext& context, std::span<Observer* const> observers,
              .next_step = context.checked && !context.schedule.rounds
                               ? kShortestSearch * kWorkPerSearch
                               : kNoWorkLimit};
-  next_milestone_ = 0;
+  next_milestone_ = counted_work_ = 0;
   connect(x_, observers);
   x_.lockstep = context.gpu.lockstep && !context.schedule.independent_warps;
   x_.queue.runnable.clear();
@@ -102,7 +103,13 @@ void Scheduler::run() {
   run_resident();
 }
 
+void Scheduler::count_work() {
+  const u64 work = x_.work - std::exchange(counted_work_, x_.work);
+  if (work != 0) x_.program->compiled_rows.add_work(*x_.program, work, formulas);
+}
+
 Outcome Scheduler::end() {
+  count_work();
   x_.outcome.work = x_.work;
   x_.outcome.interruption = x_.interruption;
   return std::move(x_.outcome);
@@ -152,6 +159,7 @@ void Scheduler::run_resident() {
 void Scheduler::pass_milestone(const Warp& warp) {
   const RunContext& context = *x_.context;
   if (x_.work >= context.work_limit) return x_.interrupt(Interruption::kOutOfWork);
+  count_work();
   if (x_.work >= next_checkpoint_ && warp.live != 0) {
     next_checkpoint_ = x_.work + std::min(x_.work, kLongestBetweenCheckpoints);
     const Group& group = warp.groups[0];

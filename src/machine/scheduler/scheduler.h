@@ -49,6 +49,7 @@ class Scheduler {
   };
 
   void pass_milestone(const Warp& warp);
+  void count_work();  // towards compiling the program that ran last
   void step_cycle_search();
   void watch_turn(Warp& warp);
   std::vector<const Block*> resident_blocks() const;
@@ -88,6 +89,7 @@ class Scheduler {
   Stall stall_;
   CycleSearch search_;
   const Checkpoint* checkpoint_ = nullptr;
+  u64 counted_work_ = 0;
   u64 next_checkpoint_ = 0;
   u64 next_milestone_ = 0;  // the least work at which anything above is due
 };

@@ -46,26 +46,24 @@ void begin_iteration(SpinLoop& spin) {
 Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled) {
   Warp& warp = *x.warp;
   const Group& group = *x.group;
+  // Lanes that are fewer than last time have not repeated anything, and need no watch yet.
+  const auto [last_loop, last_lanes] = std::exchange(warp.last_iteration, {&loop, group.lanes});
+  const bool are_fewer =
+      last_loop == &loop && group.lanes != last_lanes && (group.lanes & ~last_lanes) == 0;
   const auto is_own = [&](const SpinLoop& spin) {
     return spin.loop == &loop && spin.lanes == group.lanes && spin.depth == group.calls.size();
   };
-  // A loop that lanes leave one by one starts anew each time, so its memory is used again.
-  SpinLoop fresh{&loop, group.lanes, group.calls.size()};
-  std::erase_if(warp.spins, [&](SpinLoop& spin) {
+  std::erase_if(warp.spins, [&](const SpinLoop& spin) {
     if ((spin.lanes & group.lanes) == 0 || is_own(spin)) return false;
-    if (spin.loop != &loop || spin.depth != group.calls.size()) return !encloses(spin, group);
-    fresh.carried = std::move(spin.carried);
-    fresh.watchpoints = std::move(spin.watchpoints);
-    fresh.watchpoints.clear();
-    return true;
+    return (spin.loop == &loop && spin.depth == group.calls.size()) || !encloses(spin, group);
   });
   const bool waits = loop.polls || loop.endless;
   x.polls += waits ? 1 : 0;
   Iteration iteration = Iteration::kWorking;
   const auto own = std::ranges::find_if(warp.spins, is_own);
   if (own == warp.spins.end()) {
-    if (waits || sampled) {
-      renew_carried(x, warp.spins.emplace_back(std::move(fresh)));
+    if ((waits && !are_fewer) || sampled) {
+      renew_carried(x, warp.spins.emplace_back(SpinLoop{&loop, group.lanes, group.calls.size()}));
     }
   } else if (const bool same_registers = renew_carried(x, *own); !same_registers && !waits) {
     warp.spins.erase(own);
@@ -84,19 +82,6 @@ Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled) {
   return iteration;
 }
 
-Iteration finish_with_progress(Execution& x, const Loop& loop) {
-  Warp& warp = *x.warp;
-  const Group& group = *x.group;
-  x.polls += loop.polls || loop.endless ? 1 : 0;
-  if (warp.spins.empty()) return Iteration::kWorking;
-  std::erase_if(warp.spins, [&](const SpinLoop& spin) {
-    const bool is_of_loop = spin.loop == &loop && spin.depth == group.calls.size();
-    return (spin.lanes & group.lanes) != 0 && (is_of_loop || !encloses(spin, group));
-  });
-  update_watched(warp);
-  return Iteration::kWorking;
-}
-
 void note_read(Execution& x, const Access& access, const std::byte* seen) {
   const bool polled = access.site->facts->polled;
   if (!polled && (x.warp->watched & access.lanes) == 0) return;
@@ -106,13 +91,13 @@ void note_read(Execution& x, const Access& access, const std::byte* seen) {
     if (spin.quiet) spin.watchpoints.reserve(kWarpSize);
     for (const u32 lane : lanes_of(lanes & ~(access.repeats & lanes << 1))) {
       for (u32 at = 0; at < access.size; at += 8) {
-        Watchpoint watch{access.data + access.offsets[lane] + at, 0, std::min(access.size, 8U)};
-        watch.value = Watchpoint::read(seen != nullptr ? seen + lane * access.size + at : watch.at,
-                                       watch.size);
-        if (spin.quiet) spin.watchpoints.push_back(watch);
+        const std::byte* const bytes = access.data + access.offsets[lane] + at;
+        const u32 size = std::min(access.size, 8U);
+        const u64 value =
+            Watchpoint::read(seen != nullptr ? seen + lane * access.size + at : bytes, size);
+        if (spin.quiet) spin.watchpoints.emplace_back() = {bytes, value, size};
         if (!polled) continue;
-        spin.digest +=
-            Random::mix(watch.value + (access.offset(lane) + at + 1) * 0x9E3779B97F4A7C15);
+        spin.digest += Random::mix(value + (access.offset(lane) + at + 1) * 0x9E3779B97F4A7C15);
         spin.polled = access.allocation;
         spin.polled_offset = access.offset(lane);
       }

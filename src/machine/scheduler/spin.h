@@ -16,8 +16,6 @@ enum class Iteration : u8 {
 // The bound group branches to the start of `loop`. A loop that doesn't poll is looked at only if
 // `sampled`, and then for as long as it repeats itself.
 Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled);
-// Likewise, but other lanes have just left the loop, so that this iteration repeated nothing.
-Iteration finish_with_progress(Execution& x, const Loop& loop);
 
 // These are for a warp that has spin loops. Call note_write before the bytes change.
 // `seen` has the lanes' values side by side, if they are no longer those in memory.

@@ -6,7 +6,7 @@
 #include <bit>
 #include <vector>
 
-#include "base/flat_map.h"
+#include "base/paged_map.h"
 #include "check/races/order/epoch.h"
 
 namespace gridlock::check {
@@ -45,12 +45,12 @@ class SyncVars {
     }
     return pages_[recent_number_ - 1][key % kPageKeys];
   }
-  const std::vector<Narrow>* find_narrow(u64 address) const { return narrow_.find(address); }
-  std::vector<Narrow>& narrow(u64 address) { return narrow_[address]; }
+  const std::vector<Narrow>* find_narrow(u64 address) { return narrow_.find(key_of(address)); }
+  std::vector<Narrow>& narrow(u64 address) { return narrow_[key_of(address)]; }
 
   void end_sequences(u64 address) {
     if (find_wide(address) != 0) wide(address) = 0;
-    if (std::vector<Narrow>* const all = narrow_.find(address)) all->clear();
+    if (std::vector<Narrow>* const all = narrow_.find(key_of(address))) all->clear();
   }
 
  private:
@@ -69,7 +69,7 @@ class SyncVars {
   std::vector<std::array<VectorClock, kPageKeys>> pages_;
   u64 recent_page_ = 0;
   u32 recent_number_ = 0;
-  FlatMap<std::vector<Narrow>> narrow_;  // by address
+  PagedMap<std::vector<Narrow>> narrow_;
 };
 
 }  // namespace gridlock::check

@@ -1,7 +1,7 @@
 // The .approx instructions. They keep within PTX's bounds, but don't give the GPU's last bits.
 #include <limits>
 
-#include "machine/instructions/arithmetic/float.h"
+#include "machine/instructions/arithmetic/formulas.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {
@@ -97,5 +97,17 @@ constexpr InstructionForm kForms[] = {
 }  // namespace
 
 Forms approximate_forms() { return kForms; }
+
+Formulas approximate_formulas() {
+  using formula::add_f32;
+  constexpr auto kRoot = native::apply<Primitive::kFloatRoot, Lanes>;
+  Formulas formulas;
+  add_f32<reciprocal<float>>(formulas, formula::reciprocal);
+  add_f32<reciprocal_root<float>>(
+      formulas, +[](Lanes a) { return formula::reciprocal(kRoot(a)); });
+  add_f32<square_root>(formulas, kRoot);
+  add_f32<divide_full>(formulas, formula::binary<Primitive::kFloatDivide>);
+  return formulas;
+}
 
 }  // namespace gridlock::machine::arithmetic

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "machine/instructions/arithmetic/arithmetic.h"
+#include "machine/instructions/arithmetic/formulas.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {
@@ -319,8 +319,61 @@ constexpr InstructionForm kForms[] = {
     {Opcode::kBmsk, decode_bmsk, "b32; .clamp, .wrap"},
 };
 
+template <auto f, Primitive kPrimitive>
+void add_logic_formulas(Formulas& formulas) {
+  constexpr auto kTwin = formula::binary<kPrimitive>;
+  formulas.emplace_back(lanewise<f>, kTwin);
+  formulas.emplace_back(lanewise<on_both_words<f>>, [](WideLanes a, WideLanes b) {
+    return WideLanes{kTwin(a.low, b.low), kTwin(a.high, b.high)};
+  });
+}
+
+WideLanes wide_left(WideLanes a, Lanes by) {
+  return {a.low << by, a.high << by | a.low >> (32 - by) | a.low << (by - 32)};
+}
+
+WideLanes wide_right(WideLanes a, Lanes by) {
+  return {a.low >> by | a.high << (32 - by) | a.high >> (by - 32), a.high >> by};
+}
+
+Lanes field_bits(Lanes length) { return ~(~0U << (length & 0xff)); }
+
 }  // namespace
 
 Forms bit_forms() { return kForms; }
+
+Formulas bit_formulas() {
+  using native::shifted_right;
+  Formulas formulas{
+      {lanewise<complement<u32>>, [](Lanes a) { return ~a; }},
+      {lanewise<shift_left>, [](Lanes a, Lanes by) { return a << by; }},
+      {lanewise<shift_right>, shifted_right<u32>},
+      {lanewise<shift_right_signed>, shifted_right<s32>},
+      {lanewise<shift_left_64>, wide_left},
+      {lanewise<shift_left_64_by>, [](WideLanes a, u32 by) { return wide_left(a, by); }},
+      {lanewise<shift_right_64>, wide_right},
+      {lanewise<shift_right_signed_64>,
+       [](WideLanes a, Lanes by) {
+         const Lanes sign = shifted_right<s32>(a.high, 31);
+         const WideLanes shifted = wide_right({a.low ^ sign, a.high ^ sign}, by);
+         return WideLanes{shifted.low ^ sign, shifted.high ^ sign};
+       }},
+      {lanewise<funnel_shift<true, false>>,
+       [](Lanes low, Lanes high, Lanes by) { return high << (by & 31) | low >> (32 - (by & 31)); }},
+      {lanewise<funnel_shift<false, false>>,
+       [](Lanes low, Lanes high, Lanes by) { return low >> (by & 31) | high << (32 - (by & 31)); }},
+      {lanewise<extract_field<u32>>,
+       [](Lanes a, Lanes start, Lanes length) { return a >> (start & 0xff) & field_bits(length); }},
+      {lanewise<insert_field<u32>>,
+       [](Lanes field, Lanes base, Lanes start, Lanes length) {
+         const Lanes mask = field_bits(length) << (start & 0xff);
+         return (base & ~mask) | (field << (start & 0xff) & mask);
+       }},
+  };
+  add_logic_formulas<bit_and, Primitive::kAnd>(formulas);
+  add_logic_formulas<bit_or, Primitive::kOr>(formulas);
+  add_logic_formulas<bit_xor, Primitive::kXor>(formulas);
+  return formulas;
+}
 
 }  // namespace gridlock::machine::arithmetic

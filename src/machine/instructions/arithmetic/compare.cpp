@@ -1,7 +1,7 @@
 // Comparisons and tests.
 #include <limits>
 
-#include "machine/instructions/arithmetic/rounding.h"
+#include "machine/instructions/arithmetic/formulas.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {
@@ -226,5 +226,37 @@ constexpr InstructionForm kForms[] = {
 }  // namespace
 
 Forms compare_forms() { return kForms; }
+
+Formulas compare_formulas() {
+  using enum Relation;
+  using formula::binary;
+  using native::equal;
+  using native::less;
+  const auto of_words = [](Lanes (*holds)(Lanes, Lanes)) {
+    return [holds](Lanes a, Lanes b, u32 inversion) { return holds(a, b) ^ inversion; };
+  };
+  const auto less_64 = [](Lanes (*by_high)(Lanes, Lanes)) {
+    return [by_high](WideLanes a, WideLanes b, u32 inversion) {
+      return ((equal(a.high, b.high) & less<u32>(a.low, b.low)) | by_high(a.high, b.high)) ^
+             inversion;
+    };
+  };
+  const auto equal_64 = [](WideLanes a, WideLanes b, u32 inversion) {
+    return (equal(a.high, b.high) & equal(a.low, b.low)) ^ inversion;
+  };
+  return {
+      {lanewise<compare<u32, kEqual>>, of_words(equal)},
+      {lanewise<compare<s32, kEqual>>, of_words(equal)},
+      {lanewise<compare<u32, kLess>>, of_words(less<u32>)},
+      {lanewise<compare<s32, kLess>>, of_words(less<s32>)},
+      {lanewise<compare<float, kEqual>>, of_words(binary<Primitive::kFloatEqual>)},
+      {lanewise<compare<float, kLess>>, of_words(binary<Primitive::kFloatLess>)},
+      {lanewise<compare<float, kLessOrEqual>>, of_words(binary<Primitive::kFloatLessOrEqual>)},
+      {lanewise<compare_64<u32, kEqual>>, equal_64},
+      {lanewise<compare_64<s32, kEqual>>, equal_64},
+      {lanewise<compare_64<u32, kLess>>, less_64(less<u32>)},
+      {lanewise<compare_64<s32, kLess>>, less_64(less<s32>)},
+  };
+}
 
 }  // namespace gridlock::machine::arithmetic

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "base/half_float.h"
-#include "machine/instructions/arithmetic/rounding.h"
+#include "machine/instructions/arithmetic/formulas.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {
@@ -335,5 +335,28 @@ constexpr InstructionForm kForms[] = {
 }  // namespace
 
 Forms convert_forms() { return kForms; }
+
+Formulas convert_formulas() {
+  using formula::narrow_to_half;
+  using formula::widen_half;
+  return {
+      {lanewise<cast<Halves, Halves>>, [](WideLanes a) { return a; }},
+      {lanewise<cast<u32, u8>>, [](Lanes a) { return a & 0xff; }},
+      {lanewise<cast<u32, u16>>, [](Lanes a) { return a & 0xffff; }},
+      {lanewise<extend_to_64<u32>>,
+       [](Lanes a) {
+         return WideLanes{a, 0};
+       }},
+      {lanewise<extend_to_64<s32>>,
+       [](Lanes a) {
+         return WideLanes{a, native::shifted_right<s32>(a, 31)};
+       }},
+      {lanewise<cast<float, s32>>, native::apply<Primitive::kFloatOfSigned, Lanes>},
+      {lanewise<widen_f16>, [](Lanes a) { return formula::canonical(widen_half(a, false)); }},
+      {lanewise<widen_bf16>, [](Lanes a) { return widen_half(a, true); }},
+      {lanewise<float_to_f16>, [](Lanes a) { return narrow_to_half(a, false); }},
+      {lanewise<float_to_bf16>, [](Lanes a) { return narrow_to_half(a, true); }},
+  };
+}
 
 }  // namespace gridlock::machine::arithmetic

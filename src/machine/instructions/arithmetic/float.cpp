@@ -1,6 +1,8 @@
 // f32 and f64 arithmetic, as IEEE 754 defines it.
 #include "machine/instructions/arithmetic/float.h"
 
+#include "machine/instructions/arithmetic/formulas.h"
+
 namespace gridlock::machine::arithmetic {
 namespace {
 
@@ -190,8 +192,38 @@ constexpr InstructionForm kForms[] = {
     {Opcode::kCopysign, decode_copysign, "f32, f64"},
 };
 
+template <bool kMaximum>
+Lanes extreme_formula(Lanes a, Lanes b) {
+  using enum Primitive;
+  const Lanes wins = kMaximum ? native::apply<kFloatLess>(b, a) : native::apply<kFloatLess>(a, b);
+  return choose(native::apply<kFloatEqual>(a, b), kMaximum ? a & b : a | b,
+                choose(wins | formula::is_nan(b), a, b));
+}
+
 }  // namespace
 
 Forms float_forms() { return kForms; }
+
+Formulas float_formulas() {
+  using enum Primitive;
+  using formula::add_f32;
+  using formula::binary;
+  Formulas formulas;
+  add_f32<Add<1>::nearest<float>>(formulas, binary<kFloatAdd>);
+  add_f32<Add<-1>::nearest<float>>(formulas, binary<kFloatSubtract>);
+  add_f32<Multiply::nearest<float>>(formulas, binary<kFloatMultiply>);
+  add_f32<Divide::nearest<float>>(formulas, binary<kFloatDivide>);
+  add_f32<FusedMultiplyAdd::nearest<float>>(formulas,
+                                            native::apply<kFloatFma, Lanes, Lanes, Lanes>);
+  add_f32<Reciprocal::nearest<float>>(formulas, formula::reciprocal);
+  add_f32<SquareRoot::nearest<float>>(formulas, native::apply<kFloatRoot, Lanes>);
+  add_f32<absolute<float>>(
+      formulas, +[](Lanes a) { return a & 0x7fffffff; });
+  add_f32<negate<float>>(
+      formulas, +[](Lanes a) { return a ^ 0x80000000; });
+  add_f32<float_extreme<float, false>>(formulas, extreme_formula<false>);
+  add_f32<float_extreme<float, true>>(formulas, extreme_formula<true>);
+  return formulas;
+}
 
 }  // namespace gridlock::machine::arithmetic

@@ -1,7 +1,7 @@
 // f16 and bf16 arithmetic, single and packed. It is done in f32, which has enough digits that a
 // sum or product may be rounded twice.
 #include "base/half_float.h"
-#include "machine/instructions/arithmetic/float.h"
+#include "machine/instructions/arithmetic/formulas.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {
@@ -117,8 +117,31 @@ constexpr InstructionForm kForms[] = {
     {Opcode::kTanh, decode<hyperbolic_tangent>, kApproximate, on_halves},
 };
 
+template <auto f, Primitive kPrimitive>
+void add_formulas(Formulas& formulas) {
+  for (const bool is_bf16 : {false, true}) {
+    const auto single = [is_bf16](Lanes a, Lanes b) {
+      return formula::narrow_to_half(native::apply<kPrimitive>(formula::widen_half(a, is_bf16),
+                                                               formula::widen_half(b, is_bf16)),
+                                     is_bf16);
+    };
+    formulas.emplace_back(handler_for<f>(is_bf16 ? Type::kBf16 : Type::kF16, f), single);
+    formulas.emplace_back(
+        handler_for<f>(is_bf16 ? Type::kBf16x2 : Type::kF16x2, f),
+        [single](Lanes a, Lanes b) { return single(a, b) | single(a >> 16, b >> 16) << 16; });
+  }
+}
+
 }  // namespace
 
 Forms half_forms() { return kForms; }
+
+Formulas half_formulas() {
+  Formulas formulas;
+  add_formulas<add, Primitive::kFloatAdd>(formulas);
+  add_formulas<subtract, Primitive::kFloatSubtract>(formulas);
+  add_formulas<multiply, Primitive::kFloatMultiply>(formulas);
+  return formulas;
+}
 
 }  // namespace gridlock::machine::arithmetic

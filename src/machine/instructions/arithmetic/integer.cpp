@@ -1,7 +1,7 @@
 // Integer arithmetic.
 #include <algorithm>
 
-#include "machine/instructions/arithmetic/arithmetic.h"
+#include "machine/instructions/arithmetic/formulas.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {
@@ -362,8 +362,67 @@ constexpr InstructionForm kForms[] = {
     {Opcode::kDp2a, decode_dot_product<2>, "u32, s32; .lo, .hi"},
 };
 
+WideLanes wide_sum(WideLanes a, WideLanes b) {
+  const Lanes low = a.low + b.low;
+  return {low, a.high + b.high - native::less<u32>(low, b.low)};
+}
+
+WideLanes wide_product(WideLanes a, WideLanes b) {
+  return {a.low * b.low,
+          native::apply<Primitive::kMultiplyHigh>(a.low, b.low) + a.low * b.high + a.high * b.low};
+}
+
+template <class T>
+void add_formulas_by_sign(Formulas& formulas) {
+  using enum Primitive;
+  using formula::binary;
+  constexpr bool kSigned = std::is_signed_v<T>;
+  constexpr auto kHigh = binary<(kSigned ? kMultiplyHighSigned : kMultiplyHigh)>;
+  const auto widened = [](Lanes a, Lanes b) { return WideLanes{a * b, kHigh(a, b)}; };
+  const auto scaled = [](Lanes a, u32 places) {
+    return WideLanes{a << places, native::shifted_right<T>(a, 32 - places)};
+  };
+  formulas.insert(
+      formulas.end(),
+      {
+          {lanewise<multiply_high<T>>, kHigh},
+          {lanewise<multiply_wide<T>>, widened},
+          {lanewise<multiply_wide_add<T>>,
+           [=](Lanes a, Lanes b, WideLanes c) { return wide_sum(widened(a, b), c); }},
+          {lanewise<scale_wide<T>>, scaled},
+          {lanewise<scale_wide_add<T>>,
+           [=](Lanes a, WideLanes c, u32 places) { return wide_sum(scaled(a, places), c); }},
+          {lanewise<extreme<T, false>>, binary<(kSigned ? kMinSigned : kMin)>},
+          {lanewise<extreme<T, true>>, binary<(kSigned ? kMaxSigned : kMax)>},
+      });
+}
+
 }  // namespace
 
 Forms integer_forms() { return kForms; }
+
+Formulas integer_formulas() {
+  Formulas formulas{
+      {lanewise<add<u32>>, [](Lanes a, Lanes b) { return a + b; }},
+      {lanewise<add_three>, [](Lanes a, Lanes b, Lanes c) { return a + b + c; }},
+      {lanewise<subtract<u32>>, [](Lanes a, Lanes b) { return a - b; }},
+      {lanewise<negate<u32>>, [](Lanes a) { return 0 - a; }},
+      {lanewise<absolute<s32>>,
+       [](Lanes a) { return native::apply<Primitive::kMaxSigned>(a, 0 - a); }},
+      {lanewise<multiply<u32>>, [](Lanes a, Lanes b) { return a * b; }},
+      {lanewise<multiply_add<u32>>, [](Lanes a, Lanes b, Lanes c) { return a * b + c; }},
+      {lanewise<add<Halves>>, wide_sum},
+      {lanewise<subtract<Halves>>,
+       [](WideLanes a, WideLanes b) {
+         return WideLanes{a.low - b.low, a.high - b.high + native::less<u32>(a.low, b.low)};
+       }},
+      {lanewise<multiply<Halves>>, wide_product},
+      {lanewise<multiply_add<Halves>>,
+       [](WideLanes a, WideLanes b, WideLanes c) { return wide_sum(wide_product(a, b), c); }},
+  };
+  add_formulas_by_sign<u32>(formulas);
+  add_formulas_by_sign<s32>(formulas);
+  return formulas;
+}
 
 }  // namespace gridlock::machine::arithmetic

@@ -1,5 +1,5 @@
 // Instructions that copy, pack or choose.
-#include "machine/instructions/arithmetic/arithmetic.h"
+#include "machine/instructions/arithmetic/formulas.h"
 
 namespace gridlock::machine::arithmetic {
 namespace {
@@ -145,5 +145,22 @@ constexpr InstructionForm kForms[] = {
 }  // namespace
 
 Forms move_forms() { return kForms; }
+
+Formulas move_formulas() {
+  return {
+      {lanewise<keep>, [](Lanes a, u32 kept) { return a & kept; }},
+      {lanewise<copy_64>, [](WideLanes a) { return a; }},
+      {lanewise<pack_words>,
+       [](Lanes low, Lanes high) {
+         return WideLanes{low, high};
+       }},
+      {lanewise<pack_halves>, [](Lanes low, Lanes high) { return (low & 0xffff) | high << 16; }},
+      {lanewise<select>, [](Lanes a, Lanes b, Lanes by) { return choose(by, a, b); }},
+      {lanewise<select_64>,
+       [](WideLanes a, WideLanes b, Lanes by) {
+         return WideLanes{choose(by, a.low, b.low), choose(by, a.high, b.high)};
+       }},
+  };
+}
 
 }  // namespace gridlock::machine::arithmetic

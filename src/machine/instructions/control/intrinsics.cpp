@@ -2,6 +2,7 @@
 #include "base/unsupported.h"
 #include "base/vectorized.h"
 #include "isa/addresses.h"
+#include "isa/native/formula.h"
 #include "machine/execution.h"
 #include "machine/instructions/instruction_set.h"
 #include "machine/port/ordering.h"
@@ -85,6 +86,27 @@ Intrinsics intrinsics() {
           test_written,
           probe_registers,
           stop_unsupported};
+}
+
+native::Formulas intrinsic_formulas() {
+  using namespace native;
+  const Formula::Compute copy = [](Formula::Sources& sources) {
+    std::vector<Lanes> planes;
+    while (planes.size() < sources.immediate()) planes.push_back(sources.plane(0, planes.size()));
+    return planes;
+  };
+  return {
+      {vectorized<copy_planes>, copy},
+      {vectorized<invert>, [](Lanes a) { return ~a; }},
+      {vectorized<extend_zero>,
+       [](Lanes a) {
+         return WideLanes{a, 0};
+       }},
+      {vectorized<extend_sign>,
+       [](Lanes a) {
+         return WideLanes{a, shifted_right<s32>(a, 31)};
+       }},
+  };
 }
 
 }  // namespace gridlock::machine

@@ -43,7 +43,7 @@ Routes routes_of(const Registers& registers, const Op& op) {
 void shuffle(Registers& registers, const Op& op) {
   const Routes routes = routes_of(registers, op);
   Plane values{};
-  blend(values, *registers.planes(op[2]), registers.active);
+  blend_inline(values, *registers.planes(op[2]), registers.active);
   Result<u32> result;
   for (u32 lane = 0; lane < kWarpSize; ++lane) result.set(lane, values[routes.source[lane]]);
   registers.write(op[0], result);
@@ -53,9 +53,11 @@ void shuffle(Registers& registers, const Op& op) {
 // Calls visit(callers, members) for each set of active lanes that name one mask.
 template <class Visit>
 void for_each_team(const Registers& registers, const Op& op, Visit visit) {
-  const Plane masks = *registers.planes(op[op.destinations + op.sources - 1]);
+  const Slot slot = op[op.destinations + op.sources - 1];
+  const Plane& masks = *registers.planes(slot);
   for (LaneMask rest = registers.active; rest != 0;) {
-    const LaneMask mask = masks[first_lane(rest)], callers = lanes_holding(masks, mask) & rest;
+    const LaneMask mask = masks[first_lane(rest)],
+                   callers = is_uniform(slot) ? rest : lanes_holding(masks, mask) & rest;
     visit(callers, (mask | callers) & registers.active);
     rest &= ~callers;
   }
@@ -65,14 +67,13 @@ enum class Vote : u8 { kAll, kAny, kUniform, kBallot };
 
 void vote(Registers& registers, const Op& op) {
   const LaneMask holds = true_lanes(*registers.planes(op[1]));
-  Plane result{};
+  Plane& result = *registers.destination(op[0]);
   for_each_team(registers, op, [&](LaneMask callers, LaneMask members) {
     const LaneMask ayes = holds & members;
     const bool answers[] = {ayes == members, ayes != 0, ayes == 0 || ayes == members};
     const bool is_ballot = static_cast<Vote>(op.immediate) == Vote::kBallot;
     fill(result, is_ballot ? ayes : answers[op.immediate] ? ~0U : 0, callers);
   });
-  registers.write(*registers.destination(op[0]), result);
 }
 
 template <class T, bool kAll>
@@ -191,6 +192,7 @@ Plane source_lanes(const Registers& registers, const Op& op) {
 
 LaneMask lanes_without_source(const Registers& registers, const Op& op) {
   const Plane& masks = *registers.planes(op[5]);
+  if (is_uniform(op[5]) && (registers.active & masks[0]) == kAllLanes) return 0;
   if ((registers.active & lanes_holding(masks, kAllLanes)) == kAllLanes) return 0;
   const Routes routes = routes_of(registers, op);
   LaneMask orphans = 0;

@@ -183,59 +183,56 @@ void multiply(Registers& registers, const Op& op) {
   write_result(registers, op, product, [&](u32 index) { return accumulator.element(sums, index); });
 }
 
-// Element `index` of each lane's registers from `first`, as a float.
+// The elements of a register, as floats.
 template <Element kElement>
-inline void read_floats(const Registers& registers, const Op& op, u32 first, u32 index,
-                        Plane& floats) {
-  const Plane& words = *registers.planes(op[first + index * bits_of(kElement) / 32]);
-  const u32 shift = index * bits_of(kElement) % 32;
+inline void read_floats(const Plane& words, Plane* floats) {
+  if constexpr (kElement == Element::kF16) return kProductKernels.widen_halves(words, floats);
+  for (u32 shift = 0; shift < 32; shift += bits_of(kElement), ++floats) {
 #pragma omp simd
-  for (u32 lane = 0; lane < kWarpSize; ++lane) {
-    const u32 bits = words[lane] >> shift;
-    if constexpr (kElement == Element::kS8 || kElement == Element::kU8) {
-      const s32 value = kElement == Element::kS8 ? static_cast<s32>(bits << 24) >> 24
-                                                 : static_cast<s32>(bits & 0xFF);
-      floats[lane] = std::bit_cast<u32>(static_cast<float>(value));
-    } else {
-      floats[lane] = kElement == Element::kF16    ? std::bit_cast<u32>(f16_to_float(bits))
-                     : kElement == Element::kBf16 ? bits << 16
-                                                  : bits & ~0x1fffU;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) {
+      const u32 bits = words[lane] >> shift;
+      if constexpr (kElement == Element::kS8 || kElement == Element::kU8) {
+        const s32 value = kElement == Element::kS8 ? static_cast<s32>(bits << 24) >> 24
+                                                   : static_cast<s32>(bits & 0xFF);
+        (*floats)[lane] = std::bit_cast<u32>(static_cast<float>(value));
+      } else {
+        (*floats)[lane] = kElement == Element::kBf16 ? bits << 16 : bits & ~0x1fffU;
+      }
     }
   }
 }
 
-using Quad = u32 __attribute__((vector_size(16)));
-using Quads = std::array<Quad, kWarpSize / 4>;
+using EightWords = u32 __attribute__((vector_size(32), may_alias));
+
+inline const EightWords& eight_words(const Plane& plane, u32 lane) {
+  return *reinterpret_cast<const EightWords*>(plane.lane + lane);
+}
+inline void put(const EightWords& words, u32* to) { *reinterpret_cast<EightWords*>(to) = words; }
 
 // to[i * step] gets, in each four lanes, what the ith of them has.
 inline void spread_in_quads(const Plane& from, Plane* to, u32 step) {
-  const auto quads = std::bit_cast<Quads>(from);
-  using Pair = u32 __attribute__((vector_size(32)));
-  for (u32 quad = 0; quad < quads.size(); quad += 2) {
-    Pair both;
-    std::memcpy(&both, &quads[quad], sizeof both);
-    const Pair spread[] = {__builtin_shufflevector(both, both, 0, 0, 0, 0, 4, 4, 4, 4),
-                           __builtin_shufflevector(both, both, 1, 1, 1, 1, 5, 5, 5, 5),
-                           __builtin_shufflevector(both, both, 2, 2, 2, 2, 6, 6, 6, 6),
-                           __builtin_shufflevector(both, both, 3, 3, 3, 3, 7, 7, 7, 7)};
-    for (u32 i = 0; i < 4; ++i) std::memcpy(&to[i * step].lane[4 * quad], &spread[i], sizeof both);
+#pragma GCC unroll 4
+  for (u32 lane = 0; lane < kWarpSize; lane += 8) {
+    const EightWords words = eight_words(from, lane);
+    put(__builtin_shufflevector(words, words, 0, 0, 0, 0, 4, 4, 4, 4), to[0].lane + lane);
+    put(__builtin_shufflevector(words, words, 1, 1, 1, 1, 5, 5, 5, 5), to[step].lane + lane);
+    put(__builtin_shufflevector(words, words, 2, 2, 2, 2, 6, 6, 6, 6), to[2 * step].lane + lane);
+    put(__builtin_shufflevector(words, words, 3, 3, 3, 3, 7, 7, 7, 7), to[3 * step].lane + lane);
   }
 }
 
 // The eight words from to[i * step] get what the ith of each four lanes has: the even fours first.
 inline void transpose_quads(const Plane& from, u32* to, u32 step) {
-  const auto quads = std::bit_cast<Quads>(from);
-  for (u32 odd = 0; odd < 2; ++odd) {
-    const Quad* const q = &quads[odd];
-    const Quad low[] = {__builtin_shufflevector(q[0], q[2], 0, 4, 1, 5),
-                        __builtin_shufflevector(q[4], q[6], 0, 4, 1, 5)};
-    const Quad high[] = {__builtin_shufflevector(q[0], q[2], 2, 6, 3, 7),
-                         __builtin_shufflevector(q[4], q[6], 2, 6, 3, 7)};
-    const Quad rows[] = {__builtin_shufflevector(low[0], low[1], 0, 1, 4, 5),
-                         __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7),
-                         __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5),
-                         __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7)};
-    for (u32 i = 0; i < 4; ++i) std::memcpy(to + i * step + 4 * odd, &rows[i], sizeof(Quad));
+  EightWords low[2], high[2];
+  for (u32 half = 0; half < 2; ++half) {
+    const EightWords a = eight_words(from, 16 * half), b = eight_words(from, 16 * half + 8);
+    low[half] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 4, 12, 5, 13);
+    high[half] = __builtin_shufflevector(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+  }
+  for (const EightWords* const pairs : {low, high}) {
+    put(__builtin_shufflevector(pairs[0], pairs[1], 0, 1, 8, 9, 4, 5, 12, 13), to);
+    put(__builtin_shufflevector(pairs[0], pairs[1], 2, 3, 10, 11, 6, 7, 14, 15), to + step);
+    to += 2 * step;
   }
 }
 
@@ -246,19 +243,22 @@ void multiply_as_floats(Registers& registers, const Op& op) {
   constexpr Shape kShape{16, kColumns, kDepth};
   constexpr Fragment kA(kShape, Role::kA, kElement), kB(kShape, Role::kB, kElement);
   constexpr u32 kSums = kColumns / 2, kOfA = kA.per_lane(), kOfB = kB.per_lane();
-  Plane a[2 * kDepth], floats;
+  Plane a[2 * kDepth], of_a[kOfA], of_b[kOfB];
   alignas(Plane) u32 b[kColumns * kDepth];
+  for (u32 i = 0; i < kA.registers(); ++i)
+    read_floats<kElement>(*registers.planes(op[kSums + i]), &of_a[i * kA.per_register()]);
+  for (u32 i = 0; i < kB.registers(); ++i)
+    read_floats<kElement>(*registers.planes(op[kSums + kA.registers() + i]),
+                          &of_b[i * kB.per_register()]);
 #pragma GCC unroll 8
   for (u32 index = 0; index < kOfA; ++index) {
     const auto [row, k] = kA.place_of_element(index);
-    read_floats<kElement>(registers, op, kSums, index, floats);
-    spread_in_quads(floats, &a[2 * k + row / 8], 2 * kA.run);
+    spread_in_quads(of_a[index], &a[2 * k + row / 8], 2 * kA.run);
   }
 #pragma GCC unroll 8
   for (u32 index = 0; index < kOfB; ++index) {
     const auto [column, k] = kB.place_of_element(index);
-    read_floats<kElement>(registers, op, kSums + kA.registers(), index, floats);
-    transpose_quads(floats, &b[column * kDepth + 8 * k], 8 * kB.run);
+    transpose_quads(of_b[index], &b[column * kDepth + 8 * k], 8 * kB.run);
   }
   Plane sums[kSums];
   Plane* places[kSums];
@@ -266,11 +266,15 @@ void multiply_as_floats(Registers& registers, const Op& op) {
   const auto addend = [&](u32 i) -> const Plane& {
     return *registers.planes(op[kSums + kA.registers() + kB.registers() + i]);
   };
+  bool adds_in_place = !kOfBytes && registers.whole;
+  for (u32 i = 0; i < kSums; ++i) adds_in_place &= &addend(i) == registers.destination(op[i]);
   for (u32 i = 0; i < kSums; ++i) {
-    sums[i] = kOfBytes ? Plane{} : addend(i);
-    places[i] = &sums[i];
+    places[i] = adds_in_place ? registers.destination(op[i]) : &sums[i];
+    if (!kOfBytes && !adds_in_place) sums[i] = addend(i);
   }
-  kMultiplyAdd({a, reinterpret_cast<const float*>(b), kDepth, kColumns, places, true});
+  kProductKernels.multiply_add(
+      {a, reinterpret_cast<const float*>(b), kDepth, kColumns, places, !kOfBytes});
+  if (adds_in_place) return;
   for (u32 i = 0; kOfBytes && i < kSums; ++i) {
     const Plane& integers = addend(i);
 #pragma omp simd

@@ -30,21 +30,17 @@ enum class Arrangement : u8 {
 
 // Four matrices, each as a plane: row by row, or column by column.
 using Matrices = std::array<u32, 4 * kWarpSize>;
-using Halves8 = std::array<std::array<std::array<u16, 8>, 8>, 4>;
 static_assert(std::endian::native == std::endian::little);
 
 // Word `word` of a row holds two columns of it, so it goes to two rows of the transposed matrix.
-inline void transpose_rows(const std::array<Plane, 4>& rows, Halves8& columns) {
-  for (u32 word = 0; word < 4; ++word) {
-    std::array<u16, kWarpSize> low, high;
-    for (u32 lane = 0; lane < kWarpSize; ++lane) {
-      low[lane] = rows[word][lane];
-      high[lane] = rows[word][lane] >> 16;
-    }
-    for (u32 matrix = 0; matrix < 4; ++matrix) {
-      std::memcpy(&columns[matrix][2 * word], &low[8 * matrix], 16);
-      std::memcpy(&columns[matrix][2 * word + 1], &high[8 * matrix], 16);
-    }
+inline void transpose_rows(const std::array<Plane, 4>& rows, std::array<Plane, 4>& columns) {
+  using TwoColumns = u16 __attribute__((vector_size(32), may_alias));
+#pragma GCC unroll 16
+  for (u32 i = 0; i < 16; ++i) {
+    const u32 matrix = i / 4, word = i % 4;
+    const TwoColumns pairs = reinterpret_cast<const TwoColumns*>(&rows[word])[matrix];
+    reinterpret_cast<TwoColumns*>(&columns[matrix])[word] =
+        __builtin_shufflevector(pairs, pairs, 0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15);
   }
 }
 
@@ -57,12 +53,7 @@ inline void fragments_to_rows(const std::array<Plane, 4>& fragments, std::array<
 
 inline void rows_to_fragments(const std::array<Plane, 4>& rows, bool transposes,
                               std::array<Plane, 4>& fragments) {
-  if (transposes) {
-    Halves8 columns;
-    transpose_rows(rows, columns);
-    std::memcpy(&fragments, &columns, sizeof columns);
-    return;
-  }
+  if (transposes) return transpose_rows(rows, fragments);
   Matrices words;
   for (u32 lane = 0; lane < kWarpSize; ++lane) {
     for (u32 word = 0; word < 4; ++word) words[4 * lane + word] = rows[word][lane];
@@ -187,7 +178,7 @@ void require_aligned_rows(Registers& registers, const Op& op) {
   const u32 lane = first_lane(x.active), element_bytes = op.immediate >> 32;
   const auto alignment = static_cast<u32>(op.immediate);
   const u32 stride = (*x.planes(op[1]))[lane] * element_bytes;
-  if (((*x.planes(op[0]))[lane] | stride) % alignment == 0) return;
+  if ((((*x.planes(op[0]))[lane] | stride) & (alignment - 1)) == 0) return;
   x.halt(Ending::kMisalignedAddress, {.kind = Fault::Kind::kMisalignedMatrix,
                                       .at = x.place(op.site, lane),
                                       .subject = {.offset = stride, .size = alignment}});

@@ -1,5 +1,6 @@
 #include "machine/instructions/tensor/outer_products.h"
 
+#include "base/half_float.h"
 #include "isa/highway_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -62,9 +63,29 @@ void multiply_add(const OuterProducts& job) {
   }
 }
 
+void widen_halves(const Plane& pairs, Plane* floats) {
+#if HWY_TARGET <= HWY_AVX2 && HWY_ARCH_X86
+  const hn::Rebind<hwy::float16_t, Words> halves;
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    const auto* const from = reinterpret_cast<const hwy::float16_t*>(pairs.lane + lane);
+    const Vector first = hn::BitCast(Words(), hn::PromoteTo(Floats(), hn::LoadU(halves, from)));
+    const Vector second =
+        hn::BitCast(Words(), hn::PromoteTo(Floats(), hn::LoadU(halves, from + kVectorLanes)));
+    store(hn::ConcatEven(Words(), second, first), floats[0], lane);
+    store(hn::ConcatOdd(Words(), second, first), floats[1], lane);
+  }
+#else
+  // Where the CPU can't convert, Highway's stand-in knows no infinity.
+  for (u32 lane = 0; lane < kWarpSize; ++lane) {
+    floats[0][lane] = std::bit_cast<u32>(f16_to_float(pairs[lane]));
+    floats[1][lane] = std::bit_cast<u32>(f16_to_float(pairs[lane] >> 16));
+  }
+#endif
+}
+
 }  // namespace
 
-MultiplyAdd multiply_add_version() { return multiply_add; }
+ProductKernels product_kernels() { return {multiply_add, widen_halves}; }
 
 }  // namespace gridlock::machine::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -72,11 +93,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gridlock::machine {
 
-MultiplyAdd multiply_add_for(VectorLevel level) {
-  return GRIDLOCK_HIGHWAY_VERSION(level, multiply_add_version)();
+ProductKernels product_kernels_for(VectorLevel level) {
+  return GRIDLOCK_HIGHWAY_VERSION(level, product_kernels)();
 }
 
-const MultiplyAdd kMultiplyAdd = multiply_add_for(best_vector_level());
+const ProductKernels kProductKernels = product_kernels_for(best_vector_level());
 
 }  // namespace gridlock::machine
 #endif

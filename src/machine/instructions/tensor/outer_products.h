@@ -19,8 +19,12 @@ struct OuterProducts {
   bool accumulates;
 };
 
-using MultiplyAdd = void (*)(const OuterProducts&);
-MultiplyAdd multiply_add_for(VectorLevel level);
-extern const MultiplyAdd kMultiplyAdd;  // for the best level
+struct ProductKernels {
+  void (*multiply_add)(const OuterProducts&);
+  // Gives the floats of each lane's low f16, and in the next plane those of its high one.
+  void (*widen_halves)(const Plane& pairs, Plane* floats);
+};
+ProductKernels product_kernels_for(VectorLevel level);
+extern const ProductKernels kProductKernels;  // for the best level
 
 }  // namespace gridlock::machine

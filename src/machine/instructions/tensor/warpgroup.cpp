@@ -173,7 +173,7 @@ void multiply(Registers& registers, const Op& op) {
   const bool in_place = product.d == Element::kF32;
   Plane* sums[kMaxSums];
   for (u32 i = 0; i < product.n / 2U; ++i) sums[i] = in_place ? x.destination(op[i]) : &products[i];
-  kMultiplyAdd(
+  kProductKernels.multiply_add(
       {a, values.b.data(), product.factor_b().k(), product.n, sums, in_place && accumulates});
   if (!in_place) add_products(x, op, product, products, accumulates);
 }

@@ -1,0 +1,48 @@
+// Once a program has run for long, each of its rows of plain arithmetic is compiled to one handler.
+// Such a handler leaves every live register as the row's own would, so no result depends on when
+// that happens.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "isa/op.h"
+
+namespace gridlock::isa {
+
+struct Program;
+
+namespace native {
+struct Formula;
+}  // namespace native
+
+// What runs from one operation on. Only the first of a row may be started at.
+struct Stride {
+  Handler run;
+  u32 length;  // in operations; 0 where the scheduler must look
+};
+
+class CompiledRows {
+ public:
+  using Formulas = const std::vector<native::Formula>& (*)();
+
+  // Each operation is a row of its own at first.
+  void begin(const std::vector<Op>& ops);
+  // Beside the operations.
+  const Stride* strides() const { return published_.load(std::memory_order_acquire); }
+
+  // Any thread may call these two.
+  void add_work(const Program& program, u64 work, Formulas formulas);
+  void compile(const Program& program, Formulas formulas, VectorLevel level);
+
+ private:
+  std::atomic<const Stride*> published_ = nullptr;
+  std::atomic<u64> work_ = 0;
+  std::atomic<bool> is_taken_ = false;
+  std::vector<Stride> interpreted_;
+  std::vector<Stride> compiled_;
+  std::shared_ptr<const void> code_;
+};
+
+}  // namespace gridlock::isa
