@@ -12,7 +12,7 @@ namespace {
 // Below this, a mapping of its own would waste time and the process's quota of mappings.
 constexpr std::size_t kMappedFrom = std::size_t{256} << 10;
 // Faults on small pages would lead the profile. Still larger ranges may be touched only sparsely.
-constexpr std::size_t kHugeFrom = std::size_t{4} << 20, kHugeUpTo = std::size_t{256} << 20;
+constexpr std::size_t kHugeUpTo = std::size_t{256} << 20;
 constexpr std::size_t kAlignment = 64;
 
 }  // namespace
@@ -29,7 +29,7 @@ Pages::Pages(std::size_t size) : size_(size) {
   void* const mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
-  if (size >= kHugeFrom && size <= kHugeUpTo) madvise(mapping, size, MADV_HUGEPAGE);
+  if (size >= kHugeBytes && size <= kHugeUpTo) madvise(mapping, size, MADV_HUGEPAGE);
   data_ = static_cast<std::byte*>(mapping);
 }
 

@@ -7,6 +7,8 @@ namespace gridlock {
 // Zeroed bytes, aligned to 64. Large ones cost only what is touched. Throws std::bad_alloc.
 class Pages {
  public:
+  static constexpr std::size_t kHugeBytes = std::size_t{2} << 20;
+
   Pages() = default;
   explicit Pages(std::size_t size);
   Pages(Pages&& other) noexcept;

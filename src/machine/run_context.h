@@ -54,9 +54,10 @@ struct RunContext {
   std::function<bool()> wait_for_host{};
   std::function<void(u64, u64)> progress{};
 
-  std::atomic<u32> next_cluster = 0;  // if isolated
+  // They lie apart, since all threads read the rest at each turn.
+  alignas(64) std::atomic<u32> next_cluster = 0;  // if isolated
   std::atomic<u32> blocks_done = 0;
-  std::atomic<bool> cancelled = false;  // every scheduler returns at its next turn
+  alignas(64) std::atomic<bool> cancelled = false;  // every scheduler returns at its next turn
 };
 
 }  // namespace gridlock::machine

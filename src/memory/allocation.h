@@ -70,9 +70,8 @@ struct Allocation {
   std::uint64_t origin = 0;
   std::vector<Grant> grants;  // rising; neighbours differ in their rights
 
-  Pages saved_in;                 // for UndoLog: by page, the round that last saved it
-  std::uint64_t saved_pages = 0;  // in this round
-  Pages storage;                  // owns `data`, unless the memory was adopted
+  Pages saved_in;  // for UndoLog: by page, the round that last saved it
+  Pages storage;   // owns `data`, unless the memory was adopted
 
   bool host_visible() const { return kind == Kind::kManaged || kind == Kind::kPinned; }
   // The grant that holds this byte, or null.

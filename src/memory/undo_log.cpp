@@ -15,6 +15,16 @@ std::uint64_t length_of(const Allocation& allocation, std::uint64_t page) {
   return std::min(UndoLog::kPageBytes, allocation.size - page * UndoLog::kPageBytes);
 }
 
+// For a mutex that is held too briefly to be worth sleeping for.
+std::unique_lock<std::mutex> lock_soon(std::mutex& mutex) {
+  std::unique_lock lock(mutex, std::defer_lock);
+  for (int tries = 0; tries < 200; ++tries) {
+    if (lock.try_lock()) return lock;
+  }
+  lock.lock();
+  return lock;
+}
+
 }  // namespace
 
 void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
@@ -33,7 +43,7 @@ void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
     Saved saved{&allocation, page, any, nullptr, nullptr};
     try {
       // Other threads wait for this, but not for the copy.
-      const std::lock_guard lock(mutex_);
+      const std::unique_lock lock = lock_soon(mutex_);
       if (copies) saved.copy = copies_.take(length);
       if (only_some) saved.defined = copies_.take_zeroed<std::uint64_t>(kPageBytes / 64);
       saved_.push_back(saved);
@@ -47,7 +57,6 @@ void UndoLog::save_page(Allocation& allocation, std::uint64_t page) {
       saved.defined[i] = allocation.defined.word(offset / 64 + i);
     }
     stamp.store(round_, std::memory_order_release);
-    std::atomic_ref(allocation.saved_pages).fetch_add(1, std::memory_order_acq_rel);
   }
 }
 
@@ -83,7 +92,6 @@ bool UndoLog::holds_host_memory() const {
 
 void UndoLog::commit() {
   for (const Saved& saved : saved_) {
-    saved.allocation->saved_pages = 0;
     if (saved.allocation->data == nullptr) continue;
     saved.allocation->defined.settle();
     if (saved.allocation->host_visible()) KernelWrites(*saved.allocation).forget(saved.page);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "base/arena.h"
@@ -22,10 +23,16 @@ class UndoLog {
     if (stamp.load(std::memory_order_acquire) != round_) save_page(allocation, page);
   }
 
-  // Once true, the allocation needs no more saving until the commit.
-  bool has_saved_all(Allocation& allocation) const {
-    return std::atomic_ref(allocation.saved_pages).load(std::memory_order_acquire) * kPageBytes >=
-           allocation.size;
+  // Whether the pages of all these bytes, which count from `base`, need no more saving.
+  bool has_saved(const Allocation& allocation, std::uint64_t base,
+                 std::span<const std::uint32_t> offsets) const {
+    auto* const stamps = allocation.saved_in.as<std::uint32_t>();
+    std::uint32_t stale = 0;
+    for (const std::uint32_t offset : offsets)
+      stale |=
+          round_ ^
+          std::atomic_ref(stamps[(base + offset) / kPageBytes]).load(std::memory_order_acquire);
+    return stale == 0;
   }
 
   // Puts every page back. They stay saved, for the next try.
@@ -45,8 +52,8 @@ class UndoLog {
 
   void save_page(Allocation& allocation, std::uint64_t page);
 
-  std::mutex mutex_;
-  std::uint32_t round_ = 1;
+  alignas(64) std::uint32_t round_ = 1;
+  alignas(64) std::mutex mutex_;
   std::vector<Saved> saved_;
   Arena copies_;
 };

@@ -101,7 +101,7 @@ void SeatRunner::run_turns(Seat& seat, const Round& round) {
   seat.is_busy = false;
   // A round's reductions wait in memory, and should still be in the CPU's cache when they are
   // served.
-  constexpr u64 kWorkPerReduction = 128;
+  constexpr u64 kWorkPerReduction = 256;
   const auto load = [&] { return x.work + kWorkPerReduction * requests_.reductions; };
   const u64 end = load() + round.quantum;
   for (u32 idle_turns = 0;
