@@ -37,7 +37,7 @@ std::vector<Remedies> candidates_for(const Symptom& symptom, const machine::Faul
   if (symptom.rules().has_warp_sync && skips_whole_warps)
     all.push_back(place_remedies(run, Kind::kWarpSyncInstead, barrier_on(line_of(barrier)), 0));
   // Which way of a branch goes round the barrier is found by trial.
-  constexpr Kind kWays[] = {Kind::kBarrierIfTaken, Kind::kBarrierUnlessTaken};
+  constexpr auto& kWays = isa::Amendments::Change::kAtBranch;
   for (const unsigned level : {1, 2}) {
     for (const Kind way : kWays) all.push_back(barriers_at_branch(run, barrier, way, level));
   }

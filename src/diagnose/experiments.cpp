@@ -29,11 +29,8 @@ constexpr std::uint64_t kLeastIdleTurns = std::uint64_t{1} << 16;
 bool adds_synchronization(const isa::Amendments& amendments) {
   using Change = isa::Amendments::Change;
   return std::ranges::any_of(amendments.changes, [](const Change& change) {
-    return change.kind == Change::Kind::kBarrierBefore ||
-           change.kind == Change::Kind::kClusterBarrierBefore ||
-           change.kind == Change::Kind::kWarpSyncBefore ||
-           change.kind == Change::Kind::kBarrierIfTaken ||
-           change.kind == Change::Kind::kBarrierUnlessTaken;
+    return Change::meets_before(change.kind) ||
+           std::ranges::count(Change::kAtBranch, change.kind) != 0;
   });
 }
 

@@ -98,9 +98,7 @@ bool any_site(const machine::Run& run, const SiteTest& test) {
 
 Remedies place_remedies(const machine::Run& run, Remedy::Kind kind, const SiteTest& test,
                         unsigned level) {
-  const bool meets = kind == Remedy::Kind::kBarrierBefore ||
-                     kind == Remedy::Kind::kClusterBarrierBefore ||
-                     kind == Remedy::Kind::kWarpSyncBefore;
+  const bool meets = isa::Amendments::Change::meets_before(kind);
   Remedies remedies;
   for (const machine::Grid& grid : run.grids()) {
     const Conditions conditions(*grid.program);

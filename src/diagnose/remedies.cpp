@@ -106,7 +106,7 @@ class Search {
     Remedies split = at_sites(Kind::kBarrierBefore, like(write));
     for (Remedy& remedy : split) remedy.splits_line = true;
     for (const Remedies& before : {Remedies(), at_sites(Kind::kBarrierBefore, like(write), 1)}) {
-      for (const Kind way : {Kind::kBarrierIfTaken, Kind::kBarrierUnlessTaken}) {
+      for (const Kind way : isa::Amendments::Change::kAtBranch) {
         Remedies all = before;
         append(all, joined(split, at_sites(way, like(write), 1)));
         if (works(all)) return all;

@@ -29,7 +29,7 @@ class Speculation {
   struct History {
     // The sites that first touched a range that was then used in another way.
     std::vector<bool> mixed_sites;
-    bool rewrites = false;  // it has read a range that it first wrote, or written a byte twice
+    bool rewrites = false;  // it did more to a range than store to each byte once
     bool fails_screen = false;
   };
 

@@ -139,7 +139,7 @@ Trial Workers::run(machine::RunContext& context, const Job& job) {
   } else {
     run_freely(context, job);
   }
-  if (used_.size() > 1 && wrote_twice()) {
+  if (used_.size() > 1 && std::ranges::none_of(used_, &Worker::has_failed) && wrote_twice()) {
     job.speculation.found_rewrite();
     return {.outcome = {.interruption = Interruption::kMispredicted}};
   }

@@ -2,7 +2,7 @@
 // timed run, which goes operation by operation, as with parked lanes and compiled rows.
 #include <gtest/gtest.h>
 
-#include "base/random.h"
+#include "model/dice.h"
 #include "model/loaded.h"
 
 namespace gridlock::model {
@@ -10,7 +10,7 @@ namespace {
 
 // In a pattern, w is a word, d a double word, h a half, p a predicate and n a word or a literal.
 // clang-format off
-constexpr std::string_view kPatterns[] = {
+const std::vector<std::string_view> kPatterns{
     "mov.u32 $w, $n;", "mov.u32 $w, $w;", "mov.b64 $d, $d;", "mov.b64 $d, {$w, $w};", "mov.b64 {$w, %r6}, $d;",
     "add.u32 $w, $w, $n;", "sub.u32 $w, $n, $w;", "mad.lo.u32 $w, $w, $n, $w;", "mul.hi.s32 $w, $w, $n;",
     "mul.hi.u32 $w, $w, $n;", "mul.wide.s32 $d, $w, 8;", "mad.wide.u32 $d, $w, $n, $d;", "add.u64 $d, $d, $d;",
@@ -28,7 +28,7 @@ constexpr std::string_view kPatterns[] = {
     "mad.lo.u32 $w, $w, 0x9E3779B1, %id;", "activemask.b32 $w;",
 };
 // Of the array `own`, by $s. The address that they compute is in %a0.
-constexpr std::string_view kLocalPatterns[] = {
+const std::vector<std::string_view> kLocalPatterns{
     "ld$s.u32 $w, [%a0];", "st$s.u32 [%a0+4], $w;", "ld$s.u64 $d, [%a0+8];", "st$s.u64 [%a0], $d;",
     "st$s.v4.u32 [%a0], {$w, $w, $w, $w};", "ld$s.v2.u64 {%d0, %d1}, [%a0];", "st$s.u16 [%a0+2], $h;",
 };
@@ -38,7 +38,7 @@ class Writer {
  public:
   // `space` is ".local", or empty for generic addresses, which have no fast path.
   Writer(u32 seed, std::string space)
-      : random_(seed), space_(std::move(space)), words_(seed % 2 == 0 ? 6 : 48) {}
+      : dice_(seed), space_(std::move(space)), words_(seed % 2 == 0 ? 6 : 48) {}
 
   Program write() {
     add(".reg .b32 %w<48>, %round<4>; .reg .b64 %d<4>, %own; .reg .b16 %h<4>; .local .align 16 .b8 "
@@ -46,7 +46,7 @@ class Writer {
     add(space_.empty() ? "cvta.local.u64 %own, own;" : "mov.u64 %own, own;");
     for (u32 i = 0; i < 256; i += 4) add(fmt::format("st$s.u32 [%own+{}], %id;", i));
     for (u32 i = 0; i < words_; ++i)
-      add(fmt::format("mad.lo.u32 %w{}, %id, {}, $l;", i, random_.next()));
+      add(fmt::format("mad.lo.u32 %w{}, %id, {}, $l;", i, dice_.below(~0U)));
     for (u32 i = 0; i < 4; ++i) {
       add(fmt::format("mov.b64 %d{0}, {{$w, $w}}; cvt.u16.u32 %h{0}, $w; setp.lt.s32 %p{0}, $w, 0;",
                       i));
@@ -66,11 +66,11 @@ class Writer {
 
  private:
   std::string operand(char kind) {
-    constexpr u32 kLiterals[] = {0, 1, 5, 31, 32, 35, 64, 0x7fffffff, 0x80000000, ~0U};
+    constexpr std::array<u32, 10> kLiterals{0, 1, 5, 31, 32, 35, 64, 0x7fffffff, 0x80000000, ~0U};
     if (kind == 's') return space_;
-    if (kind == 'n') kind = random_.below(2) == 0 ? 'w' : 'l';
-    if (kind == 'l') return std::to_string(kLiterals[random_.below(std::size(kLiterals))]);
-    return fmt::format("%{}{}", kind, random_.below(kind == 'w' ? words_ : 4));
+    if (kind == 'n') kind = dice_.below(2) == 0 ? 'w' : 'l';
+    if (kind == 'l') return std::to_string(dice_.pick(kLiterals));
+    return fmt::format("%{}{}", kind, dice_.below(kind == 'w' ? words_ : 4));
   }
 
   void add(std::string_view pattern) {
@@ -80,15 +80,15 @@ class Writer {
   }
 
   void add_block(u32 depth) {
-    for (u32 left = 1 + random_.below(depth == 0 ? 160 : 20); left > 0; --left) {
-      const u32 choice = random_.below(words_ > 6 ? 160 : 30);
+    for (u32 left = 1 + dice_.below(depth == 0 ? 160 : 20); left > 0; --left) {
+      const u32 choice = dice_.below(words_ > 6 ? 160 : 30);
       if (choice < 3 && depth < 3) {
         add_control(choice, depth);
       } else if (choice < 6) {
         add("and.b32 %r0, $n, 240; cvt.u64.u32 %a0, %r0; add.u64 %a0, %a0, %own;");
-        add(kLocalPatterns[random_.below(std::size(kLocalPatterns))]);
+        add(dice_.pick(kLocalPatterns));
       } else {
-        add(kPatterns[random_.below(std::size(kPatterns))]);
+        add(dice_.pick(kPatterns));
       }
     }
   }
@@ -112,7 +112,7 @@ class Writer {
     add(fmt::format("END{}:", label));
   }
 
-  Random random_;
+  Dice dice_;
   std::string space_;
   u32 words_;  // many outnumber the CPU's registers
   u32 labels_ = 0;
@@ -144,6 +144,24 @@ TEST(Interpreter, GivesTheSameResultsOnEveryFastPath) {
           << program.text();
     }
   }
+}
+
+// Budgets are in work. Each thread of the host looks for cycles at times of its own, and parks no
+// lanes meanwhile.
+TEST(Interpreter, CountsTheSameWorkOnAnyNumberOfThreads) {
+  const Program program{
+      .lines = {"mov.u32 %r0, 0; setp.lt.u32 %p1, %lane, 9; L: @%p1 bra ELSE; add.u32 %sum, %sum, "
+                "1; bra END;",
+                "ELSE: mul.lo.u32 %sum, %sum, 3; END: add.u32 %r0, %r0, 1;",
+                "setp.lt.u32 %p0, %r0, 100000; @%p0 bra L; st.global.u32 [%result], %sum;"},
+      .threads = 32};
+  const auto work_on = [&](unsigned jobs) {
+    Loaded loaded(program);
+    run::Runner runner(loaded.memory, {.jobs = jobs});
+    runner.begin(loaded.request);
+    return runner.first_pass(1).outcome.work;
+  };
+  EXPECT_EQ(work_on(1), work_on(3));
 }
 
 TEST(Interpreter, CompilesOnlyWhatRunsForLong) {

@@ -365,11 +365,9 @@ void LineRecorder::record_lane(const Target& target, const isa::Plane& offsets, 
     if (remembers) rules_.remember(one, record, &target.view);
   };
   const u32 count = size >> shift;
-  // The cells of a wide access mostly share one history, and then one verdict. Stores may differ
-  // by value.
-  const bool alike =
-      count > 1 && shortcuts_ && !record.strong() && (!record.wrote() || cell->write.empty()) &&
-      std::all_of(cell + 1, cell + count, [&](const Cell& other) { return other == *cell; });
+  // Cells that are alike get one verdict, but stores may differ by value.
+  const bool alike = count > 1 && shortcuts_ && !record.strong() &&
+                     (!record.wrote() || cell->write.empty()) && are_alike(cell, count);
   visit(*cell, 0);
   for (u32 i = 1; i < count; ++i) {
     if (alike) {

@@ -93,7 +93,7 @@ class RaceDetector final : public machine::Observer {
     bool always_recorded = false;
     bool has_lines = false;
     std::vector<Pattern> deferred;
-    Screen screen;  // instead of all that follows, if the run is screened
+    Screen screen;  // a screened run uses it instead of the lines
     std::vector<Line> lines;
     BulkShadow bulk;
     StagedLines staged;  // once a cp.async has written it

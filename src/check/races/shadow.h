@@ -3,6 +3,7 @@
 // global memory cells start thin: while one plain access stands for all before it, it is the cell.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -59,6 +60,12 @@ struct Cell {
 
   static Cell of(Record only) { return only.wrote() ? Cell{only, {}} : Cell{{}, {only}}; }
 };
+
+// The cells of a wide access mostly share one history.
+template <class AnyCell>
+bool are_alike(const AnyCell* cells, u32 count) {
+  return std::all_of(cells + 1, cells + count, [&](const AnyCell& cell) { return cell == *cells; });
+}
 
 class alignas(64) Line {
  public:

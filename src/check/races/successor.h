@@ -54,9 +54,7 @@ class Successor {
   // will meet it again. A copy goes into all or none, since it would race with itself.
   template <class AnyCell>
   bool replace_each(AnyCell* cells, u32 count, Record record) const {
-    // Those of a wide access mostly share one history.
-    if (std::all_of(cells + 1, cells + count,
-                    [&](const AnyCell& cell) { return cell == *cells; })) {
+    if (are_alike(cells, count)) {
       if (!replace(*cells, record)) return false;
       for (u32 i = 1; i < count; ++i) cells[i] = *cells;
       return true;

@@ -40,6 +40,12 @@ struct Amendments {
       return kind == Kind::kFenceAfter || kind == Kind::kProxyFenceAfter ||
              kind == Kind::kArriveAfter;
     }
+    // Whether threads meet there. At a branch, only those that go one way do.
+    static bool meets_before(Kind kind) {
+      return kind == Kind::kBarrierBefore || kind == Kind::kClusterBarrierBefore ||
+             kind == Kind::kWarpSyncBefore;
+    }
+    static constexpr Kind kAtBranch[] = {Kind::kBarrierIfTaken, Kind::kBarrierUnlessTaken};
   };
 
   bool wider_scopes = false;

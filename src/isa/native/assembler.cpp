@@ -207,27 +207,31 @@ class Assembler final : public Xbyak::CodeGenerator {
   std::unordered_map<u32, std::size_t> places_;  // by value
 };
 
-}  // namespace
-
-MachineCode assemble(const std::vector<Graph>& graphs, VectorLevel level) {
-  if (level < VectorLevel::kAvx2) return {};
+MachineCode assemble_all(const std::vector<Graph>& graphs, VectorLevel level) {
   std::size_t nodes = 0;
   for (const Graph& graph : graphs) nodes += graph.nodes().size();
   const auto assembler = std::make_shared<Assembler>(level, nodes);
   std::vector<std::size_t> offsets;
   offsets.reserve(graphs.size());
   for (const Graph& graph : graphs) offsets.push_back(assembler->add_handler(graph));
-  try {
-    assembler->readyRE();
-  } catch (const Xbyak::Error& error) {
-    if (error != Xbyak::ERR_CANT_PROTECT) throw;
-    return {};
-  }
+  assembler->readyRE();
   MachineCode code{.handlers = {}, .memory = assembler};
   for (const std::size_t offset : offsets)
     code.handlers.push_back(
         reinterpret_cast<Handler>(const_cast<u8*>(assembler->getCode()) + offset));
   return code;
+}
+
+}  // namespace
+
+MachineCode assemble(const std::vector<Graph>& graphs, VectorLevel level) {
+  if (level < VectorLevel::kAvx2) return {};
+  try {
+    return assemble_all(graphs, level);
+  } catch (const Xbyak::Error& error) {
+    if (error != Xbyak::ERR_CANT_PROTECT && error != Xbyak::ERR_CANT_ALLOC) throw;
+    return {};
+  }
 }
 
 }  // namespace gridlock::isa::native

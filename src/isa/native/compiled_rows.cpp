@@ -11,7 +11,7 @@ namespace {
 
 using native::Graph;
 
-// Compiling an operation takes about as long as interpreting it so often.
+// Compiling an operation takes about as long as interpreting it this many times.
 constexpr u64 kRunsPerCompilation = 512;
 // In a longer row, the CPU could not overlap the work on one vector with that on the next.
 constexpr std::size_t kMostRowNodes = 100;

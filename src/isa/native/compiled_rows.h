@@ -17,7 +17,7 @@ namespace native {
 struct Formula;
 }  // namespace native
 
-// What runs from one operation on. Only the first of a row may be started at.
+// What runs from one operation on: its own handler, or that of the row which it starts.
 struct Stride {
   Handler run;
   u32 length;  // in operations; 0 where the scheduler must look

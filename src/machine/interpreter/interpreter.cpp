@@ -154,7 +154,7 @@ class GroupRunner {
       const u32 first = pc;
       for (u32 length = 0; pc < x.straight_end && (length = strides[pc].length) != 0; pc += length)
         strides[pc].run(x, ops[pc]);
-      x.work += pc - first + 1;
+      x.work += pc - first;
       if (x.stopped) return Next::kYield;
       x.group->pc = pc;
       const Next next = pc < join_ ? step(ops[pc]) : catch_up();
@@ -173,6 +173,7 @@ class GroupRunner {
   }
 
   Next step(const Op& op) {
+    ++x_.work;
     if (x_.timing != nullptr && !x_.timing->issue(x_, op)) [[unlikely]]
       return Next::kYield;
     LaneMask lanes = x_.group->lanes;

@@ -74,10 +74,7 @@ void save_for_undo(const Execution& x, const Access& access) {
     if (last - first + access.size <= memory::UndoLog::kPageBytes) {
       return save(access.base + first, last - first + access.size);
     }
-    // A view's bytes may lie across pages of its parent.
-    if (access.base % access.size == 0 &&
-        undo.has_saved(*access.allocation, access.base, access.offsets.lane))
-      return;
+    if (undo.has_saved(*access.allocation, access.base, access.offsets.lane)) return;
   }
   access.for_each_range(save);
 }

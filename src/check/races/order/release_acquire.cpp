@@ -189,7 +189,7 @@ void apply_strong_read(Clocks& clocks, const Access& access, u32 lane) {
   for (u32 at = 0; at < access.size; at += site.element_size) {
     const u64 address = address_of(access, lane) + at;
     const ByLevel<VectorClock> sequences = sequences_at(address, clocks, access);
-    // It may still acquire what an earlier read there has seen.
+    // An acquiring read goes on, to take what an earlier read of the address has seen.
     if (!any_of(sequences) && !site.acquires()) continue;
     WarpClocks& warp = clocks.warp_of(access);
     if (clocks.common.has_sc_fence_and_barrier) {
