@@ -22,7 +22,7 @@ void reset(Warp& warp, Block& block, u32 index) {
   warp.at_barrier = warp.is_quiet = warp.awaits_answer = false;
   warp.at_cluster_barrier = warp.watched = 0;
   warp.spins.clear();
-  warp.last_iteration = {};
+  warp.last_iteration = {nullptr, warp.live};
   warp.runnable_at = warp.asleep_at = Warp::kNowhere;
 }
 

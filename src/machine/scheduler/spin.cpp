@@ -34,6 +34,14 @@ bool renew_carried(const Execution& x, SpinLoop& spin) {
   return same;
 }
 
+// While lanes leave a loop one after another, as in a search, it repeats nothing and needs no
+// watch. But a lane that starts a loop alone is probably waiting.
+bool have_thinned_out(Warp& warp, const Loop& loop, LaneMask lanes) {
+  const auto [last_loop, last_lanes] = std::exchange(warp.last_iteration, {&loop, lanes});
+  const bool goes_on = last_loop == &loop || (last_loop == nullptr && !std::has_single_bit(lanes));
+  return goes_on && lanes != last_lanes && (lanes & ~last_lanes) == 0;
+}
+
 void begin_iteration(SpinLoop& spin) {
   spin.earlier_digest = std::exchange(spin.digest, 0);
   spin.quiet = true;
@@ -46,10 +54,7 @@ void begin_iteration(SpinLoop& spin) {
 Iteration finish_iteration(Execution& x, const Loop& loop, bool sampled) {
   Warp& warp = *x.warp;
   const Group& group = *x.group;
-  // Lanes that are fewer than last time have not repeated anything, and need no watch yet.
-  const auto [last_loop, last_lanes] = std::exchange(warp.last_iteration, {&loop, group.lanes});
-  const bool are_fewer =
-      last_loop == &loop && group.lanes != last_lanes && (group.lanes & ~last_lanes) == 0;
+  const bool are_fewer = have_thinned_out(warp, loop, group.lanes);
   const auto is_own = [&](const SpinLoop& spin) {
     return spin.loop == &loop && spin.lanes == group.lanes && spin.depth == group.calls.size();
   };
