@@ -59,7 +59,8 @@ void CompiledRows::begin(const std::vector<Op>& ops) {
 
 void CompiledRows::add_work(const Program& program, u64 work, Formulas formulas) {
   if (is_taken_.load(std::memory_order_relaxed)) return;
-  if ((work_ += work) >= kRunsPerCompilation * program.ops.size())
+  const u64 all = work_ += work;
+  if (all >= kRunsPerCompilation * program.ops.size())
     compile(program, formulas, best_vector_level());
 }
 

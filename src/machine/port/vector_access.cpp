@@ -269,6 +269,13 @@ HWY_INLINE bool find_halves(const TlbEntry& entry, const Op& op, const Plane* ad
   return all_equal(wrong, splat(0));
 }
 
+Plane of_each_lane(const std::array<u64, 2>& offsets, u32 step) {
+  Plane each;
+  for (u32 lane = 0; lane < kWarpSize; ++lane)
+    each[lane] = offsets[lane / kHalfWarp] + lane % kHalfWarp * step;
+  return each;
+}
+
 // Mostly each half of the warp reads one value, or a row of small ones. That takes one test.
 template <Space kSpace, class T, u32 kWords, bool kIsRow>
 HWY_INLINE void load_halves(Execution& x, const Op& op, const Plane* addresses) {
@@ -279,12 +286,7 @@ HWY_INLINE void load_halves(Execution& x, const Op& op, const Plane* addresses) 
       !find_halves<kSpace != Space::kShared>(entry, op, addresses, kSize, kStep, offsets)) {
     return load_any_pattern<kSpace, T, kWords>(x, op);
   }
-  GRIDLOCK_INVARIANT([&] {
-    Plane each;
-    for (u32 lane = 0; lane < kWarpSize; ++lane)
-      each[lane] = offsets[lane / kHalfWarp] + lane % kHalfWarp * kStep;
-    return resolves_alike(x, op, entry.data, each);
-  }());
+  GRIDLOCK_INVARIANT(resolves_alike(x, op, entry.data, of_each_lane(offsets, kStep)));
   const std::array<Plane*, 4> to =
       kWords == 1 ? std::array<Plane*, 4>{x.destination(op[0])} : destination_words(x, op, kWords);
   for (u32 half = 0; half < 2; ++half) {
