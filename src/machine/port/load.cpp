@@ -3,6 +3,7 @@
 #include "machine/port/ordering.h"
 #include "machine/port/requests.h"
 #include "machine/port/steps.h"
+#include "machine/port/tlb_loads.h"
 #include "machine/scheduler/spin.h"
 
 namespace gridlock::machine::port {
@@ -155,9 +156,9 @@ Handler load_handler(const Site& site, ptx::Space space) {
   const std::optional<Unit> unit = unit_of_value(site);
   if (site.strong() || !unit) return load_slowly;
   const auto index = static_cast<u32>(*unit);
-  return space == ptx::Space::kGlobal    ? kVectorAccess.load_global[index]
-         : space == ptx::Space::kShared  ? kVectorAccess.load_shared[index]
-         : space == ptx::Space::kGeneric ? kVectorAccess.load_generic[index]
+  return space == ptx::Space::kGlobal    ? kTlbLoads.global[index]
+         : space == ptx::Space::kShared  ? kTlbLoads.shared[index]
+         : space == ptx::Space::kGeneric ? kTlbLoads.generic[index]
                                          : load_slowly;
 }
 

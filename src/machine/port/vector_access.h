@@ -32,8 +32,6 @@ struct VectorAccess {
   // For aligned accesses.
   bool (*all_defined)(const memory::DefinedBytes& defined, u64 base, const Plane& offsets,
                       u32 size);
-  // Plain loads that try the TLB first.
-  std::array<Handler, kUnits> load_global, load_shared, load_generic;
 };
 
 VectorAccess vector_access_for(VectorLevel level);
