@@ -212,4 +212,25 @@ SCENARIO(atomic_load_made_of_fences) {
   return true;
 }
 
+__device__ __noinline__ int last_positive(const int* in, int count) {
+  int found;
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) {
+    if (in[i] > 0) found = in[i];
+  }
+  return found;
+}
+__global__ void search_in_vain_and_then_find(int* in, int count, int wanted, int* out) {
+  in[count] = 7;
+  int found[2];
+#pragma unroll 1
+  for (int half = 0; half < 2; ++half) found[half] = last_positive(in + half * count, count);
+  *out = found[wanted] + 1;
+}
+SCENARIO(unwritten_result_of_an_earlier_call_is_dropped) {
+  int* const out = zeros(1);
+  search_in_vain_and_then_find<<<1, 1>>>(zeros(8), 4, 1, out);
+  return fetch(out) == 8;
+}
+
 int main(int argc, char** argv) { return run_scenarios(argc, argv); }

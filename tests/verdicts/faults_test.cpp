@@ -26,6 +26,7 @@ constexpr Expected kFaults[] = {
     {"volatile_counter", "volatile-race no-sync", "atomic"},
     {"volatile_message_without_a_fence", "volatile-race missing-fences", "verified"},
     {"variable_set_on_some_paths", "uninitialized-read", "initialize the variable"},
+    {"variable_set_only_in_an_earlier_call", "uninitialized-read", "initialize the variable"},
     {"local_bins_never_cleared", "uninitialized-read", "++bins["},
     {"mask_never_set", "uninitialized-read", "atomicAnd"},
     {"unwritten_slot_is_fetched", "uninitialized-read", "which the host then read"},

@@ -87,6 +87,24 @@ SCENARIO(variable_set_on_some_paths) {
   return true;
 }
 
+__device__ __noinline__ int last_positive(const int* in, int count) {
+  int found;
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) {
+    if (in[i] > 0) found = in[i];
+  }
+  return found;
+}
+__global__ void search_twice(int* in, int count, int* out) {
+  in[0] = 1;
+  const int first = last_positive(in, count);
+  *out = first + 3 * last_positive(in + count, count);
+}
+SCENARIO(variable_set_only_in_an_earlier_call) {
+  search_twice<<<1, 1>>>(zeros(8), 4, zeros(1));
+  return true;
+}
+
 __global__ void count_privately(const int* keys, int* out) {
   int bins[16];
   for (int i = 0; i < 64; ++i) ++bins[keys[i] % 16];

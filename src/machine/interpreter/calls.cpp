@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/unsupported.h"
 #include "isa/addresses.h"
@@ -77,6 +78,9 @@ void enter_call(Execution& x, const Op& op) {
     if (planes.size() < size) planes.resize(size);
   };
   grow(warp.registers, frame.first_plane + callee->frame_planes);
+  // What a thread can read before it writes is zero, whatever an earlier call has left there.
+  for (Plane& unset : std::span(warp.registers).subspan(frame.first_plane, callee->unset_planes))
+    x.write(unset, Plane{});
   grow(warp.local, (frame.local_base + callee->local_bytes) / 4);
   pass(x, callee->parameters, frame.local_base, x.program->calls[op.immediate].arguments,
        x.local_base());
