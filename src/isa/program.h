@@ -147,7 +147,8 @@ struct Program {
   // What the sites hold, so that a check can skip what no thread will ask for.
   bool releases = false;
   bool acquires = false;
-  bool acquires_narrowly = false;  // at the scope of a block or a cluster
+  bool acquires_narrowly = false;    // at the scope of a block or a cluster
+  bool acquires_by_reading = false;  // and not only with a fence
   bool fences_sequentially = false;
   bool sets_bits = false;    // with an atomic or
   bool clears_bits = false;  // with an atomic and

@@ -18,7 +18,8 @@ class FakeRun {
   explicit FakeRun(std::vector<isa::Site> sites) {
     program_->sites = std::move(sites);
     for (isa::Site& site : program_->sites) site.facts = &no_facts_;
-    program_->releases = program_->acquires = program_->acquires_narrowly = true;
+    program_->releases = program_->acquires = true;
+    program_->acquires_narrowly = program_->acquires_by_reading = true;
     launch_.kernel = &kernel_;
     launch_.grid = {kBlocks, 1, 1};
     launch_.block = {kWarps * isa::kWarpSize, 1, 1};

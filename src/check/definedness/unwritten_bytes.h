@@ -7,11 +7,6 @@
 
 namespace gridlock::check {
 
-// Where a lane's byte `at` of an access to local memory lies among the lane's own bytes.
-inline u32 local_byte(const machine::Access& access, u32 lane, u32 at) {
-  return access.offset(lane) / sizeof(isa::Plane) * 4 + access.offsets[lane] % 4 + at;
-}
-
 class UnwrittenBytes {
  public:
   void reset() { bits_.clear(); }

@@ -100,6 +100,7 @@ std::shared_ptr<const Program> compile(const Kernel& kernel, const Amendments& a
     program->releases |= site.releases();
     program->acquires |= site.acquires();
     program->acquires_narrowly |= site.acquires() && site.scope < Scope::kGpu;
+    program->acquires_by_reading |= site.acquires() && site.reads_strongly();
     program->fences_sequentially |= site.sequential;
     program->is_asynchronous |= site.async != Async::kNone || site.kind == Site::Kind::kArrive ||
                                 site.kind == Site::Kind::kWait;

@@ -90,9 +90,8 @@ std::vector<bool> Graph::find_needed() const {
   std::vector<bool> needed(nodes_.size());
   for (const Written& written : written_) needed[written.store] = true;
   for (std::size_t id = nodes_.size(); id-- > 0;) {
-    const Node& node = nodes_[id];
-    for (const u32 operand : std::span(node.operands).first(needed[id] ? node.count : 0))
-      needed[operand] = true;
+    if (!needed[id]) continue;
+    for (const u32 operand : nodes_[id].inputs()) needed[operand] = true;
   }
   return needed;
 }

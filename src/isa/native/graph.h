@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "isa/op.h"
@@ -29,6 +30,7 @@ struct Node {
   std::array<u16, 3> operands{};  // earlier nodes
   u32 value = 0;                  // of a constant; the slot of a load or a store
 
+  std::span<const u16> inputs() const { return {operands.data(), count}; }
   bool operator==(const Node&) const = default;
 };
 

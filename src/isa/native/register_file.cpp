@@ -19,7 +19,7 @@ class RegisterFile {
       const bool is_source = node.count == 0;
       values_[id].home = is_source ? Home::kSource : Home::kNone;
       if (!needed_[id]) continue;
-      for (const u32 operand : operands_of(node)) values_[operand].uses.push_back(id);
+      for (const u32 operand : node.inputs()) values_[operand].uses.push_back(id);
     }
   }
 
@@ -30,7 +30,7 @@ class RegisterFile {
       Move move{Move::Kind::kCompute, id};
       for (u32 i = 0; i < node.count; ++i) move.from[i] = fetch(node.operands[i]);
       if (node.primitive == Primitive::kStore) rescue_load_of(node.value, id);
-      for (const u32 operand : operands_of(node)) values_[operand].uses.pop_back();
+      for (const u32 operand : node.inputs()) values_[operand].uses.pop_back();
       if (node.primitive != Primitive::kStore) move.to = take_register(id);
       moves_.push_back(move);
     }
@@ -47,9 +47,6 @@ class RegisterFile {
     Home home = Home::kNone;
   };
 
-  static std::span<const u16> operands_of(const Node& node) {
-    return {node.operands.data(), node.count};
-  }
   u32 next_use(u32 id) const {
     return id == kNothing || values_[id].uses.empty() ? kNothing : values_[id].uses.back();
   }

@@ -188,7 +188,8 @@ class GroupRunner {
       }
     }
     if (op.control <= Control::kStrong) return run_in_lanes(op, lanes);
-    if (op.control <= Control::kLoop && may_park()) return jump(op, lanes);
+    if (op.control <= Control::kLoop && may_park())
+      return op.control == Control::kLoop ? jump_back(op, lanes) : jump_ahead(op, lanes);
     release_parked();
     Group& group = *x_.group;
     const bool splits = lanes != group.lanes;
@@ -218,19 +219,27 @@ class GroupRunner {
     return x_.warp->awaits_answer ? Next::kYield : Next::kStraightOn;
   }
 
-  // The lanes that come first go on, and the rest are parked.
-  Next jump(const Op& op, LaneMask taken) {
+  // At a branch, the lanes that come first go on, and the rest are parked.
+  void park(LaneMask lanes, u32 pc) {
+    parked_.park(pc, lanes);
+    x_.activate(x_.group->lanes &= ~lanes);
+    find_join();
+  }
+
+  Next jump_ahead(const Op& op, LaneMask taken) {
     Group& group = *x_.group;
-    const bool is_loop = op.control == Control::kLoop;
-    if (const LaneMask others = group.lanes & ~taken; others != 0) {
-      parked_.park(is_loop ? group.pc + 1 : target_of(op), is_loop ? others : taken);
-      x_.activate(group.lanes = is_loop ? taken : others);
-      find_join();
-      group.pc += is_loop ? 0 : 1;
-    } else if (!is_loop) {
+    if (taken == group.lanes) {
       group.pc = target_of(op);
+    } else {
+      park(taken, target_of(op));
+      ++group.pc;
     }
-    if (!is_loop) return Next::kStraightOn;
+    return Next::kStraightOn;
+  }
+
+  Next jump_back(const Op& op, LaneMask taken) {
+    Group& group = *x_.group;
+    if (taken != group.lanes) park(group.lanes & ~taken, group.pc + 1);
     const Next next = go_round(x_, op);
     return next == Next::kStraightOn && group.pc < free_.begin ? Next::kRegroup : next;
   }

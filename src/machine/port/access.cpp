@@ -27,8 +27,7 @@ void Access::narrow_to(LaneMask some) {
 
 LocalAccess LocalAccess::of(const Access& access) {
   Plane bytes;
-  for (u32 lane = 0; lane < kWarpSize; ++lane)
-    bytes[lane] = access.offset(lane) / sizeof(Plane) * 4 + access.offsets[lane] % 4;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) bytes[lane] = local_byte(access, lane, 0);
   const auto [lowest, highest] = extent_of(bytes);
   return {access.warp, access.lanes, access.size, lowest, highest + access.size, bytes};
 }

@@ -79,6 +79,11 @@ struct Access : Actor {
   }
 };
 
+// Where a lane's byte `at` of an access to local memory lies among the lane's own bytes.
+inline u32 local_byte(const Access& access, u32 lane, u32 at) {
+  return access.offset(lane) / sizeof(Plane) * 4 + access.offsets[lane] % 4 + at;
+}
+
 // An access to local memory, by where it lies among each lane's own bytes.
 struct LocalAccess {
   const Warp* warp;

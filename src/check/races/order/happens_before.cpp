@@ -16,9 +16,7 @@ void HappensBefore::begin(const machine::Run& run, bool isolated, u32 last_clock
   common.has_release_and_acquire = any(&Program::releases) && any(&Program::acquires);
   common.spans_devices = run.scope_of_all() == isa::Scope::kSystem;
   common.has_narrow_acquire = common.spans_devices || any(&Program::acquires_narrowly);
-  common.has_acquiring_read = false;
-  for (u32 id = 0; id < run.sites() && common.has_release_and_acquire; ++id)
-    common.has_acquiring_read |= run.site(id).acquires() && run.site(id).reads_strongly();
+  common.has_acquiring_read = common.has_release_and_acquire && any(&Program::acquires_by_reading);
   common.has_sc_fence_and_barrier = any(&Program::fences_sequentially) && any(&Program::meets);
   common.is_exchange = false;
   clocks_.blocks = clocks_.own_blocks;
