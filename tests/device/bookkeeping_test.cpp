@@ -20,7 +20,8 @@ namespace {
 
 using Bytes = std::bitset<64>;
 
-std::vector<memory::Range> ranges_of(const Bytes& bytes) {
+template <std::size_t kSize>
+std::vector<memory::Range> ranges_of(const std::bitset<kSize>& bytes) {
   std::vector<memory::Range> ranges;
   for (std::uint64_t at = 0; at < bytes.size(); ++at) {
     if (!bytes[at]) continue;
@@ -46,20 +47,34 @@ TEST(FirstOverlap, IsTheFirstRunOfSharedBytes) {
   }
 }
 
+using Matrix = std::bitset<4096>;
+
+// Mostly a tile of some pitch, which may wrap around the rows; else one range. And a byte beside
+// it.
+Matrix random_tile(std::mt19937_64& random) {
+  constexpr std::array<u64, 6> kPitches{16, 24, 64, 64, 100, 128};
+  const u64 pitch = kPitches[random() % kPitches.size()], first = random() % Matrix().size();
+  const bool is_tile = random() % 4 != 0;
+  const u64 rows = is_tile ? 1 + random() % 20 : 1, width = 1 + random() % (is_tile ? 6 : 400);
+  Matrix bytes;
+  for (u64 row = 0; row < rows; ++row)
+    bytes |= ~Matrix() >> (bytes.size() - width) << (first + row * pitch);
+  return bytes.set(random() % bytes.size());
+}
+
 TEST(FootprintIndex, FindsThoseThatShareAWrittenByte) {
   struct Use {
     const memory::Allocation* allocation;
     bool writes;
-    Bytes bytes;
+    Matrix bytes;
   };
   std::mt19937_64 random(1);
-  const std::array<memory::Allocation, 2> allocations;
+  const std::array<memory::Allocation, 4> allocations;
   check::FootprintIndex index;
   std::vector<Use> uses;
-  for (int round = 0; round < 300; ++round) {
-    // One range of any length, and a byte beside it.
-    const Bytes bytes = (~Bytes() >> (random() % 64) << (random() % 64)).set(random() % 64);
-    const Use use{&allocations[random() % 2], random() % 2 == 0, bytes};
+  for (int round = 0; round < 1500; ++round) {
+    const Matrix bytes = random_tile(random);
+    const Use use{&allocations[random() % allocations.size()], random() % 2 == 0, bytes};
     std::vector<u64> expected;
     for (u64 i = 0; i < uses.size(); ++i) {
       const Use& old = uses[i];
@@ -73,6 +88,16 @@ TEST(FootprintIndex, FindsThoseThatShareAWrittenByte) {
     index.add(uses.size(), footprint);
     uses.push_back(use);
   }
+}
+
+TEST(FootprintIndex, KeepsAColumnAsOneEntry) {
+  const memory::Allocation matrix;
+  memory::Footprint column{{.allocation = &matrix, .writes = true}};
+  for (u64 row = 0; row < 4096; ++row)
+    column[0].ranges.push_back({row * 1200 + 8, row * 1200 + 12});
+  check::FootprintIndex index;
+  index.add(0, column);
+  EXPECT_EQ(index.entries(), 1);
 }
 
 TEST(WorkQueue, OrdersAsTheFullSetsOfAncestorsDo) {

@@ -4,13 +4,97 @@
 #include <bit>
 
 namespace gridlock::check {
+namespace {
+
+using memory::Range;
+
+// Ranges that follow no pattern lie in one endless row.
+constexpr u64 kOneRow = u64{1} << 62;
+constexpr std::size_t kShortestSeries = 8;
+// Of one allocation. Each costs a search for every range of a footprint with another pitch.
+constexpr std::size_t kMostPitches = 4;
+
+u64 length_of(const Range& range) { return range.end - range.begin; }
+
+u64 pitch_of(std::span<const Range> series) {
+  return series.size() < kShortestSeries ? kOneRow : series[1].begin - series[0].begin;
+}
+
+// Cuts rising ranges into series: ranges of one length, evenly spaced.
+template <class Visit>
+void for_each_series(std::span<const Range> ranges, Visit visit) {
+  while (!ranges.empty()) {
+    std::size_t count = 1;
+    while (count < ranges.size() && length_of(ranges[count]) == length_of(ranges[0]) &&
+           ranges[count].begin - ranges[count - 1].begin == ranges[1].begin - ranges[0].begin)
+      ++count;
+    if (count < kShortestSeries) count = 1;  // a series may start at the next
+    visit(ranges.first(count));
+    ranges = ranges.subspan(count);
+  }
+}
+
+}  // namespace
+
+template <class Visit>
+void FootprintIndex::for_each_rectangle(std::span<const Range> series, u64 pitch, Visit visit) {
+  const std::size_t together = pitch_of(series) == pitch ? series.size() : 1;
+  for (std::size_t i = 0; i < series.size(); i += together) {
+    // The rest of a row, whole rows, and the start of one.
+    for (u64 at = series[i].begin, end = series[i].end; at < end;) {
+      const u64 row = at / pitch, column = at % pitch, width = std::min(end - at, pitch - column);
+      const u64 height = width == pitch ? (end - at) / pitch : 1;
+      visit(Rectangle{{row, row + height + together - 1}, {column, column + width}});
+      at += height * width;
+    }
+  }
+}
+
+void FootprintIndex::Rectangles::add(const Rectangle& rectangle, u64 number) {
+  const auto& [rows, columns] = rectangle;
+  const u32 height = std::bit_width(length_of(rows)), width = std::bit_width(length_of(columns));
+  by_size_[{height, width}].emplace(rows.begin >> height, columns.begin, columns.end, rows.begin,
+                                    rows.end, number);
+}
+
+void FootprintIndex::Rectangles::find(const Rectangle& wanted, std::vector<u64>& numbers) const {
+  const auto earliest = [](const Range& range, u32 bits) {
+    return range.begin - std::min(range.begin, (u64{1} << bits) - 1);
+  };
+  for (const auto& [size, entries] : by_size_) {
+    const auto [height, width] = size;
+    const u64 first_column = earliest(wanted.columns, width);
+    const u64 last_band = (wanted.rows.end - 1) >> height;
+    auto next =
+        entries.lower_bound({earliest(wanted.rows, height) >> height, first_column, 0, 0, 0, 0});
+    while (next != entries.end() && std::get<0>(*next) <= last_band) {
+      const auto [band, left, right, top, bottom, number] = *next;
+      if (left < first_column) {
+        next = entries.lower_bound({band, first_column, 0, 0, 0, 0});
+      } else if (left >= wanted.columns.end) {
+        if (band == last_band) break;
+        next = entries.lower_bound({band + 1, first_column, 0, 0, 0, 0});
+      } else {
+        if (right > wanted.columns.begin && top < wanted.rows.end && bottom > wanted.rows.begin)
+          numbers.push_back(number);
+        ++next;
+      }
+    }
+  }
+}
 
 void FootprintIndex::add(u64 number, const memory::Footprint& footprint) {
   for (const memory::Touch& touch : footprint) {
-    Ranges& all = touched_[{touch.allocation, touch.writes}];
-    for (const auto [begin, end] : touch.ranges)
-      all[std::bit_width(end - begin)].emplace(begin, end, number);
-    ranges_ += touch.ranges.size();
+    ByPitch& all = touched_[{touch.allocation, touch.writes}];
+    for_each_series(touch.ranges, [&](std::span<const Range> series) {
+      const bool has_room = all.size() < kMostPitches || all.contains(pitch_of(series));
+      const u64 pitch = has_room ? pitch_of(series) : kOneRow;
+      Rectangles& rectangles = all[pitch];
+      for_each_rectangle(series, pitch, [&](const Rectangle& rectangle) {
+        rectangles.add(rectangle, number);
+        ++entries_;
+      });
+    });
   }
 }
 
@@ -19,15 +103,12 @@ std::vector<u64> FootprintIndex::conflicting_with(const memory::Footprint& footp
   const auto look_among = [&](const memory::Touch& touch, bool written) {
     const auto all = touched_.find({touch.allocation, written});
     if (all == touched_.end()) return;
-    for (const auto& [width, entries] : all->second) {
-      const u64 longest = (u64{1} << width) - 1;
-      for (const auto [begin, end] : touch.ranges) {
-        for (auto next = entries.lower_bound({begin - std::min(begin, longest), 0, 0});
-             next != entries.end() && std::get<0>(*next) < end; ++next) {
-          if (std::get<1>(*next) > begin) numbers.push_back(std::get<2>(*next));
-        }
+    for_each_series(touch.ranges, [&](std::span<const Range> series) {
+      for (const auto& by_pitch : all->second) {
+        for_each_rectangle(series, by_pitch.first,
+                           [&](const Rectangle& wanted) { by_pitch.second.find(wanted, numbers); });
       }
-    }
+    });
   };
   for (const memory::Touch& touch : footprint) {
     look_among(touch, true);

@@ -12,6 +12,8 @@ using isa::Site;
 
 // For each source, over all blocks.
 constexpr u32 kMostSamples = 1 << 16;
+// Beyond this, bits for the bytes are smaller than a list, and quicker to put in order.
+constexpr std::size_t kMostScattered = 512;
 
 // A relaxed atomic that only draws a ticket is no signal.
 memory::Touch touch_at(const Site& site, const isa::Program& program) {
@@ -88,6 +90,7 @@ class FootprintRecorder::SampledOrder final : public memory::FlagOrder {
 void FootprintRecorder::begin(const machine::Run& run, const memory::HostClock* host) {
   sources_.clear();
   by_site_.clear();
+  scattered_.clear();
   pages_.clear();
   arena_.clear();
   clocks_ = keeps_clocks(run) ? std::make_shared<LaunchClocks>(run, host) : nullptr;
@@ -184,7 +187,9 @@ void FootprintRecorder::record(const Access& access, bool early) {
   if (has_issuer) lanes = access.lanes;
 
   const u32 source = source_of(access, early);
-  if (lanes == access.lanes) {
+  if (access.is_scattered() && scattered_.size() < kMostScattered) {
+    scattered_.push_back({source, access.size, lanes, access.base, access.offsets});
+  } else if (lanes == access.lanes) {
     access.for_each_range([&](u64 offset, u64 length) { mark(source, offset, length); });
   } else {
     for (const u32 lane : isa::lanes_of(lanes)) mark(source, access.offset(lane), access.size);
@@ -242,6 +247,7 @@ std::vector<memory::Footprint> FootprintRecorder::collect(
   // The key is the same however the blocks were shared out, and so is the order.
   using Key = std::tuple<std::size_t, u32, std::string, u32, std::array<bool, 6>>;
   std::map<Key, memory::Touch> touches;
+  std::vector<std::pair<const Scattered*, memory::Touch*>> scattered;
   for (const FootprintRecorder* const recorder : recorders) {
     std::vector<memory::Touch*> touch_of;
     for (const Source& source : recorder->sources_) {
@@ -263,9 +269,19 @@ std::vector<memory::Footprint> FootprintRecorder::collect(
       if (source.samples)
         static_cast<SampledOrder&>(*kept.order).add(recorder->clocks_, source.samples);
     }
+    for (const Scattered& access : recorder->scattered_)
+      scattered.emplace_back(&access, touch_of[access.source]);
     for (const auto& [key, page] : recorder->pages_) {
       append_ranges(touch_of[key >> 32]->ranges, page, static_cast<u32>(key) * kPageBytes,
                     kPageBytes);
+    }
+  }
+  // The ranges of a column then rise, and need no sorting of their own.
+  std::ranges::sort(scattered, {}, [](const auto& one) { return one.first->first(); });
+  for (const auto& [access, touch] : scattered) {
+    for (const u32 lane : isa::lanes_of(access->lanes)) {
+      const u64 offset = access->base + access->offsets[lane];
+      touch->ranges.push_back({offset, offset + access->size});
     }
   }
   std::vector<memory::Footprint> footprints(run.grids().size(), flags);

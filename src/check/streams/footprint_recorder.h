@@ -50,6 +50,15 @@ class FootprintRecorder final : public machine::Observer {
     memory::Range bytes;
     LaunchClocks::Moment moment;
   };
+  struct Scattered {
+    u32 source;
+    u32 size;
+    LaneMask lanes;
+    u64 base;
+    isa::Plane offsets;
+
+    u64 first() const { return base + offsets[isa::first_lane(lanes)]; }
+  };
   // A source line in one allocation. Its unrolled copies share it.
   struct Source {
     const memory::Allocation* allocation;
@@ -66,8 +75,9 @@ class FootprintRecorder final : public machine::Observer {
   void add_flags(memory::Footprint& footprint) const;
 
   std::vector<Source> sources_;
-  FlatMap<u32> by_site_;  // an index into sources_, plus one
-  FlatMap<u64*> pages_;   // by source and page: a bit for each byte
+  FlatMap<u32> by_site_;              // an index into sources_, plus one
+  std::vector<Scattered> scattered_;  // the first few, which would take a page for each lane
+  FlatMap<u64*> pages_;               // by source and page: a bit for each byte
   Arena arena_;
 
   std::shared_ptr<LaunchClocks> clocks_;  // null if the run has no use for them

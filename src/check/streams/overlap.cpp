@@ -34,7 +34,8 @@ std::span<const memory::Address> flags_within(std::span<const memory::Address> f
 }
 
 void sort_and_merge(std::vector<memory::Range>& ranges, u64 size) {
-  std::ranges::sort(ranges, {}, &memory::Range::begin);
+  if (!std::ranges::is_sorted(ranges, {}, &Range::begin))
+    std::ranges::sort(ranges, {}, &Range::begin);
   std::size_t count = 0;
   for (memory::Range range : ranges) {
     range.end = std::min(range.end, size);

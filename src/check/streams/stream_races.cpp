@@ -17,7 +17,7 @@ constexpr std::uint64_t kMostBytesKeptOfOne = std::uint64_t{4} << 20;
 constexpr std::uint64_t kMostBytesKept = std::uint64_t{128} << 20;
 
 constexpr std::ptrdiff_t kRecent = 64;
-constexpr std::ptrdiff_t kUnindexed = 16;
+constexpr std::ptrdiff_t kShortHistory = 16;
 
 bool stores_values(const StreamOperation& operation) {
   return operation.kind == StreamOperation::Kind::kLaunch ||
@@ -71,16 +71,16 @@ bool StreamRaces::concerns(const OrderedOperation& operation) const {
 }
 
 std::vector<const StreamRaces::Past*> StreamRaces::rivals_of(const OrderedOperation& operation) {
-  if (stale_ranges_ > index_.ranges() / 2) {
+  if (stale_entries_ > index_.entries() / 2) {
     index_ = {};
-    unindexed_ = stale_ranges_ = 0;
+    unindexed_ = stale_entries_ = 0;
   }
   // A short history is quicker to go through, and most never get long.
   auto unindexed = std::ranges::lower_bound(history_, unindexed_, {}, &Past::number);
-  for (; history_.end() - unindexed > kUnindexed; ++unindexed) {
-    const u64 before = index_.ranges();
+  for (; std::ssize(history_) > kShortHistory && unindexed != history_.end(); ++unindexed) {
+    const u64 before = index_.entries();
     index_.add(unindexed->number, unindexed->operation->footprint());
-    unindexed->indexed_ranges = index_.ranges() - before;
+    unindexed->index_entries = index_.entries() - before;
     unindexed_ = unindexed->number + 1;
   }
   std::vector<const Past*> rivals;
@@ -216,7 +216,7 @@ void StreamRaces::forget_repeated(const OrderedOperation& operation) {
 
 void StreamRaces::forget(const Past& past) {
   for (const auto& values : past.written) bytes_kept_ -= values.size();
-  if (past.number < unindexed_) stale_ranges_ += past.indexed_ranges;
+  if (past.number < unindexed_) stale_entries_ += past.index_entries;
   past.operation->drop_footprint();
 }
 

@@ -39,7 +39,7 @@ class StreamRaces {
     std::shared_ptr<OrderedOperation> operation;
     std::vector<std::vector<std::byte>> written;  // by touch; empty where not kept
     u64 number;                                   // rises
-    u64 indexed_ranges = 0;
+    u64 index_entries = 0;
   };
   struct DeferredRead {
     u64 serial;
@@ -72,7 +72,7 @@ class StreamRaces {
   // Of the history below `unindexed_`, and of some operations that have left it.
   FootprintIndex index_;
   u64 unindexed_ = 0;
-  u64 stale_ranges_ = 0;
+  u64 stale_entries_ = 0;
   FlagSync flags_;
   std::vector<DeferredRead> deferred_;
   u64 bytes_kept_ = 0;
