@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "base/prefetch.h"
 #include "isa/analysis/product_registers.h"
 #include "machine/exit_request.h"
 #include "machine/port/access.h"
@@ -71,6 +72,8 @@ class Observer {
   virtual bool needs_order_of_requests() const { return true; }
   virtual void on_request(const Access&) {}
   virtual void on_answer(const Access&) {}
+  // These lanes of a request are about to be made, so their state is worth prefetching.
+  virtual void before_serving(const Access&, LaneMask, Lookahead) {}
   // The two halves of a round begin. All threads have ended the one before.
   virtual void on_computation() {}
   virtual void on_exchange() {}

@@ -44,7 +44,7 @@ void RoundWatch::add(u64 address, u32 size, bool writes, u32 seat) {
 void RoundWatch::on_exchange() {
   bytes_.clear();
   mail_->deliver(
-      thread_, [](const machine::Access&, isa::LaneMask) {},
+      thread_, [](const machine::Access&, isa::LaneMask, Lookahead) {},
       [&](machine::Access& access, isa::LaneMask lanes) {
         machine::Access part = access;
         part.narrow_to(lanes);

@@ -59,6 +59,7 @@ void Speculation::begin_launch(const memory::AddressSpace& memory,
 void Speculation::begin_attempt(bool guesses, bool is_amended) {
   guesses_ = guesses;
   screens_ = guesses && !history_->fails_screen;
+  ignores_readers_ = guesses && !history_->needs_readers;
   guesses_single_writes_ = !history_->rewrites;
   mixed_sites_ = is_amended ? nullptr : &history_->mixed_sites;
   ++attempt_;
@@ -153,6 +154,11 @@ void Speculation::found_rewrite() {
 void Speculation::failed_screen() {
   const std::lock_guard lock(mutex_);
   history_->fails_screen = true;
+}
+
+void Speculation::needed_readers() {
+  const std::lock_guard lock(mutex_);
+  history_->needs_readers = true;
 }
 
 bool Speculation::is_mixed(u32 site) const {

@@ -31,6 +31,7 @@ class Speculation {
     std::vector<bool> mixed_sites;
     bool rewrites = false;  // it did more to a range than store to each byte once
     bool fails_screen = false;
+    bool needs_readers = false;
   };
 
   void begin_launch(const memory::AddressSpace& memory, std::span<const machine::Launch> launches,
@@ -47,6 +48,8 @@ class Speculation {
   void guessed_wrong_at(u32 site);
   bool may_screen() const { return screens_; }
   void failed_screen();
+  bool may_ignore_readers() const { return ignores_readers_; }
+  void needed_readers();
 
  private:
   // A state holds the attempt that set it, the site of the first access, and its use.
@@ -75,6 +78,7 @@ class Speculation {
   isa::Scope scope_of_all_ = isa::Scope::kGpu;
   bool guesses_ = true;
   bool screens_ = false;
+  bool ignores_readers_ = false;
   bool guesses_single_writes_ = false;
   bool synchronizes_ = false;
   std::set<std::pair<u32, u64>> mixed_ranges_;

@@ -39,6 +39,8 @@ class WorkerSpeculation final : public check::Predictor {
   void guessed_wrong_at(u32 site) override { shared_->guessed_wrong_at(site); }
   bool may_screen() const override { return shared_->may_screen(); }
   void failed_screen() override { shared_->failed_screen(); }
+  bool may_ignore_readers() const override { return shared_->may_ignore_readers(); }
+  void needed_readers() override { shared_->needed_readers(); }
 
  private:
   Speculation* shared_ = nullptr;

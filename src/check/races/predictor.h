@@ -32,6 +32,10 @@ class Predictor {
   // Whether it may be guessed to pass its Screen.
   virtual bool may_screen() const = 0;
   virtual void failed_screen() = 0;
+
+  // Whether it may be guessed that no verdict depends on who has read a strong write.
+  virtual bool may_ignore_readers() const = 0;
+  virtual void needed_readers() = 0;
 };
 
 }  // namespace gridlock::check

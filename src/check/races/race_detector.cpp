@@ -19,7 +19,15 @@ void RaceDetector::begin(const machine::Run& run, const machine::Schedule& sched
   waived_ = 0;
   layout_ = RecordLayout(run);
   order_.begin(run, schedule.isolated, layout_.last_clock());
-  rules_.begin(run, layout_);
+  std::function<void()> lacks_readers;
+  if (shortcuts && predictor.may_ignore_readers()) {
+    lacks_readers = [this] {
+      predictor_->needed_readers();
+      stop_run(machine::Interruption::kMispredicted);
+    };
+  }
+  rules_.begin(run, layout_, std::move(lacks_readers));
+  is_in_rounds_ = schedule.rounds;
   predictor_ = &predictor;
   shortcuts_ = shortcuts;
   lines_.begin(shortcuts);
@@ -70,13 +78,27 @@ void RaceDetector::post(const Access& access) {
   mail_->send(thread_, block.slot / block.grid->cluster_blocks, posted);
 }
 
+void RaceDetector::prefetch_shadow(const Access& access, LaneMask lanes, Lookahead stage) {
+  if (global_.pages() == 0) return;
+  const u64 base = access.allocation->address + access.base;
+  for (const u32 lane : lanes_of(lanes & ~(access.follows & lanes << 1) & ~access.repeats)) {
+    const u64 address = base + access.offsets[lane];
+    const Line* const line = global_.recent_line(address);
+    if (line == nullptr) continue;
+    stage == Lookahead::kFar ? prefetch(line) : line->prefetch_cell(address % kLineBytes);
+  }
+}
+
+void RaceDetector::before_serving(const Access& access, LaneMask lanes, Lookahead stage) {
+  prefetch_shadow(access, lanes, stage);
+  order_.prefetch_sequences(access, lanes, stage);
+}
+
 void RaceDetector::on_exchange() {
   if (mail_ == nullptr) return;
   order_.begin_half_round(is_exchange_ = true);
-  const auto prepare = [&](const Access& access, LaneMask lanes) {
-    const u64 base = access.allocation->address + access.base;
-    for (const u32 lane : lanes_of(lanes & ~(access.follows & lanes << 1) & ~access.repeats))
-      prefetch(&global_.line(base + access.offsets[lane]));
+  const auto prepare = [&](const Access& access, LaneMask lanes, Lookahead stage) {
+    prefetch_shadow(access, lanes, stage);
   };
   mail_->deliver(thread_, prepare, [&](const Access& access, LaneMask lanes) {
     const auto& posted = static_cast<const Posted&>(access);
@@ -188,6 +210,10 @@ void RaceDetector::take(const Access& access) {
     if (array.staged.is_used()) return take_staged(array, access);
     if (defer(array, access)) return;
     return screens_ ? screen(array, access) : record_shared(array, access);
+  }
+  if (site.strong() && !is_in_rounds_ && access.is_scattered()) {
+    for (const Lookahead stage : {Lookahead::kFar, Lookahead::kNear})
+      before_serving(access, access.lanes, stage);
   }
   const Predictor::Advice advice = predictor_->advise(access);
   if (advice == Predictor::Advice::kMispredicted)

@@ -39,6 +39,7 @@ class RaceDetector final : public machine::Observer {
   void on_bulk_access(const machine::BulkAccess& access) override;
   bool allows_tlb_entry(const Access& access, memory::Range& range) override;
   void on_request(const Access& access) override;
+  void before_serving(const Access& access, LaneMask lanes, Lookahead stage) override;
   void on_answer(const Access& access) override;
   void on_computation() override;
   void on_exchange() override;
@@ -122,6 +123,7 @@ class RaceDetector final : public machine::Observer {
     return array.id < 64 && (waived_ >> array.id & 1) != 0;
   }
   void take(const Access& access);
+  void prefetch_shadow(const Access& access, LaneMask lanes, Lookahead stage);
   void post(const Access& access);
   Target global_target(const Access& access, const WarpView& view);
   void take_used_lanes(const Access& access);
@@ -148,6 +150,7 @@ class RaceDetector final : public machine::Observer {
   bool shortcuts_ = true;
   machine::Mail* mail_ = nullptr;  // only in a team
   u32 thread_ = 0;
+  bool is_in_rounds_ = false;
   bool is_exchange_ = false;
   Arena posted_;
   std::vector<PhaseHistory> phases_;  // by their first site

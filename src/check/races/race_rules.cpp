@@ -61,10 +61,19 @@ bool loses_update(const Site& a, const Site& b) {
   return writes_back(a) && writes_back(b);
 }
 
+// For two accesses that are morally strong.
+bool are_fine_at_any_word(const Site& a, const Site& b) {
+  return !(a.is_volatile || b.is_volatile) || peeks_at_atomic(a, b) || peeks_at_atomic(b, a) ||
+         ((a.facts->polled || b.facts->polled) && !loses_update(a, b));
+}
+
 }  // namespace
 
-void RaceRules::begin(const machine::Run& run, const RecordLayout& layout) {
+void RaceRules::begin(const machine::Run& run, const RecordLayout& layout,
+                      std::function<void()> lacks_readers) {
   run_ = &run;
+  lacks_readers_ = std::move(lacks_readers);
+  site_pairs_ = {};
   layout_ = layout;
   races_.clear();
   observations_.clear();
@@ -77,6 +86,11 @@ bool RaceRules::morally_strong(Record a, Record b) const {
   return a.strong() && b.strong() &&
          indivisible_bytes(site_of(a)) == indivisible_bytes(site_of(b)) &&
          in_each_others_scope(a, b);
+}
+
+bool RaceRules::never_race(const Site& a, const Site& b) const {
+  return !b.read_only && indivisible_bytes(a) == indivisible_bytes(b) &&
+         std::min(a.scope, b.scope) >= run_->scope_of_all() && are_fine_at_any_word(a, b);
 }
 
 bool RaceRules::in_each_others_scope(Record a, Record b) const {
@@ -112,9 +126,9 @@ std::optional<Race::Kind> RaceRules::conflict(Record earlier, const Visit& visit
   if (is_padding_of(old, visit) || is_padding_of(own, visit)) return {};
   const bool any_volatile = old.is_volatile || own.is_volatile;
   if (morally_strong(earlier, visit.record)) {
-    if (!any_volatile || peeks_at_atomic(old, own) || peeks_at_atomic(own, old)) return {};
+    if (are_fine_at_any_word(old, own)) return {};
     if (loses_update(old, own)) return Race::Kind::kVolatile;
-    if (old.facts->polled || own.facts->polled || polled_.contains(flag_word(visit))) return {};
+    if (polled_.contains(flag_word(visit))) return {};
   } else if (emulates_narrower(old, own) || emulates_narrower(own, old) ||
              (old.facts->seeds_cas && own.strong()) || (own.facts->seeds_cas && old.strong())) {
     return {};
@@ -128,6 +142,11 @@ std::optional<Race::Kind> RaceRules::conflict(Record earlier, const Visit& visit
   return only_warns ? Race::Kind::kVolatile : Race::Kind::kData;
 }
 
+bool RaceRules::knows_readers() const {
+  if (!lists_readers()) lacks_readers_();
+  return lists_readers();
+}
+
 // A strong write precedes whatever follows a read that observed it, directly or through a chain of
 // atomics (PTX ISA 8.9.5). That takes no release and no acquire.
 bool RaceRules::was_observed(Record write, const Cell& cell, const Visit& visit) {
@@ -137,6 +156,7 @@ bool RaceRules::was_observed(Record write, const Cell& cell, const Visit& visit)
 }
 
 bool RaceRules::latest_write_was_observed(const Cell& cell, const Visit& visit) {
+  if (!knows_readers()) return true;
   const std::vector<Observation>* const all = observations_.find(exact_word(visit));
   return all != nullptr && std::any_of(all->rbegin(), all->rend(), [&](const Observation& seen) {
            return seen.write == cell.write && precedes(seen.read, visit);
@@ -150,8 +170,8 @@ bool RaceRules::overwritten_write_may_have_been_observed(Record write, const Cel
   const bool follows_atomic_that_read_it = site_of(latest).returns && precedes(latest, visit);
   if (follows_atomic_that_read_it) return true;
 
-  const bool no_read_of_word_was_used =
-      !observations_.contains(exact_word(visit)) && !site_of(write).facts->result_used;
+  const bool no_read_of_word_was_used = !site_of(write).facts->result_used && knows_readers() &&
+                                        !observations_.contains(exact_word(visit));
   if (no_read_of_word_was_used) return false;
 
   // Then the two instructions are reported in any case, and the older write can only show that the
@@ -162,7 +182,7 @@ bool RaceRules::overwritten_write_may_have_been_observed(Record write, const Cel
   return !same_instruction_races_anyway;
 }
 
-void RaceRules::note_strong_access(const Cell& cell, const Visit& visit) {
+void RaceRules::list_reader(const Cell& cell, const Visit& visit) {
   const Site& site = *visit.access.site;
   if (site.facts->polled) polled_[flag_word(visit)];
   // Volatile data would excuse its own race.
@@ -298,6 +318,7 @@ void RaceRules::report(Race::Kind kind, Record earlier, const Visit& visit) {
                            visit.record.strong() && in_each_others_scope(earlier, visit.record) &&
                            !loses_update(site_of(earlier), *access.site);
   if (!may_be_flag) return report(kind, earlier, visit.record, subject);
+  if (!knows_readers()) return;
   Candidate& candidate =
       candidates_[Random::mix(key_of(kind, earlier, visit.record)) + flag_word(visit)];
   candidate.word = flag_word(visit);

@@ -6,6 +6,7 @@
 // overwritten, so a race with such a write may be missed too.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -36,7 +37,10 @@ class RaceRules {
   };
 
   explicit RaceRules(HappensBefore& order) : order_(order) {}
-  void begin(const machine::Run& run, const RecordLayout& layout);
+  // Few verdicts depend on who has read a strong write, and listing that is costly. If
+  // `lacks_readers` is given, none is listed; it is called at such a verdict, which is left open.
+  void begin(const machine::Run& run, const RecordLayout& layout,
+             std::function<void()> lacks_readers = {});
 
   void check(const Cell& cell, const Visit& visit) {
     if (!cell.write.empty()) check_against(cell.write, cell, visit);
@@ -46,7 +50,9 @@ class RaceRules {
     }
     if (visit.record.strong()) note_strong_access(cell, visit);
   }
-  void note_strong_access(const Cell& cell, const Visit& visit);
+  void note_strong_access(const Cell& cell, const Visit& visit) {
+    if (lists_readers()) list_reader(cell, visit);
+  }
   // Puts the access into the cell, which may have to drop another. With no view, which is for an
   // access that was made some time ago, only program order is known.
   void remember(Cell& cell, Record record, const WarpView* view) const;
@@ -103,13 +109,33 @@ class RaceRules {
     Record write;
     Record read;
   };
+  struct SitePair {
+    u64 sites = ~u64{0};
+    bool never_race = false;
+  };
+  static constexpr u32 kSitePairBits = 7;
   // A race between volatile accesses, which stands only if no thread ever polls its word.
   struct Candidate {
     Race race;
     u64 word;
   };
 
+  bool lists_readers() const { return !lacks_readers_; }
+  bool knows_readers() const;
+  void list_reader(const Cell& cell, const Visit& visit);
+  // Whether two strong accesses of these sites are fine, wherever their threads are.
+  bool never_race(Record a, Record b) {
+    const u64 sites = u64{layout_.site(a)} << 32 | layout_.site(b);
+    SitePair& known = site_pairs_[(sites * 0x9E3779B97F4A7C15) >> (64 - kSitePairBits)];
+    if (known.sites != sites) known = {sites, never_race(site_of(a), site_of(b))};
+    return known.never_race;
+  }
+  bool never_race(const isa::Site& a, const isa::Site& b) const;
   void check_against(Record earlier, const Cell& cell, const Visit& visit) {
+    if (earlier.strong() && visit.record.strong() && never_race(earlier, visit.record)) {
+      GRIDLOCK_INVARIANT(morally_strong(earlier, visit.record) && !conflict(earlier, visit));
+      return;
+    }
     const bool races_even_in_order =
         earlier.async() || visit.record.async() || visit.access.site->read_only;
     if (races_even_in_order ||
@@ -144,6 +170,8 @@ class RaceRules {
   const machine::Run* run_ = nullptr;
   const u64* work_ = nullptr;
   RecordLayout layout_;
+  std::function<void()> lacks_readers_;
+  std::array<SitePair, 1 << kSitePairBits> site_pairs_;
   FlatMap<Race> races_;            // by key_of()
   FlatMap<u32> occurrences_;       // likewise
   FlatMap<Candidate> candidates_;  // by that and the word

@@ -145,7 +145,7 @@ class GlobalShadow {
   Line& line(memory::Address address) {
     const u64 key = address / kPageBytes;
     const u64 table_key = key / kTablePages;
-    Recent& recent = recent_[(table_key ^ table_key >> 8) % recent_.size()];
+    Recent& recent = recent_for(table_key);
     if (recent.key != table_key || recent.table == nullptr) [[unlikely]]
       recent = {table_key, table(table_key)};
     Line*& entry = recent.table[key % kTablePages];
@@ -153,6 +153,15 @@ class GlobalShadow {
     if (page == nullptr) [[unlikely]]
       page = new_page(key, entry);
     return page[address % kPageBytes / kLineBytes];
+  }
+  // Null unless it is there, and quick to find.
+  const Line* recent_line(memory::Address address) {
+    const u64 key = address / kPageBytes;
+    const Recent& recent = recent_for(key / kTablePages);
+    if (recent.key != key / kTablePages || recent.table == nullptr) return nullptr;
+    const Line* const page =
+        std::atomic_ref(recent.table[key % kTablePages]).load(std::memory_order_acquire);
+    return page != nullptr ? page + address % kPageBytes / kLineBytes : nullptr;
   }
   Arena& arena() { return arena_; }
   std::size_t pages() const { return pages_.size(); }
@@ -176,6 +185,9 @@ class GlobalShadow {
     Line** table = nullptr;
   };
 
+  Recent& recent_for(u64 table_key) {
+    return recent_[(table_key ^ table_key >> 8) % recent_.size()];
+  }
   Line** table(u64 key);
   Line* new_page(u64 key, Line*& entry);
 

@@ -50,16 +50,19 @@ class Mail {
   // Thread n sends for the seats n, n + threads, ..., in that order.
   void send(u32 sender, u32 seat, Access& access);
 
-  // Calls visit(access, lanes) seat by seat. Some parcels earlier, it calls prepare() likewise.
+  // Calls visit(access, lanes) seat by seat. Some parcels earlier, it calls prepare() likewise,
+  // once for each Lookahead.
   template <class Prepare, class Visit>
   void deliver(u32 receiver, Prepare prepare, Visit visit) {
-    constexpr std::size_t kAhead = 6;
+    constexpr std::size_t kAhead = 4;
     const std::vector<Parcel>& parcels = collect(receiver);
-    for (std::size_t i = 0; i < parcels.size() + 2 * kAhead; ++i) {
+    for (std::size_t i = 0; i < parcels.size() + 3 * kAhead; ++i) {
       if (i < parcels.size()) prefetch_access(*parcels[i].access);
-      if (const std::size_t next = i - kAhead; next < parcels.size())
-        prepare(*parcels[next].access, parcels[next].lanes);
-      if (const std::size_t due = i - 2 * kAhead; due < parcels.size())
+      if (const std::size_t far = i - kAhead; far < parcels.size())
+        prepare(*parcels[far].access, parcels[far].lanes, Lookahead::kFar);
+      if (const std::size_t near = i - 2 * kAhead; near < parcels.size())
+        prepare(*parcels[near].access, parcels[near].lanes, Lookahead::kNear);
+      if (const std::size_t due = i - 3 * kAhead; due < parcels.size())
         visit(*parcels[due].access, parcels[due].lanes);
     }
   }

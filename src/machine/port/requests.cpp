@@ -161,7 +161,12 @@ void request(Execution& x, const Op& op, const Access& access, Update change) {
 }
 
 void serve_requests(Execution& x) {
-  const auto prepare = [](const Access& access, LaneMask lanes) {
+  const auto prepare = [&](const Access& access, LaneMask lanes, Lookahead stage) {
+    if (static_cast<const Reduction&>(access).is_awaited) {
+      for (Observer* const observer : x.listeners.of_exchange)
+        observer->before_serving(access, lanes, stage);
+    }
+    if (stage == Lookahead::kNear) return;
     if (access.site->kind == Site::Kind::kAtomic) {
       for (const Plane* const operand : static_cast<const Reduction&>(access).operands) {
         prefetch(&operand->lane[first_lane(lanes)]);

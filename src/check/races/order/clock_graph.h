@@ -18,6 +18,7 @@
 
 #include "base/arena.h"
 #include "base/flat_map.h"
+#include "base/prefetch.h"
 #include "check/races/order/landmark.h"
 
 namespace gridlock::check {
@@ -53,6 +54,7 @@ class ClockGraph {
   // Whether the clock has acquired the mark, or a later node of its sequence.
   bool reaches(VectorClock clock, VectorClock mark);
   bool has_release_of(u32 block) const;
+  void prefetch_node(VectorClock clock) const { prefetch(&node(clock)); }
 
  private:
   static constexpr u32 kPageNodes = 512;

@@ -118,6 +118,11 @@ class HappensBefore {
   void read_strongly(const Access& access, u32 lane) { apply_strong_read(clocks_, access, lane); }
   void write_strongly(const Access& access, u32 lane) { apply_strong_write(clocks_, access, lane); }
 
+  // For a strong access to global memory.
+  void prefetch_sequences(const Access& access, LaneMask lanes, Lookahead stage) {
+    check::prefetch_sequences(clocks_, access, lanes, stage);
+  }
+
   // In a team, before and after the exchange.
   void request(const Access& access) { prepare_request(clocks_, access); }
   void take_answer(const Access& access) { apply_answer(clocks_, access); }

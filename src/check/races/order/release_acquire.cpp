@@ -184,6 +184,16 @@ bool may_release_or_acquire(const Clocks& clocks, const Access& access) {
   return ((all_release ? access.lanes : warp.releasers) & access.writes) != 0;
 }
 
+void prefetch_sequences(Clocks& clocks, const Access& access, LaneMask lanes, Lookahead stage) {
+  SyncVars& vars = clocks.common.sync_vars;
+  if (vars.empty() || !machine::is_scattered(lanes, access.follows, access.repeats)) return;
+  for (const u32 lane : isa::lanes_of(lanes)) {
+    const VectorClock* const sequence = vars.place_of_wide(address_of(access, lane));
+    if (sequence == nullptr) continue;
+    stage == Lookahead::kFar ? prefetch(sequence) : clocks.common.graph.prefetch_node(*sequence);
+  }
+}
+
 void apply_strong_read(Clocks& clocks, const Access& access, u32 lane) {
   const Site& site = *access.site;
   for (u32 at = 0; at < access.size; at += site.element_size) {

@@ -12,6 +12,7 @@ bool may_release_or_acquire(const Clocks& clocks, const Access& access);
 // An atomic is first a read, and then a write.
 void apply_strong_read(Clocks& clocks, const Access& access, u32 lane);
 void apply_strong_write(Clocks& clocks, const Access& access, u32 lane);
+void prefetch_sequences(Clocks& clocks, const Access& access, LaneMask lanes, Lookahead stage);
 
 // In a team's exchange, those two change only their own lane's clocks. These do the rest, on the
 // thread of the host that runs the warp.

@@ -34,8 +34,12 @@ class SyncVars {
 
   // The sequence of releases at the scope of the GPU; 0 if there is none.
   VectorClock find_wide(u64 address) {
+    const VectorClock* const sequence = place_of_wide(address);
+    return sequence != nullptr ? *sequence : 0;
+  }
+  const VectorClock* place_of_wide(u64 address) {
     const u64 key = key_of(address);
-    return select_page(key / kPageKeys) ? pages_[recent_number_ - 1][key % kPageKeys] : 0;
+    return select_page(key / kPageKeys) ? &pages_[recent_number_ - 1][key % kPageKeys] : nullptr;
   }
   VectorClock& wide(u64 address) {
     const u64 key = key_of(address);
