@@ -31,11 +31,13 @@ void Mail::clear(u32 sender) {
 GRIDLOCK_VECTORIZED void Mail::send(u32 sender, u32 seat, Access& access) {
   if (threads_ == 1) return box(0, 0).push_back({&access, access.lanes, seat});
   // Many blocks will want a table or a sum, so those are spread evenly, by Fibonacci hashing.
-  constexpr u32 kWide = 64 << 10;
+  constexpr u32 kWide = 64 << 10, kWideIfShuffled = 1 << 10;
   const Site& site = *access.site;
   const auto [lowest, highest] = extent_of(access.offsets);
-  const bool spreads =
-      (site.kind == Site::Kind::kAtomic && !site.facts->result_used) || highest - lowest > kWide;
+  const bool is_shuffled =
+      lowest != access.offsets[first_lane(access.lanes)] && highest - lowest > kWideIfShuffled;
+  const bool spreads = (site.kind == Site::Kind::kAtomic && !site.facts->result_used) ||
+                       highest - lowest > kWide || (site.strong() && is_shuffled);
   const u64 start = access.allocation->address + access.base;
   const auto owner_of = [&](u64 address) {
     const auto stretch = static_cast<u32>(address / AddressOwners::kStretchBytes);

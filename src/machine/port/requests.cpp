@@ -144,7 +144,9 @@ void request(Execution& x, const Op& op, const Access& access, Update change) {
   made.changed = {};
   if (access.site->facts->polled) {
     Plane& last = x.warp->last_polled;
-    requests.repeated_polls += std::popcount(access.lanes & equal_lanes(last, access.offsets));
+    const u32 repeated = std::popcount(access.lanes & equal_lanes(last, access.offsets));
+    requests.repeated_polls += repeated;
+    requests.retries += access.site->kind == Site::Kind::kAtomic ? repeated : 0;
     blend(last, access.offsets, access.lanes);
   }
   for (Observer* const observer :

@@ -41,6 +41,7 @@ struct Requests {
   std::vector<const memory::Allocation*> ever_reduced;
   u64 reductions = 0;
   u64 repeated_polls = 0;  // lanes that asked for the same address again
+  u64 retries = 0;         // those of them that were atomics
   u64 changes = 0;         // lanes served that changed memory
 };
 

@@ -30,10 +30,13 @@ class Rounds {
  private:
   void add_seats(u32 count);
   void fill(u32 seat);
+  void follow_contention();
 
   std::span<SeatRunner* const> runners_;
   u32 clusters_;
   u32 most_seats_;
+  u32 open_seats_ = 0;       // a seat beyond these stays empty once its cluster has ended
+  std::vector<u32> vacant_;  // such seats
   u32 started_ = 0;
   u32 ended_ = 0;
   Round round_;
@@ -45,6 +48,12 @@ class Rounds {
   u64 progress_ = 0;
   u64 waste_ = 0;
   u64 work_since_exit_ = 0;
+  // Since the number of open seats was last decided.
+  struct {
+    u32 ended = 0;
+    u64 retries = 0;
+    u64 progress = 0;
+  } recent_;
 };
 
 }  // namespace gridlock::machine

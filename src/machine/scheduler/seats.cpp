@@ -29,7 +29,7 @@ void SeatRunner::compute(const Round& round) {
   requests_.made.clear();
   requests_.arena.clear();
   requests_.mail->clear(requests_.sender);
-  requests_.repeated_polls = requests_.changes = 0;
+  requests_.repeated_polls = requests_.retries = requests_.changes = 0;
   x.notify(&Observer::on_computation);
 
   seats_.resize((round.seats - 1) / threads_ + 1);
@@ -45,6 +45,7 @@ void SeatRunner::compute(const Round& round) {
   }
   tally_.work = x.work - work_before;
   tally_.repeated_polls = requests_.repeated_polls;
+  tally_.retries = requests_.retries;
 }
 
 void SeatRunner::exchange() {

@@ -23,6 +23,7 @@ struct RoundTally {
   u64 useful_work = 0;  // in turns that did more than wait
   u64 changes = 0;
   u64 repeated_polls = 0;
+  u64 retries = 0;
   u32 requesting_seats = 0;
   u32 busy_seats = 0;
   u32 warps_ended = 0;
