@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/vectorized.h"
+#include "isa/vectors.h"
 
 namespace gridlock::check {
 namespace {
@@ -56,6 +57,29 @@ template <class Words>
     doubt |= doubt_in(row[lane], own[lane]);
   }
   return doubt;
+}
+
+// The words of the other lanes stay as they are.
+[[gnu::always_inline]] inline u32 join_part_of_row(u32* __restrict row, LaneMask lanes,
+                                                   const isa::Plane& own, u32 phase) {
+  u32 doubt = 0;
+  for (u32 lane = 0; lane < isa::kWarpSize; ++lane) {
+    const u32 takes_part = all_ones_if((lanes & isa::kLaneBits.lane[lane]) != 0);
+    const u32 word = joined(row[lane], own[lane], phase);
+    row[lane] ^= (row[lane] ^ word) & takes_part;
+    doubt |= doubt_in(word, own[lane]) & takes_part;
+  }
+  return doubt;
+}
+
+// Whether each of the lanes has the piece at its own distance from `first`.
+[[gnu::always_inline]] inline bool lie_in_row(const isa::Plane& indexes, LaneMask lanes,
+                                              u32 first) {
+  u32 astray = 0;
+  for (u32 lane = 0; lane < isa::kWarpSize; ++lane)
+    astray |=
+        (indexes[lane] - lane - first) & all_ones_if((lanes & isa::kLaneBits.lane[lane]) != 0);
+  return astray == 0;
 }
 
 [[gnu::always_inline]] inline u32 join_each(u32* words, const isa::Plane& indexes, LaneMask lanes,
@@ -158,6 +182,11 @@ GRIDLOCK_VECTORIZED bool Screen::passes(const Pattern& access, const isa::Site& 
   u32* const words = words_.data();
   if (pieces == 1 && access.follows == isa::kAllLanes << 1)
     return join_row(words + indexes[0], own, phase) == 0;
+  if (pieces == 1 && access.lanes != isa::kAllLanes) {
+    const u32 lead = isa::first_lane(access.lanes), first = indexes[lead] - lead;
+    if (u64{first} + isa::kWarpSize <= words_.size() && lie_in_row(indexes, access.lanes, first))
+      return join_part_of_row(words + first, access.lanes, own, phase) == 0;
+  }
   u32 doubt = 0;
   for (u32 piece = 0; piece < pieces; piece += pieces < 4 ? 1 : 4) {
     doubt |= pieces < 4 ? join_each(words + piece, indexes, access.lanes, own, phase)

@@ -35,10 +35,10 @@ void CopyOrder::await(const Clocks& clocks, const Actor& actor, Async kind, u32 
   isa::Plane passed{};
   LaneMask ended = 0;
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-    LaneMask ending = 0;
-    for (const u32 lane : lanes_of(group->lanes & actor.lanes & ~ended)) {
-      ending |= passed[lane]++ == left_in_flight ? isa::lane_bit(lane) : 0;
-    }
+    const LaneMask looking = group->lanes & actor.lanes & ~ended;
+    const LaneMask ending = looking & isa::lanes_holding(passed, left_in_flight);
+    for (u32 lane = 0; lane < isa::kWarpSize; ++lane)
+      passed[lane] += (looking & isa::kLaneBits.lane[lane]) != 0 ? 1 : 0;
     if (ending != 0) copies.completions.push_back({ending, kind, 0, group->committed, now, 0});
     ended |= ending;
     group->lanes &= ~ended;
