@@ -44,9 +44,26 @@ LaneMask lanes_holding(const Plane& plane, u32 value) {
   return equal;
 }
 
+void permute(Plane& to, const Plane& from, const Plane& sources) {
+  if constexpr (kVectorLanes < 8) {
+    for (u32 lane = 0; lane < kWarpSize; ++lane) to[lane] = from[sources[lane]];
+  } else {
+    for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+      const Vector source = load(sources, lane), within = hn::And(source, splat(kVectorLanes - 1));
+      const auto indexes = hn::IndicesFromVec(Words(), within);
+      Vector words = hn::TableLookupLanes(load(from, 0), indexes);
+      for (u32 first = kVectorLanes; first < kWarpSize; first += kVectorLanes) {
+        words = hn::IfThenElse(hn::Eq(hn::Sub(source, within), splat(first)),
+                               hn::TableLookupLanes(load(from, first), indexes), words);
+      }
+      store(words, to, lane);
+    }
+  }
+}
+
 }  // namespace
 
-MaskOperations mask_operations() { return {blend, fill, equal_lanes, lanes_holding}; }
+MaskOperations mask_operations() { return {blend, fill, equal_lanes, lanes_holding, permute}; }
 
 }  // namespace gridlock::isa::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

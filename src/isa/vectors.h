@@ -17,6 +17,7 @@ struct MaskOperations {
   void (*fill)(Plane& to, u32 value, LaneMask lanes);
   LaneMask (*equal_lanes)(const Plane& a, const Plane& b);
   LaneMask (*lanes_holding)(const Plane& plane, u32 value);
+  void (*permute)(Plane& to, const Plane& from, const Plane& sources);
 };
 
 MaskOperations mask_operations_for(VectorLevel level);
@@ -42,6 +43,10 @@ inline LaneMask equal_lanes(const Plane& a, const Plane& b) {
 }
 inline LaneMask lanes_holding(const Plane& plane, u32 value) {
   return kMaskOperations.lanes_holding(plane, value);
+}
+// Each lane takes the word of the lane that it names. `to` must be another plane.
+inline void permute(Plane& to, const Plane& from, const Plane& sources) {
+  kMaskOperations.permute(to, from, sources);
 }
 inline LaneMask true_lanes(const Plane& predicate) { return ~lanes_holding(predicate, 0); }
 

@@ -13,9 +13,16 @@ constexpr std::size_t kMaxMispredictions = 3;
 
 // A use beside those of check::harmless_use().
 constexpr u32 kSingleWrites = 2;
-// In a kernel whose blocks synchronize, a smaller array probably holds what they tell each other.
-// It may be read only at the end, when starting again costs most.
-constexpr u64 kLeastOutputBytes = 1 << 20;
+
+// What is stored before a release is probably what the blocks tell each other. It may be read only
+// at the end, when starting again costs most.
+u32 first_site_of_outputs(std::span<const machine::Launch> launches) {
+  const isa::Program& program = *launches[0].kernel->program;
+  if (launches.size() > 1 || !program.acquires) return 0;
+  const auto last = std::find_if(program.sites.rbegin(), program.sites.rend(),
+                                 [](const isa::Site& site) { return site.releases(); });
+  return program.sites.rend() - last;
+}
 
 Guess guess_for(u32 use) { return use == kSingleWrites ? Guess::kWrittenOnce : Guess::kHarmless; }
 
@@ -25,16 +32,14 @@ inline u32 Speculation::use_of(const machine::Access& access) const {
   const isa::Site& site = *access.site;
   if (site.kind != isa::Site::Kind::kStore) return check::harmless_use(access, scope_of_all_);
   const bool is_plain = !site.strong() && site.async == isa::Async::kNone;
-  const bool may_be_output = !synchronizes_ || access.allocation->size >= kLeastOutputBytes;
+  const bool may_be_output = access.site_id >= first_site_of_outputs_;
   return guesses_single_writes_ && is_plain && may_be_output ? kSingleWrites : 0;
 }
 
 void Speculation::begin_launch(const memory::AddressSpace& memory,
                                std::span<const machine::Launch> launches, History& history) {
   history_ = &history;
-  synchronizes_ = std::ranges::any_of(launches, [](const machine::Launch& launch) {
-    return launch.kernel->program->releases && launch.kernel->program->acquires;
-  });
+  first_site_of_outputs_ = first_site_of_outputs(launches);
   scope_of_all_ = scope_of_all(launches);
   mixed_ranges_.clear();
   shared_was_mixed_ = false;

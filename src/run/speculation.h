@@ -80,7 +80,7 @@ class Speculation {
   bool screens_ = false;
   bool ignores_readers_ = false;
   bool guesses_single_writes_ = false;
-  bool synchronizes_ = false;
+  u32 first_site_of_outputs_ = 0;
   std::set<std::pair<u32, u64>> mixed_ranges_;
   bool shared_was_mixed_ = false;
   History* history_ = nullptr;

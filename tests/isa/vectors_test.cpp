@@ -58,6 +58,16 @@ TEST(Vectors, CompareAndBlendEveryLane) {
   });
 }
 
+TEST(Vectors, PermuteTheLanes) {
+  on_each_level([](VectorLevel level, Random& random) {
+    Plane sources = random_indexes(random), words, permuted;
+    for (u32& source : sources.lane) source %= kWarpSize;
+    for (u32& word : words.lane) word = random.next();
+    mask_operations_for(level).permute(permuted, words, sources);
+    for (u32 lane = 0; lane < kWarpSize; ++lane) EXPECT_EQ(permuted[lane], words[sources[lane]]);
+  });
+}
+
 TEST(Vectors, WidenEveryKindOfHalf) {
   on_each_level([](VectorLevel level, Random& random) {
     Plane pairs, floats[2];

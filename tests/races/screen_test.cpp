@@ -120,7 +120,7 @@ TEST(Screen, KeepsWhatItKnowsWhenItsStampsRunOut) {
     block.passes(1, 1, Kind::kStore, 4, 1, 0);
     for (u32 syncs = 0; syncs < 17000; ++syncs) {
       block.sync_warp(2);
-      block.passes(2, 0, Kind::kLoad, 4, 0, 0);
+      block.passes(2, 1, Kind::kLoad, 4, 20, 0);
     }
     // By another lane before and after the sync, by another warp, and before the barrier.
     const std::pair<u32, u32> reads[] = {{1, 0}, {1, 1}, {3, 0}, {3, 9}};

@@ -21,12 +21,20 @@ LaneMask without_repeats(LaneMask lanes, LaneMask repeats) {
 u32 cell_shift_for(u32 begin, u32 end) { return std::countr_zero(begin | end | 4); }
 
 // Whether no byte is in two of the spans, or read by two lanes.
-bool each_byte_touched_once(const Line::Spans& spans) {
+bool each_byte_touched_once(std::span<const Span> spans) {
   for (auto span = spans.begin(); span != spans.end() && span->lanes != 0; ++span) {
     const auto overlaps = [&](const Span& old) { return old.overlaps(*span); };
     if (span->is_broadcast() || std::any_of(spans.begin(), span, overlaps)) return false;
   }
   return true;
+}
+
+// Spans of a few lanes each are the start of a scattered pattern, which cells hold better.
+bool are_worth_keeping(std::span<const Span> spans) {
+  constexpr int kLeastLanes = 48;
+  int lanes = 0;
+  for (const Span& span : spans) lanes += std::popcount(span.lanes);
+  return lanes >= kLeastLanes;
 }
 
 // Whether holds(earlier, later) for every two threads of the spans that touch the same byte.
@@ -233,7 +241,7 @@ void LineRecorder::record_in_cells(const Target& target, const Pattern& pattern,
 // False, with the line unchanged, unless the span plainly races with nothing and there is room.
 bool LineRecorder::add_span(Line& line, const Span& span, const Target& target) {
   if (span.record.wrote() && span.is_broadcast()) return false;
-  Line::Spans& spans = line.spans();
+  std::span<Span> spans = line.spans();
   // Mostly it is the first in the line, or lies beside those before it.
   for (Span& old : spans) {
     if (old.lanes == 0) {
@@ -244,10 +252,11 @@ bool LineRecorder::add_span(Line& line, const Span& span, const Target& target) 
   }
   const WarpView& view = target.view;
   const bool read_only = target.access != nullptr && target.access->site->read_only;
-  std::array<Span, std::tuple_size_v<Line::Spans> + 1> kept{};
-  u32 count = 0, other_readers = 0;
+  std::array<Span, Line::kManySpans + 1> kept;
+  u32 used = 0, count = 0, other_readers = 0;
   for (const Span& old : spans) {
     if (old.lanes == 0) break;
+    ++used;
     const u32 from = std::max(old.begin, span.begin), to = std::min(old.end, span.end);
     const Epoch epoch = layout_.epoch(old.record, old.lanes);
     if (from >= to) {
@@ -285,8 +294,13 @@ bool LineRecorder::add_span(Line& line, const Span& span, const Target& target) 
   } else {
     kept[count++] = span;
   }
-  if (count > spans.size()) return false;
-  std::copy_n(kept.begin(), spans.size(), spans.begin());
+  if (count > spans.size()) {
+    const bool may_grow = count <= Line::kManySpans && target.shared_lines == nullptr;
+    if (!may_grow || !are_worth_keeping({kept.data(), count})) return false;
+    line.use_many_spans(target.arena.take_zeroed<Span>(Line::kManySpans));
+    spans = line.spans();
+  }
+  for (u32 i = 0; i < std::max(count, used); ++i) spans[i] = i < count ? kept[i] : Span{};
   return true;
 }
 

@@ -1,6 +1,7 @@
 // What is remembered of the accesses to 128 bytes. While warps touch them in regular patterns, a
-// few spans hold it. Otherwise each word has a cell, or each byte once bytes are touched. In
-// global memory cells start thin: while one plain access stands for all before it, it is the cell.
+// few spans hold it, or some more where the patterns overlap, as a stencil's do. Otherwise each
+// word has a cell, or each byte once bytes are touched. In global memory cells start thin: while
+// one plain access stands for all before it, it is the cell.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +26,7 @@ namespace gridlock::check {
 constexpr u32 kLineBytes = 128;
 
 // How a line holds what it remembers. Memory that is all zero is a line with no spans.
-enum class LineForm : u8 { kSpans, kThinCells, kCells };
+enum class LineForm : u8 { kSpans, kManySpans, kThinCells, kCells };
 
 // Plain accesses of one warp to the bytes [begin, end) of a line.
 struct Span {
@@ -70,20 +71,22 @@ bool are_alike(const AnyCell* cells, u32 count) {
 class alignas(64) Line {
  public:
   using Bytes = std::bitset<kLineBytes>;
-  using Spans = std::array<Span, 4>;  // oldest first
+  static constexpr u32 kFewSpans = 4;
+  static constexpr u32 kManySpans = 16;
 
-  bool has_cells() const { return table_.form != LineForm::kSpans; }
+  bool has_cells() const { return table_.form >= LineForm::kThinCells; }
   bool is_thin() const { return table_.form == LineForm::kThinCells; }
-  bool empty() const { return !has_cells() && spans_[0].lanes == 0; }
+  bool empty() const { return table_.form == LineForm::kSpans && spans_[0].lanes == 0; }
 
-  const Spans& spans() const {
+  // The oldest first, and the unused last.
+  std::span<Span> spans() {
     GRIDLOCK_INVARIANT(!has_cells());
-    return spans_;
+    if (table_.form == LineForm::kSpans) return spans_;
+    return {static_cast<Span*>(table_.cells), kManySpans};
   }
-  Spans& spans() {
-    GRIDLOCK_INVARIANT(!has_cells());
-    return spans_;
-  }
+  std::span<const Span> spans() const { return const_cast<Line*>(this)->spans(); }
+  // Forgets what it held, and takes so many unused spans.
+  void use_many_spans(Span* spans) { table_ = {LineForm::kManySpans, 0, spans}; }
 
   // A cell stands for 1 << cell_shift() bytes.
   u32 cell_shift() const {
@@ -132,7 +135,7 @@ class alignas(64) Line {
   // Four spans fill a line of the CPU's cache, and leave no room for a tag beside them. So both
   // members start with the form.
   union {
-    Spans spans_;
+    std::array<Span, kFewSpans> spans_;
     CellTable table_;
   };
   static_assert(offsetof(Span, form) == offsetof(CellTable, form));

@@ -45,7 +45,7 @@ void shuffle(Registers& registers, const Op& op) {
   Plane values{};
   blend_inline(values, *registers.planes(op[2]), registers.active);
   Result<u32> result;
-  for (u32 lane = 0; lane < kWarpSize; ++lane) result.set(lane, values[routes.source[lane]]);
+  permute(result.planes[0], values, routes.source);
   registers.write(op[0], result);
   registers.write(*registers.destination(op[1]), routes.in_range);
 }
