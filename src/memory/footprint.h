@@ -61,10 +61,15 @@ struct Touch {
 struct Footprint : std::vector<Touch> {
   using vector::vector;
 
+  // For the nth of some launches that run side by side. Many share bits, which only adds order.
+  static std::uint64_t bit_of(std::size_t launch) { return std::uint64_t{1} << launch % 64; }
+
   // All three rise.
   std::vector<Address> released_flags;
   std::vector<Address> flags_released_to_system;
   std::vector<Address> acquirable_flags;
+  // Of the launches that ran beside it, those whose strong writes it may have read.
+  std::uint64_t observed_beside = 0;
   // No block waited for the kernel before it until it had let the next one start.
   bool triggers_before_wait = false;
 };

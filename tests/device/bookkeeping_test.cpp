@@ -66,6 +66,8 @@ TEST(FootprintIndex, FindsThoseThatShareAWrittenByte) {
   struct Use {
     const memory::Allocation* allocation;
     bool writes;
+    bool strong;
+    u32 device;
     Matrix bytes;
   };
   std::mt19937_64 random(1);
@@ -74,19 +76,27 @@ TEST(FootprintIndex, FindsThoseThatShareAWrittenByte) {
   std::vector<Use> uses;
   for (int round = 0; round < 1500; ++round) {
     const Matrix bytes = random_tile(random);
-    const Use use{&allocations[random() % allocations.size()], random() % 2 == 0, bytes};
+    const Use use{&allocations[random() % allocations.size()], random() % 2 == 0, random() % 3 == 0,
+                  static_cast<u32>(random() % 2), bytes};
+    const bool observes = use.strong && random() % 2 == 0;
     std::vector<u64> expected;
     for (u64 i = 0; i < uses.size(); ++i) {
       const Use& old = uses[i];
-      if (old.allocation == use.allocation && (old.writes || use.writes) &&
-          (old.bytes & bytes).any())
+      const bool are_atomic = old.strong && use.strong && old.device == use.device;
+      const bool matters = are_atomic ? old.writes && observes : old.writes || use.writes;
+      if (old.allocation == use.allocation && matters && (old.bytes & bytes).any())
         expected.push_back(i);
     }
-    const memory::Footprint footprint{
-        {.allocation = use.allocation, .writes = use.writes, .ranges = ranges_of(bytes)}};
-    ASSERT_EQ(index.conflicting_with(footprint), expected);
-    index.add(uses.size(), footprint);
+    const memory::Footprint footprint{{.allocation = use.allocation,
+                                       .writes = use.writes,
+                                       .strong = use.strong,
+                                       .ranges = ranges_of(bytes),
+                                       .observes = observes}};
+    ASSERT_EQ(index.rivals_of(footprint, use.device, false), expected);
+    index.add(uses.size(), footprint[0], use.device);
+    if (round % 5 == 0) index.remove(uses.size(), footprint[0], use.device);
     uses.push_back(use);
+    if (round % 5 == 0) uses.back().bytes.reset();
   }
 }
 
@@ -96,8 +106,10 @@ TEST(FootprintIndex, KeepsAColumnAsOneEntry) {
   for (u64 row = 0; row < 4096; ++row)
     column[0].ranges.push_back({row * 1200 + 8, row * 1200 + 12});
   check::FootprintIndex index;
-  index.add(0, column);
+  index.add(0, column[0], 0);
   EXPECT_EQ(index.entries(), 1);
+  index.remove(0, column[0], 0);
+  EXPECT_EQ(index.entries(), 0);
 }
 
 TEST(WorkQueue, OrdersAsTheFullSetsOfAncestorsDo) {

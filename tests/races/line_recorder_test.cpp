@@ -130,6 +130,26 @@ TEST_F(Shortcuts, AreSpansAndThinCellsAndCanBeTurnedOff) {
   }
 }
 
+TEST_F(Shortcuts, KeepTheOverlappingRowsOfAStencilAsSpans) {
+  for (const bool has_barrier : {true, false}) {
+    FakeRun fake = fake_run();
+    Shadow shadow(fake, true);
+    const auto add_row = [&](u32 warp, PlainSiteId site, u32 first) {
+      const Actor actor = fake.actor(0, warp, isa::kAllLanes, site);
+      shadow.add(strided(fake, actor, 4, first, 1), record_of(fake, actor));
+    };
+    add_row(0, kWrite, 32);
+    fake.barrier(0);
+    for (const u32 first : {31, 33}) add_row(0, kRead, first);
+    for (const u32 first : {1, 63}) add_row(1, kRead, first);
+    EXPECT_FALSE(shadow.line(kLineBytes).has_cells() || shadow.has_race());
+    if (has_barrier) fake.barrier(0);
+    add_row(0, kWrite, 32);
+    EXPECT_EQ(shadow.has_race(), !has_barrier);
+    EXPECT_EQ(shadow.line(kLineBytes).has_cells(), !has_barrier);
+  }
+}
+
 TEST_F(Shortcuts, FindTheFirstRaceWhereAFullHistoryDoes) {
   u32 races = 0, clean_steps = 0;
   for (int round = 0; round < 200; ++round) {

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <tuple>
+
 #include "base/random.h"
 
 namespace gridlock::check {
@@ -43,6 +45,10 @@ class ScreenedBlock {
         access.follows |= isa::lane_bit(lane);
       const Made own{warp, lane, clock_, kind, offset, offset + size};
       races |= std::ranges::any_of(made_, [&](const Made& old) { return race(old, own); });
+      std::erase_if(made_, [&](const Made& old) {
+        return std::tie(old.warp, old.lane, old.kind, old.begin, old.end) ==
+               std::tie(own.warp, own.lane, own.kind, own.begin, own.end);
+      });
       made_.push_back(own);
     }
     const bool passed = screen_.passes({access, Record(0)}, site, kBytes,

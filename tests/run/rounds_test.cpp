@@ -63,6 +63,32 @@ TEST(Rounds, FillAHashTable) {
   EXPECT_EQ(ran.a, ran.b);
 }
 
+TEST(Rounds, SeatFewerBlocksWhileTheirSwapsKeepFailing) {
+  constexpr u32 kCounters = 256;
+  const std::string count_by_swapping = fmt::format(
+      "and.b32 %r0, %id, {}; mad.wide.u32 %w0, %r0, 4, %b; mov.u32 %r1, 0;"
+      "again: mov.u32 %r2, %r1; add.u32 %r3, %r2, 1; atom.global.cas.b32 %r1, [%w0], %r2, %r3;"
+      "setp.ne.u32 %p, %r1, %r2; @%p bra again;",
+      kCounters - 1);
+  const auto swaps_on = [&](unsigned jobs) {
+    constexpr u32 kManyBlocks = 2048;
+    SmallLaunch launch(count_by_swapping, kManyBlocks, {.jobs = jobs});
+    const memory::Allocation& counters = launch.allocate();
+    Runner& runner = launch.begin(0, counters.address);
+    Plan plan = plan_for(Strategy::kRounds, 1, launch.request, runner.settings());
+    plan.schedule.first_clusters = 64;
+    const Trial trial = runner.attempt(plan);
+    EXPECT_TRUE(trial.completed() && trial.clean());
+    for (u32 i = 0; i < kCounters; ++i)
+      EXPECT_EQ(word_of(counters, i), 32 * kManyBlocks / kCounters);
+    return static_cast<double>(trial.outcome.strong_lanes) / (32 * kManyBlocks);
+  };
+  // With all seats taken, eight threads would want each counter.
+  const double swaps = swaps_on(1);
+  EXPECT_LT(swaps, 4);
+  EXPECT_EQ(swaps_on(3), swaps);
+}
+
 TEST(Rounds, AddFloatsInOneOrder) {
   const Ran ran = alike_on_any_threads(
       "cvt.rn.f32.u32 %r0, %id; sqrt.rn.f32 %r0, %r0; mad.wide.u32 %w0, %t, 4, %b;"

@@ -119,6 +119,8 @@ TEST(Speculation, StartsOnlyAKernelsFirstLaunchAgain) {
        "ld.shared.u32 %r1, [tile];",
        1},
       {"st.shared.u32 [tile], 1;", 2},
+      // What is stored before a release is not taken for an output.
+      {"st.global.u32 [%mine], 1; membar.gl; ld.global.u32 %r0, [%mine];", 1},
   };
   for (const auto& [statements, first_starts] : kernels) {
     SmallLaunch launch(statements, 3);
@@ -131,6 +133,32 @@ TEST(Speculation, StartsOnlyAKernelsFirstLaunchAgain) {
       EXPECT_EQ(counter.starts, starts) << statements;
       launch.runner.commit(trial);
     }
+  }
+}
+
+// Thread 0 sets a flag with no fence. Thread 32 runs `wait`, and then reads the flag plainly.
+std::string plain_read_after(std::string_view wait) {
+  return fmt::format(
+      "setp.eq.u32 %p, %id, 0; @%p st.relaxed.gpu.global.u32 [%a], 1; setp.ne.u32 %p, %id, 32; @%p "
+      "ret;"
+      "{} ld.global.u32 %r1, [%a]; st.global.u32 [%b], %r1;",
+      wait);
+}
+
+TEST(Speculation, ListsTheReadersOfAStrongWriteOnceAVerdictNeedsThem) {
+  const auto poll = [](std::string_view load) {
+    return fmt::format("L: {} %r0, [%a]; setp.eq.u32 %p, %r0, 0; @%p bra L;", load);
+  };
+  const std::pair<std::string, std::size_t> kernels[] = {
+      {plain_read_after(poll("ld.relaxed.gpu.global.u32")), 0},
+      {plain_read_after(poll("ld.volatile.global.u32")), 0},
+      {plain_read_after("ld.relaxed.gpu.global.u32 %r0, [%a+4];"), 1}};
+  for (const auto& [statements, races] : kernels) {
+    SmallLaunch launch(statements, 2);
+    Runner& runner = launch.begin(launch.allocate().address, launch.allocate().address);
+    const Trial trial = runner.attempt(Strategy::kInterleaved, 1);
+    EXPECT_TRUE(trial.completed());
+    EXPECT_THAT(trial.races, SizeIs(races)) << statements;
   }
 }
 

@@ -357,6 +357,30 @@ void long_queue() {
   assert(on_host(x, 1)[0] == 10'000);
 }
 
+__global__ void add_under_lock(int* lock, int* total, int* own) {
+  *own = 1;
+  while (atomicCAS(lock, 0, 1) != 0) {
+  }
+  __threadfence();
+  *total += 1;  // <- many_launches_share_a_lock
+  __threadfence();
+  atomicExch(lock, 0);
+}
+
+// Each launch also has data of its own. The last two run side by side.
+void many_launches_share_a_lock() {
+  constexpr int kLaunches = 600;
+  int* const own = on_device(kLaunches);
+  for (int i = 0; i < kLaunches; ++i)
+    add_under_lock<<<1, 1, 0, i % 2 ? first : second>>>(x, x + 1, own + i);
+  if (fixed) CHECK(cudaDeviceSynchronize());
+  // One of the two follows the last holder of the lock.
+  copy<<<1, 1, 0, first>>>(y, x + 1);
+  copy<<<1, 1, 0, second>>>(y + 1, x + 1);
+  CHECK(cudaDeviceSynchronize());
+  assert(on_host(x, 2)[1] == kLaunches);
+}
+
 // Other work might release it, but does not.
 void never_released() {
   await<<<1, 1, 0, first>>>(x, x + 1, y);
@@ -381,5 +405,5 @@ int main(int count, char** arguments) {
                 SCENARIO(event_wait), SCENARIO(dropped_query), SCENARIO(ignored_query),
                 SCENARIO(elapsed_time), SCENARIO(free_waits), SCENARIO(pool_free),
                 SCENARIO(blocking_copy), SCENARIO(async_pageable_copy), SCENARIO(device_memset),
-                SCENARIO(peer_copy)});
+                SCENARIO(peer_copy), SCENARIO(many_launches_share_a_lock)});
 }

@@ -81,6 +81,25 @@ void three_streams() {
   copy<<<1, 1>>>(x + 1, x);
 }
 
+__global__ void relay(volatile int* from, volatile int* to, int* data) {
+  while (from != nullptr && *from == 0) {
+  }
+  __threadfence();
+  if (data != nullptr) *data = 5;  // <- relay_in_any_order
+  __threadfence();
+  *to = 1;
+}
+
+// The kernels run side by side, and the first in the chain is the last to be launched.
+void relay_in_any_order() {
+  cudaStream_t third;
+  CHECK(cudaStreamCreateWithFlags(&third, cudaStreamNonBlocking));
+  relay<<<1, 1, 0, third>>>(y + 1, y + 2, nullptr);
+  relay<<<1, 1, 0, second>>>(fixed ? y : nullptr, y + 1, nullptr);
+  relay<<<1, 1, 0, first>>>(nullptr, y, x);
+  copy<<<1, 1, 0, third>>>(x + 1, x);
+}
+
 template <class... Parameters, class... Arguments>
 void launch_early(void (*kernel)(Parameters...), int threads, Arguments... arguments) {
   cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
@@ -500,5 +519,6 @@ int main(int count, char** arguments) {
                 SCENARIO(future_hand_over), SCENARIO(atomic_hand_over), SCENARIO(sleepy_hand_over),
                 SCENARIO(openmp_barrier), SCENARIO(setup_before_launch),
                 SCENARIO(host_writes_survive_undo), SCENARIO(slow_release),
-                SCENARIO(eight_threads), SCENARIO(threads_ask_at_once)});
+                SCENARIO(eight_threads), SCENARIO(threads_ask_at_once),
+                SCENARIO(relay_in_any_order)});
 }

@@ -1,7 +1,10 @@
 #include "check/streams/flag_sync.h"
 
 #include <algorithm>
+#include <bit>
 #include <iterator>
+#include <numeric>
+#include <utility>
 
 #include "check/streams/overlap.h"
 
@@ -67,14 +70,14 @@ std::optional<Range> search_samples(const Touch& first, const Touch& second,
 
 }  // namespace
 
-void FlagSync::consider(const OrderedOperation& writer,
+void FlagSync::consider(const OrderedOperation& writer, WritersClocks& clocks,
                         const std::shared_ptr<OrderedOperation>& reader) {
-  Edge edge{reader, writer.serial};
+  Edge edge{writer.serial};
   edge.crosses_devices = on_different_devices(writer, *reader);
   const Flags& released = edge.crosses_devices ? writer.footprint().flags_released_to_system
                                                : writer.footprint().released_flags;
   bool is_linked = false;
-  const auto add = [](Flags& to, const Flags& from, Range addresses) {
+  const auto append = [](Flags& to, const Flags& from, Range addresses) {
     std::ranges::copy(flags_within(from, addresses), std::back_inserter(to));
   };
   for (const Touch& read : reader->footprint()) {
@@ -90,8 +93,8 @@ void FlagSync::consider(const OrderedOperation& writer,
         is_linked = true;
         edge.polled |= read.polls || reader->was_postponed;
         const Range addresses{base + bytes.begin, base + bytes.end};
-        add(edge.released, released, addresses);
-        add(edge.acquirable, reader->footprint().acquirable_flags, addresses);
+        append(edge.released, released, addresses);
+        append(edge.acquirable, reader->footprint().acquirable_flags, addresses);
       });
     }
   }
@@ -101,23 +104,86 @@ void FlagSync::consider(const OrderedOperation& writer,
     flags->erase(std::unique(flags->begin(), flags->end()), flags->end());
   }
   std::ranges::set_intersection(edge.released, edge.acquirable, std::back_inserter(edge.both));
-  edge.whole = edge.heard = writer.clock();
-  if (writer.launch != nullptr) {
-    edge.whole[writer.stream] = writer.serial - 1;
-    edge.whole[kEveryStream] = std::min(edge.whole[kEveryStream], writer.serial - 1);
-  }
-  inherit(edge, writer);
-  edges_.push_back(std::move(edge));
+  if (clocks == nullptr) clocks = std::make_shared<Clocks>(clocks_of(writer));
+  edge.clocks = clocks;
+  add(std::move(edge), reader);
 }
 
-// What flags had ordered before the writer's own.
-void FlagSync::inherit(Edge& edge, const OrderedOperation& writer) const {
-  for (const Edge& before : edges_) {
-    const bool is_relaxed = before.reader->serial == writer.serial && before.acquirable.empty();
-    if (is_relaxed || !before.reader->precedes(writer)) continue;
-    join(edge.whole, before.released.empty() ? before.whole : before.heard);
-    join(edge.heard, before.heard);
+// A flag may be handed on through several of them, in any order.
+void FlagSync::consider_each_other(std::span<const std::shared_ptr<OrderedOperation>> group) {
+  // Those that have observed the fewest probably came first, and then one pass is enough.
+  std::vector<std::size_t> order(group.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) {
+    return std::popcount(group[i]->footprint().observed_beside);
+  });
+  std::vector<WritersClocks> known(group.size());
+  for (bool has_learnt = group.size() > 1; std::exchange(has_learnt, false);) {
+    for (const std::size_t i : order) {
+      Clocks now = clocks_of(*group[i]);
+      if (known[i] != nullptr && *known[i] == now) continue;
+      known[i] = std::make_shared<Clocks>(std::move(now));
+      has_learnt = true;
+      for (const auto& reader : group) {
+        const bool has_observed =
+            (reader->footprint().observed_beside & memory::Footprint::bit_of(i)) != 0;
+        if (reader != group[i] && (has_observed || reader->was_postponed))
+          consider(*group[i], known[i], reader);
+      }
+    }
   }
+}
+
+void FlagSync::Edge::add_to(Clocks& sum) const {
+  join(sum.whole, handed_on());
+  join(sum.heard, clocks->heard);
+}
+
+void FlagSync::add(Edge edge, const std::shared_ptr<OrderedOperation>& operation) {
+  Readers& readers = readers_[operation->stream];
+  auto own = std::ranges::lower_bound(readers, operation->serial, {}, [](const Reader& reader) {
+    return reader.operation->serial;
+  });
+  if (own == readers.end() || own->operation->serial != operation->serial) {
+    const Clocks before = own == readers.begin() ? Clocks{} : std::prev(own)->after;
+    own = readers.insert(own, {.operation = operation, .before = before, .after = before});
+  }
+  edge.add_to(own->after);
+  for (Reader& later : std::span(std::next(own), readers.end())) {
+    edge.add_to(later.before);
+    edge.add_to(later.after);
+  }
+  own->edges.push_back(std::move(edge));
+}
+
+std::span<const FlagSync::Reader> FlagSync::preceding(const Readers& readers,
+                                                      const OrderedOperation& later) {
+  return {readers.begin(), std::ranges::partition_point(readers, [&](const Reader& reader) {
+            return reader.operation->precedes(later);
+          })};
+}
+
+// What streams and events order before the writer, and what flags had ordered before its own.
+FlagSync::Clocks FlagSync::clocks_of(const OrderedOperation& writer) const {
+  Clocks sum{writer.clock(), writer.clock()};
+  for (const auto& [stream, all] : readers_) {
+    const std::span<const Reader> readers = preceding(all, writer);
+    if (readers.empty()) continue;
+    const Reader& last = readers.back();
+    const bool is_writer = last.operation->serial == writer.serial;
+    join(sum.whole, (is_writer ? last.before : last.after).whole);
+    join(sum.heard, (is_writer ? last.before : last.after).heard);
+    if (!is_writer) continue;
+    for (const Edge& edge : last.edges) {
+      if (!edge.acquirable.empty()) edge.add_to(sum);
+    }
+  }
+  // Its flags don't follow all of it, even if another launch has handed them back.
+  if (writer.launch != nullptr) {
+    sum.whole[writer.stream] = writer.serial - 1;
+    sum.whole[kEveryStream] = std::min(sum.whole[kEveryStream], writer.serial - 1);
+  }
+  return sum;
 }
 
 std::optional<Range> FlagSync::unordered_bytes(const OrderedOperation& earlier, const Touch& first,
@@ -130,40 +196,54 @@ std::optional<Range> FlagSync::unordered_bytes(const OrderedOperation& earlier, 
     });
   };
   std::vector<Path> paths;
-  for (auto edge = edges_.rbegin(); edge != edges_.rend(); ++edge) {
-    if (!covers(edge->heard, earlier) || !edge->reader->precedes(later)) continue;
-    const bool is_reader = edge->reader->serial == later.serial;
+  // True if the edge orders all accesses of the two. If it may order some, it adds a path.
+  const auto orders_all = [&](const Edge& edge, bool is_reader) {
+    if (!covers(edge.clocks->heard, earlier)) return false;
     // A strong write precedes whatever follows a read that observed it, with no fence.
     const bool is_flag = first.strong && first.writes;
-    if (is_flag && (!is_reader || is_observed_by(later))) return std::nullopt;
-    const bool needs_release = !covers(edge->whole, earlier);
-    if (needs_release && edge->writer != earlier.serial) continue;
+    if (is_flag && (!is_reader || is_observed_by(later))) return true;
+    const bool needs_release = !covers(edge.clocks->whole, earlier);
+    if (needs_release && edge.writer != earlier.serial) return false;
     // As within a launch, a volatile read after a poll is no error.
-    const bool needs_acquire = is_reader && !(second.strong && !second.writes && edge->polled);
-    if (!needs_release && !needs_acquire) return std::nullopt;
-    const Flags& flags = !needs_acquire  ? edge->released
-                         : needs_release ? edge->both
-                                         : edge->acquirable;
+    const bool needs_acquire = is_reader && !(second.strong && !second.writes && edge.polled);
+    if (!needs_release && !needs_acquire) return true;
+    const Flags& flags = !needs_acquire  ? edge.released
+                         : needs_release ? edge.both
+                                         : edge.acquirable;
     if (!flags.empty())
-      paths.push_back({&flags, needs_release, needs_acquire, edge->crosses_devices});
+      paths.push_back({&flags, needs_release, needs_acquire, edge.crosses_devices});
+    return false;
+  };
+  for (const auto& [stream, all] : readers_) {
+    const std::span<const Reader> readers = preceding(all, later);
+    for (auto reader = readers.rbegin();
+         reader != readers.rend() && covers(reader->after.heard, earlier); ++reader) {
+      for (auto edge = reader->edges.rbegin(); edge != reader->edges.rend(); ++edge) {
+        if (orders_all(*edge, reader->operation->serial == later.serial)) return std::nullopt;
+      }
+    }
   }
   return paths.empty() ? shared : search_samples(first, second, paths);
 }
 
 StreamClock FlagSync::heard_by(const OrderedOperation& reader) const {
   StreamClock heard;
-  for (const Edge& edge : edges_) {
-    if (edge.reader->serial != reader.serial) continue;
-    join(heard, edge.released.empty() ? edge.whole : edge.heard);
-  }
+  const auto all = readers_.find(reader.stream);
+  if (all == readers_.end()) return heard;
+  const std::span<const Reader> readers = preceding(all->second, reader);
+  if (readers.empty() || readers.back().operation->serial != reader.serial) return heard;
+  for (const Edge& edge : readers.back().edges) join(heard, edge.handed_on());
   return heard;
 }
 
 void FlagSync::prune(u64 oldest) {
-  std::erase_if(edges_, [&](const Edge& edge) {
-    return std::ranges::all_of(edge.heard,
+  const auto is_old = [&](const Reader& reader) {
+    return std::ranges::all_of(reader.after.heard,
                                [&](const auto& entry) { return entry.second < oldest; });
-  });
+  };
+  for (auto& [stream, readers] : readers_)
+    readers.erase(readers.begin(), std::ranges::partition_point(readers, is_old));
+  std::erase_if(readers_, [](const auto& entry) { return entry.second.empty(); });
 }
 
 }  // namespace gridlock::check

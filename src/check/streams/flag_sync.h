@@ -1,5 +1,5 @@
 // Order that kernels make between streams, through flags in memory. A read of a word observes the
-// strong writes of the launches that ran before it, or beside it. From there PTX's rules hold: an
+// strong writes that other launches have made before it. From there PTX's rules hold: an
 // access must be released through that word, and the other must follow its acquire. A launch's
 // start releases all that precedes the launch, and its end acquires for all that follows it.
 //
@@ -7,8 +7,10 @@
 // if anything was. A flag's values are not told apart, nor are the scopes of acquires.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "check/streams/ordered_operation.h"
@@ -17,8 +19,20 @@ namespace gridlock::check {
 
 class FlagSync {
  public:
+  struct Clocks {
+    StreamClock whole;  // what precedes the writes of some flags
+    StreamClock heard;  // what a part of does: at least the strong writes that were observed
+
+    bool operator==(const Clocks&) const = default;
+  };
+  // Those of one writer. They are worked out for the first reader, and kept for the others.
+  using WritersClocks = std::shared_ptr<const Clocks>;
+
   // `writer` ran before `reader`, or beside it.
-  void consider(const OrderedOperation& writer, const std::shared_ptr<OrderedOperation>& reader);
+  void consider(const OrderedOperation& writer, WritersClocks& clocks,
+                const std::shared_ptr<OrderedOperation>& reader);
+  // For launches that ran side by side, once each has been considered with earlier writers.
+  void consider_each_other(std::span<const std::shared_ptr<OrderedOperation>> group);
   // The first bytes on which no flag orders two touches that conflict on `shared`, and maybe more.
   std::optional<memory::Range> unordered_bytes(const OrderedOperation& earlier,
                                                const memory::Touch& first,
@@ -35,20 +49,32 @@ class FlagSync {
 
   // Of synchronizes-with.
   struct Edge {
-    std::shared_ptr<const OrderedOperation> reader;
-    u64 writer = 0;                // its serial
+    u64 writer = 0;  // its serial
+    WritersClocks clocks{};
     bool polled = false;           // the reader waited for one of the flags
     bool crosses_devices = false;  // so a release needs the system's scope
-    StreamClock whole{};           // what precedes the writes of the flags
-    StreamClock heard{};  // what a part of does: at least the strong writes that were observed
-    Flags released{};     // of the flags between the two, those that the writer released through
-    Flags acquirable{};   // and those that the reader may have acquired
+    Flags released{};    // of the flags between the two, those that the writer released through
+    Flags acquirable{};  // and those that the reader may have acquired
     Flags both{};
+
+    const StreamClock& handed_on() const {
+      return released.empty() ? clocks->whole : clocks->heard;
+    }
+    void add_to(Clocks& sum) const;
   };
+  struct Reader {
+    std::shared_ptr<const OrderedOperation> operation;
+    std::vector<Edge> edges{};
+    Clocks before{};  // the sum of the edges of earlier readers in its stream
+    Clocks after{};   // with its own
+  };
+  using Readers = std::vector<Reader>;
 
-  void inherit(Edge& edge, const OrderedOperation& writer) const;
+  static std::span<const Reader> preceding(const Readers& readers, const OrderedOperation& later);
+  Clocks clocks_of(const OrderedOperation& writer) const;
+  void add(Edge edge, const std::shared_ptr<OrderedOperation>& operation);
 
-  std::vector<Edge> edges_;
+  std::map<u64, Readers> readers_;  // by stream, in its order
 };
 
 }  // namespace gridlock::check

@@ -50,11 +50,26 @@ void FootprintIndex::for_each_rectangle(std::span<const Range> series, u64 pitch
   }
 }
 
-void FootprintIndex::Rectangles::add(const Rectangle& rectangle, u64 number) {
+auto FootprintIndex::Rectangles::size_of(const Rectangle& rectangle) -> Size {
+  return {std::bit_width(length_of(rectangle.rows)), std::bit_width(length_of(rectangle.columns))};
+}
+
+auto FootprintIndex::Rectangles::entry_of(const Rectangle& rectangle, u64 number) -> Entry {
   const auto& [rows, columns] = rectangle;
-  const u32 height = std::bit_width(length_of(rows)), width = std::bit_width(length_of(columns));
-  by_size_[{height, width}].emplace(rows.begin >> height, columns.begin, columns.end, rows.begin,
-                                    rows.end, number);
+  return {rows.begin >> size_of(rectangle).first,
+          columns.begin,
+          columns.end,
+          rows.begin,
+          rows.end,
+          number};
+}
+
+bool FootprintIndex::Rectangles::add(const Rectangle& rectangle, u64 number) {
+  return by_size_[size_of(rectangle)].insert(entry_of(rectangle, number)).second;
+}
+
+bool FootprintIndex::Rectangles::remove(const Rectangle& rectangle, u64 number) {
+  return by_size_[size_of(rectangle)].erase(entry_of(rectangle, number)) != 0;
 }
 
 void FootprintIndex::Rectangles::find(const Rectangle& wanted, std::vector<u64>& numbers) const {
@@ -83,36 +98,54 @@ void FootprintIndex::Rectangles::find(const Rectangle& wanted, std::vector<u64>&
   }
 }
 
-void FootprintIndex::add(u64 number, const memory::Footprint& footprint) {
-  for (const memory::Touch& touch : footprint) {
-    ByPitch& all = touched_[{touch.allocation, touch.writes}];
-    for_each_series(touch.ranges, [&](std::span<const Range> series) {
-      const bool has_room = all.size() < kMostPitches || all.contains(pitch_of(series));
-      const u64 pitch = has_room ? pitch_of(series) : kOneRow;
-      Rectangles& rectangles = all[pitch];
-      for_each_rectangle(series, pitch, [&](const Rectangle& rectangle) {
-        rectangles.add(rectangle, number);
-        ++entries_;
-      });
-    });
-  }
+FootprintIndex::Use FootprintIndex::use_of(const memory::Touch& touch, u32 device) {
+  return {touch.writes, touch.strong ? std::optional(device) : std::nullopt};
 }
 
-std::vector<u64> FootprintIndex::conflicting_with(const memory::Footprint& footprint) const {
+template <class Visit>
+void FootprintIndex::place(const memory::Touch& touch, u32 device, Visit visit) {
+  ByPitch& all = touched_[touch.allocation][use_of(touch, device)];
+  for_each_series(touch.ranges, [&](std::span<const Range> series) {
+    const bool has_room = all.size() < kMostPitches || all.contains(pitch_of(series));
+    const u64 pitch = has_room ? pitch_of(series) : kOneRow;
+    Rectangles& rectangles = all[pitch];
+    for_each_rectangle(series, pitch, [&](const Rectangle& own) { visit(rectangles, own); });
+  });
+}
+
+void FootprintIndex::add(u64 number, const memory::Touch& touch, u32 device) {
+  place(touch, device, [&](Rectangles& all, const Rectangle& own) {
+    if (all.add(own, number)) ++entries_;
+  });
+}
+
+void FootprintIndex::remove(u64 number, const memory::Touch& touch, u32 device) {
+  place(touch, device, [&](Rectangles& all, const Rectangle& own) {
+    if (all.remove(own, number)) --entries_;
+  });
+}
+
+std::vector<u64> FootprintIndex::rivals_of(const memory::Footprint& footprint, u32 device,
+                                           bool has_waited) const {
   std::vector<u64> numbers;
-  const auto look_among = [&](const memory::Touch& touch, bool written) {
-    const auto all = touched_.find({touch.allocation, written});
-    if (all == touched_.end()) return;
+  const auto look_among = [&](const ByPitch& all, const memory::Touch& touch) {
     for_each_series(touch.ranges, [&](std::span<const Range> series) {
-      for (const auto& by_pitch : all->second) {
+      for (const auto& by_pitch : all) {
         for_each_rectangle(series, by_pitch.first,
                            [&](const Rectangle& wanted) { by_pitch.second.find(wanted, numbers); });
       }
     });
   };
   for (const memory::Touch& touch : footprint) {
-    look_among(touch, true);
-    if (touch.writes) look_among(touch, false);
+    const auto uses = touched_.find(touch.allocation);
+    if (uses == touched_.end()) continue;
+    for (const auto& [use, all] : uses->second) {
+      const auto& [is_written, strong_on] = use;
+      const bool is_rival = touch.strong && strong_on == device
+                                ? is_written && (touch.observes || has_waited)
+                                : is_written || touch.writes;
+      if (is_rival) look_among(all, touch);
+    }
   }
   std::ranges::sort(numbers);
   numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());

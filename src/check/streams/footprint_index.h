@@ -5,7 +5,9 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -15,9 +17,12 @@ namespace gridlock::check {
 
 class FootprintIndex {
  public:
-  void add(u64 number, const memory::Footprint& footprint);
-  // The numbers, rising, of those that share a byte with it, which one of the two writes.
-  std::vector<u64> conflicting_with(const memory::Footprint& footprint) const;
+  // `device` is that of the launch. Strong accesses of one device never race with each other.
+  void add(u64 number, const memory::Touch& touch, u32 device);
+  void remove(u64 number, const memory::Touch& touch, u32 device);
+  // The numbers, rising, of those that may race with it, and of those whose strong writes it
+  // observes. If it `has_waited`, any strong access of its own counts as observing.
+  std::vector<u64> rivals_of(const memory::Footprint& footprint, u32 device, bool has_waited) const;
 
   u64 entries() const { return entries_; }
 
@@ -29,22 +34,35 @@ class FootprintIndex {
 
   class Rectangles {
    public:
-    void add(const Rectangle& rectangle, u64 number);
+    // Both are false if they change nothing.
+    bool add(const Rectangle& rectangle, u64 number);
+    bool remove(const Rectangle& rectangle, u64 number);
     void find(const Rectangle& wanted, std::vector<u64>& numbers) const;
 
    private:
     // The band of rows in which it starts, the ends of its columns and of its rows, and its number.
     using Entry = std::tuple<u64, u64, u64, u64, u64, u64>;
+    using Size = std::pair<u32, u32>;
+
+    static Size size_of(const Rectangle& rectangle);
+    static Entry entry_of(const Rectangle& rectangle, u64 number);
+
     // By the bit widths of their height and width, which bound how far before a byte one that holds
     // it starts. A band is as high as that bound.
-    std::map<std::pair<u32, u32>, std::set<Entry>> by_size_;
+    std::map<Size, std::set<Entry>> by_size_;
   };
   using ByPitch = std::map<u64, Rectangles>;
+  // Whether the bytes are written, and on what device if they are touched strongly.
+  using Use = std::pair<bool, std::optional<u32>>;
 
+  static Use use_of(const memory::Touch& touch, u32 device);
+  // Calls visit(rectangles, rectangle) for where the touch belongs.
+  template <class Visit>
+  void place(const memory::Touch& touch, u32 device, Visit visit);
   template <class Visit>
   static void for_each_rectangle(std::span<const memory::Range> series, u64 pitch, Visit visit);
 
-  std::map<std::pair<const memory::Allocation*, bool>, ByPitch> touched_;  // true if written
+  std::map<const memory::Allocation*, std::map<Use, ByPitch>> touched_;
   u64 entries_ = 0;
 };
 

@@ -93,6 +93,9 @@ void FootprintRecorder::begin(const machine::Run& run, const memory::HostClock* 
   scattered_.clear();
   pages_.clear();
   arena_.clear();
+  grids_ = run.grids();
+  writers_.clear();
+  observed_.assign(grids_.size(), 0);
   clocks_ = keeps_clocks(run) ? std::make_shared<LaunchClocks>(run, host) : nullptr;
   const bool uses_flags = clocks_ && LaunchClocks::may_use_flags(run);
   const u32 blocks = std::max(run.blocks(), 1U);
@@ -172,8 +175,22 @@ void FootprintRecorder::on_access(const Access& access) {
   if (access.owner == nullptr) {
     record(access, true);
     if (clocks_) record(access, false);
+    if (grids_.size() > 1 && access.site->strong()) note_observed(access);
   }
   if (clocks_ && access.site->may_synchronize()) clocks_->access_strongly(access);
+}
+
+void FootprintRecorder::note_observed(const Access& access) {
+  const std::size_t launch = access.warp->block->grid - grids_.data();
+  const bool observes =
+      access.site->reads_strongly() && (access.site->facts->polled || access.site->may_wait());
+  for (const u32 lane : isa::lanes_of(access.lanes)) {
+    for (u32 at = 0; at < access.size; at += 4) {
+      u64& writers = writers_[(access.allocation->address + access.offset(lane) + at) / 4];
+      if (observes) observed_[launch] |= writers;
+      if (isa::has_lane(access.writes, lane)) writers |= memory::Footprint::bit_of(launch);
+    }
+  }
 }
 
 // Those lanes of the access that are early, or the others.
@@ -289,7 +306,11 @@ std::vector<memory::Footprint> FootprintRecorder::collect(
     sort_and_merge(touch.ranges, touch.allocation->size);
     footprints[std::get<0>(key)].push_back(std::move(touch));
   }
+  // Children run later, and their accesses then count as their root's.
+  const bool has_children = std::ranges::any_of(
+      run.grids(), [](const machine::Grid& grid) { return grid.program->uses_device_runtime; });
   for (std::size_t i = 0; i < footprints.size(); ++i) {
+    footprints[i].observed_beside = has_children ? ~u64{0} : recorders[0]->observed_[i];
     footprints[i].triggers_before_wait = std::ranges::none_of(recorders, [&](const auto* recorder) {
       return recorder->clocks_ && recorder->clocks_->holds_next_back(i);
     });

@@ -70,6 +70,7 @@ class FootprintRecorder final : public machine::Observer {
 
   u32 source_of(const Access& access, bool early);
   void record(const Access& access, bool early);
+  void note_observed(const Access& access);
   void mark(u64 source, u64 offset, u64 length);
   void sample(const Access& access, LaneMask lanes, u32 source);
   void add_flags(memory::Footprint& footprint) const;
@@ -79,6 +80,12 @@ class FootprintRecorder final : public machine::Observer {
   std::vector<Scattered> scattered_;  // the first few, which would take a page for each lane
   FlatMap<u64*> pages_;               // by source and page: a bit for each byte
   Arena arena_;
+
+  // If launches run side by side: those that have written each word strongly, and by launch, those
+  // whose writes it has then read.
+  std::span<const machine::Grid> grids_;
+  FlatMap<u64> writers_;
+  std::vector<u64> observed_;
 
   std::shared_ptr<LaunchClocks> clocks_;  // null if the run has no use for them
   u32 samples_of_block_ = 0;              // for each source; 0 if none are taken

@@ -19,7 +19,12 @@ inline bool covers(const StreamClock& clock, u64 stream, u64 serial) {
 }
 
 inline void join(StreamClock& clock, const StreamClock& other) {
-  for (const auto& [stream, serial] : other) clock[stream] = std::max(clock[stream], serial);
+  auto own = clock.begin();
+  for (const auto& [stream, serial] : other) {
+    own = clock.try_emplace(own, stream);
+    own->second = std::max(own->second, serial);
+    ++own;
+  }
 }
 
 class OrderedOperation : public StreamOperation {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/invariant.h"
 #include "check/streams/overlap.h"
 
 namespace gridlock::check {
@@ -16,7 +17,6 @@ using memory::Touch;
 constexpr std::uint64_t kMostBytesKeptOfOne = std::uint64_t{4} << 20;
 constexpr std::uint64_t kMostBytesKept = std::uint64_t{128} << 20;
 
-constexpr std::ptrdiff_t kRecent = 64;
 constexpr std::ptrdiff_t kShortHistory = 16;
 
 bool stores_values(const StreamOperation& operation) {
@@ -45,9 +45,13 @@ bool holds_same_values(const Touch& earlier, const std::vector<std::byte>& value
   return true;
 }
 
+u32 device_of(const StreamOperation& operation) {
+  return operation.launch != nullptr ? operation.launch->device : 0;
+}
+
 bool touch_alike(const Touch& a, const Touch& b) {
   return a.allocation == b.allocation && a.writes == b.writes && a.strong == b.strong &&
-         a.observes == b.observes &&
+         a.observes == b.observes && a.system_wide == b.system_wide &&
          std::equal(
              a.ranges.begin(), a.ranges.end(), b.ranges.begin(), b.ranges.end(),
              [](const Range& x, const Range& y) { return x.begin == y.begin && x.end == y.end; });
@@ -70,54 +74,92 @@ bool StreamRaces::concerns(const OrderedOperation& operation) const {
                      [&](const Past& past) { return may_overlap(*past.operation, operation); });
 }
 
-std::vector<const StreamRaces::Past*> StreamRaces::rivals_of(const OrderedOperation& operation) {
-  if (stale_entries_ > index_.entries() / 2) {
-    index_ = {};
-    unindexed_ = stale_entries_ = 0;
-  }
+std::vector<StreamRaces::Past*> StreamRaces::rivals_of(const OrderedOperation& operation) {
   // A short history is quicker to go through, and most never get long.
   auto unindexed = std::ranges::lower_bound(history_, unindexed_, {}, &Past::number);
   for (; std::ssize(history_) > kShortHistory && unindexed != history_.end(); ++unindexed) {
-    const u64 before = index_.entries();
-    index_.add(unindexed->number, unindexed->operation->footprint());
-    unindexed->index_entries = index_.entries() - before;
+    const OrderedOperation& past = *unindexed->operation;
+    for (std::size_t i = 0; i < past.footprint().size(); ++i) {
+      if (unindexed->successors[i] == nullptr)
+        index_.add(unindexed->number, past.footprint()[i], device_of(past));
+    }
     unindexed_ = unindexed->number + 1;
   }
-  std::vector<const Past*> rivals;
-  const auto consider = [&](const Past& past) {
+  std::vector<Past*> rivals;
+  bool precedes_any = false;
+  const auto consider = [&](Past& past) {
     if (may_overlap(*past.operation, operation)) rivals.push_back(&past);
+    precedes_any |= operation.precedes(*past.operation);
   };
-  for (const u64 number : index_.conflicting_with(operation.footprint())) {
+  for (const u64 number :
+       index_.rivals_of(operation.footprint(), device_of(operation), operation.was_postponed)) {
     const auto past = std::ranges::lower_bound(history_, number, {}, &Past::number);
-    if (past != history_.end() && past->number == number) consider(*past);
+    GRIDLOCK_INVARIANT(past != history_.end() && past->number == number);
+    consider(*past);
   }
   std::for_each(unindexed, history_.end(), consider);
+  if (!precedes_any) return rivals;
+  // It need not precede what that one stands for.
+  std::vector<Past*> all;
+  std::ranges::set_union(rivals, superseded_rivals_of(operation), std::back_inserter(all));
+  return all;
+}
+
+std::vector<StreamRaces::Past*> StreamRaces::superseded_rivals_of(
+    const OrderedOperation& operation) {
+  std::vector<Past*> rivals;
+  for (Past& past : history_) {
+    if (std::ranges::count(past.successors, nullptr) != std::ssize(past.successors) &&
+        may_overlap(*past.operation, operation))
+      rivals.push_back(&past);
+  }
   return rivals;
 }
 
 void StreamRaces::check(std::span<const std::shared_ptr<OrderedOperation>> group) {
+  std::vector<std::vector<Past*>> rivals;
   for (const auto& operation : group) {
-    for (const auto& other : group) {
-      if (other != operation) flags_.consider(*other, operation);
-    }
-    const std::vector<const Past*> rivals = rivals_of(*operation);
-    for (const Past* const past : rivals) flags_.consider(*past->operation, operation);
-    ReportedByAllocation reported;
-    for (auto past = rivals.rbegin(); past != rivals.rend(); ++past)
-      compare(**past, *operation, reported);
+    for (Past* const past : rivals.emplace_back(rivals_of(*operation))) link(*past, operation);
   }
+  flags_.consider_each_other(group);
+  for (std::size_t i = 0; i < group.size(); ++i) compare_with_all(rivals[i], *group[i]);
   for (const auto& operation : group) {
     if (operation->footprint().empty()) continue;
     forget_repeated(*operation);
+    supersede_touches(operation);
     history_.push_back(remember(operation));
   }
 }
 
-void StreamRaces::compare(const Past& past, const OrderedOperation& later,
+void StreamRaces::link(Past& writer, const std::shared_ptr<OrderedOperation>& reader) {
+  const memory::Footprint& touches = writer.operation->footprint();
+  for (std::size_t i = 0; i < touches.size(); ++i) {
+    const bool may_be_flag = touches[i].writes && (touches[i].strong || reader->was_postponed);
+    const auto& successor = writer.successors[i];
+    if (may_be_flag && (successor == nullptr || reader->precedes(*successor)))
+      return flags_.consider(*writer.operation, writer.clocks, reader);
+  }
+}
+
+void StreamRaces::compare_with_all(std::span<Past* const> rivals, const OrderedOperation& later) {
+  ReportedByAllocation reported;
+  bool is_unordered = false;
+  for (auto past = rivals.rbegin(); past != rivals.rend(); ++past)
+    is_unordered |= compare(**past, later, reported);
+  if (!is_unordered) return;
+  // What those stand for may have written other values, or read what was undefined.
+  const std::vector<Past*> others = superseded_rivals_of(later);
+  for (auto past = others.rbegin(); past != others.rend(); ++past) {
+    if (!std::ranges::binary_search(rivals, *past)) compare(**past, later, reported);
+  }
+}
+
+bool StreamRaces::compare(const Past& past, const OrderedOperation& later,
                           ReportedByAllocation& reported) {
   const OrderedOperation& earlier = *past.operation;
   const memory::Footprint& others = earlier.footprint();
   const bool only_early_accesses = later.starts_beside(earlier);
+  bool is_unordered = false;
   for (const Touch& touch : later.footprint()) {
     if (only_early_accesses && !touch.early) continue;
     for (std::size_t i = 0; i < others.size(); ++i) {
@@ -130,6 +172,7 @@ void StreamRaces::compare(const Past& past, const OrderedOperation& later,
       if (both_strong && !lacks_system_scope) continue;
       if (touch.writes && !touch.strong && stores_values(later) &&
           holds_same_values(other, past.written[i], touch)) {
+        is_unordered = true;
         continue;
       }
       // The flag that it waited for.
@@ -137,6 +180,7 @@ void StreamRaces::compare(const Past& past, const OrderedOperation& later,
       if (!lacks_system_scope || !touch.observes)
         bytes = flags_.unordered_bytes(earlier, other, later, touch, *bytes);
       if (!bytes) continue;
+      is_unordered = true;
 
       if (Reported& so_far = reported[touch.allocation]; !so_far.error) {
         const Conflict conflict{
@@ -154,6 +198,7 @@ void StreamRaces::compare(const Past& past, const OrderedOperation& later,
       }
     }
   }
+  return is_unordered;
 }
 
 // `reader` read too soon: it lacked the bytes of `write`, and may have passed their absence on.
@@ -203,25 +248,49 @@ void StreamRaces::forget_repeated(const OrderedOperation& operation) {
   const auto kernel_of = [](const StreamOperation& one) {
     return one.launch == nullptr ? nullptr : one.launch->kernel;
   };
-  const auto recent = history_.end() - std::min<std::ptrdiff_t>(std::ssize(history_), kRecent);
-  const auto repeated = std::find_if(recent, history_.end(), [&](const Past& past) {
+  const std::span<Past> pasts = recent();
+  const auto repeated = std::ranges::find_if(pasts, [&](const Past& past) {
     return past.operation->stream == operation.stream &&
            kernel_of(*past.operation) == kernel_of(operation) &&
            std::ranges::equal(operation.footprint(), past.operation->footprint(), touch_alike);
   });
-  if (repeated == history_.end()) return;
+  if (repeated == pasts.end()) return;
   forget(*repeated);
-  history_.erase(repeated);
+  history_.erase(history_.end() - (pasts.end() - repeated));
+}
+
+// Launches that each have their own data may still share a counter or a buffer, and would all be
+// rivals.
+void StreamRaces::supersede_touches(const std::shared_ptr<OrderedOperation>& operation) {
+  // A kernel may touch thousands of small allocations.
+  constexpr std::size_t kMostTouches = 64;
+  if (operation->footprint().size() > kMostTouches) return;
+  for (Past& past : recent()) {
+    if (past.operation->stream != operation->stream) continue;
+    const memory::Footprint& touches = past.operation->footprint();
+    for (std::size_t i = 0; i < std::min(touches.size(), kMostTouches); ++i) {
+      const auto repeats = [&](const Touch& later) { return touch_alike(touches[i], later); };
+      if (past.successors[i] != nullptr || std::ranges::none_of(operation->footprint(), repeats))
+        continue;
+      past.successors[i] = operation;
+      if (past.number < unindexed_)
+        index_.remove(past.number, touches[i], device_of(*past.operation));
+    }
+  }
 }
 
 void StreamRaces::forget(const Past& past) {
   for (const auto& values : past.written) bytes_kept_ -= values.size();
-  if (past.number < unindexed_) stale_entries_ += past.index_entries;
+  if (past.number < unindexed_) {
+    for (const Touch& touch : past.operation->footprint())
+      index_.remove(past.number, touch, device_of(*past.operation));
+  }
   past.operation->drop_footprint();
 }
 
 StreamRaces::Past StreamRaces::remember(const std::shared_ptr<OrderedOperation>& operation) {
   Past past{operation, {}, remembered_++};
+  past.successors.resize(operation->footprint().size());
   for (const Touch& touch : operation->footprint()) {
     std::vector<std::byte>& values = past.written.emplace_back();
     if (!touch.writes || touch.strong || touch.allocation->freed || !stores_values(*operation))
@@ -266,6 +335,7 @@ void StreamRaces::prune(u64 oldest_pending) {
     forget(past);
     return true;
   });
+  if (history_.empty()) index_ = {};
   flags_.prune(oldest_kept);
   settle_reads(true, [&](const DeferredRead& deferred) { return deferred.serial < oldest_kept; });
 }

@@ -35,11 +35,16 @@ class StreamRaces {
   void flush();
 
  private:
+  static constexpr std::size_t kRecent = 64;
+
   struct Past {
     std::shared_ptr<OrderedOperation> operation;
     std::vector<std::vector<std::byte>> written;  // by touch; empty where not kept
     u64 number;                                   // rises
-    u64 index_entries = 0;
+    // By touch, or null: a later operation of its stream that repeats it, and stands for it in the
+    // index. What is ordered after that one's accesses is ordered after all of this one.
+    std::vector<std::shared_ptr<const OrderedOperation>> successors{};
+    FlagSync::WritersClocks clocks{};
   };
   struct DeferredRead {
     u64 serial;
@@ -55,13 +60,19 @@ class StreamRaces {
   using ReportedByAllocation = std::map<const memory::Allocation*, Reported>;
 
   // Those that are unordered with it, and may conflict; the oldest first.
-  std::vector<const Past*> rivals_of(const OrderedOperation& operation);
-  void compare(const Past& past, const OrderedOperation& later, ReportedByAllocation& reported);
+  std::vector<Past*> rivals_of(const OrderedOperation& operation);
+  std::vector<Past*> superseded_rivals_of(const OrderedOperation& operation);
+  void link(Past& writer, const std::shared_ptr<OrderedOperation>& reader);
+  void compare_with_all(std::span<Past* const> rivals, const OrderedOperation& later);
+  // True if the two have conflicting accesses that nothing orders, even if that is no race.
+  bool compare(const Past& past, const OrderedOperation& later, ReportedByAllocation& reported);
   void drop_reads_explained_by(const Past& reader, const memory::Touch& read,
                                const memory::Touch& write);
   void settle_reads(bool stands, const std::function<bool(const DeferredRead&)>& test);
   void define_results(const OrderedOperation& reader);
   void forget_repeated(const OrderedOperation& operation);
+  void supersede_touches(const std::shared_ptr<OrderedOperation>& operation);
+  std::span<Past> recent() { return std::span(history_).last(std::min(history_.size(), kRecent)); }
   void forget(const Past& past);
   Past remember(const std::shared_ptr<OrderedOperation>& operation);
 
@@ -69,10 +80,8 @@ class StreamRaces {
   ConflictSink& sink_;
   std::vector<Past> history_;  // in the order in which they ran
   u64 remembered_ = 0;
-  // Of the history below `unindexed_`, and of some operations that have left it.
-  FootprintIndex index_;
+  FootprintIndex index_;  // of the history below `unindexed_`
   u64 unindexed_ = 0;
-  u64 stale_entries_ = 0;
   FlagSync flags_;
   std::vector<DeferredRead> deferred_;
   u64 bytes_kept_ = 0;
