@@ -89,10 +89,10 @@ ChildWork::Commands ChildWork::run_children(const Node& parent, const Commands& 
     StreamState& stream = streams[command.stream];
     const auto known = [&] { return stream.awaited ? *stream.awaited : check::StreamClock{}; };
     if (command.kind == Kind::kRecordEvent) {
-      (events[command.to] = known())[command.stream] = stream.last;
+      (events[command.to] = known()).raise(command.stream, stream.last);
     } else if (command.kind == Kind::kWaitForEvent) {
       check::StreamClock clock = known();
-      check::join(clock, events[command.to]);
+      clock.join(events[command.to]);
       stream.awaited = std::make_shared<const check::StreamClock>(std::move(clock));
     } else if (command.stream == DeviceCommand::kTailStream) {
       tails.push_back(command);

@@ -226,13 +226,7 @@ void Executor::check_streams(std::span<const Event> group) {
   for (const Event& work : group) operations.push_back(std::make_shared<OrderedWork>(work));
   races_.check(operations);
   for (std::size_t i = 0; i < group.size(); ++i) {
-    for (const auto& [stream, serial] : races_.heard_by(*operations[i])) {
-      if (stream == check::kEveryStream) {
-        group[i]->heard.raise_floor(serial);
-      } else {
-        group[i]->heard.raise(stream, serial);
-      }
-    }
+    group[i]->heard.join(races_.heard_by(*operations[i]));
     watch_.note_listener(group[i]);
   }
 }

@@ -24,12 +24,6 @@ check::StreamOperation operation_of(const Work& work) {
           .is_graph_node = command.is_graph_node};
 }
 
-check::StreamClock OrderedWork::clock() const {
-  check::StreamClock clock{{check::kEveryStream, work_.clock.floor()}};
-  for (const Clock::Entry& entry : work_.clock.entries()) clock[entry.stream] = entry.serial;
-  return clock;
-}
-
 bool ConflictRecorder::is_suppressed(const check::Conflict& conflict) {
   const report::Finding finding = wording::describe_stream_race(conflict, files_);
   return report::first_covering(recorder_.candidates(finding), finding.cause) != nullptr;

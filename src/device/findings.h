@@ -25,7 +25,7 @@ class OrderedWork : public check::OrderedOperation {
   bool was_awaited_before(u64 later_serial) const override {
     return work_.known_from <= later_serial;
   }
-  check::StreamClock clock() const override;
+  check::StreamClock clock() const override { return work_.clock; }
   const memory::Footprint& footprint() const override { return work_.footprint; }
   void drop_footprint() override { work_.footprint = {}; }
 

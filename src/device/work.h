@@ -8,12 +8,14 @@
 #include <optional>
 #include <vector>
 
-#include "device/clock.h"
+#include "check/streams/stream_clock.h"
 #include "device/command.h"
 #include "device/stream.h"
 #include "memory/footprint.h"
 
 namespace gridlock::device {
+
+using Clock = check::StreamClock;
 
 struct Work {
   std::uint64_t serial = 0;

@@ -52,12 +52,7 @@ void WorkQueue::release_after(const Work& gate, std::uint64_t serial, std::uint6
 }
 
 void WorkQueue::learn_start(const Work& work) {
-  Clock before;
-  before.raise_floor(std::min(work.clock.floor(), work.serial - 1));
-  for (const Clock::Entry& entry : work.clock.entries()) {
-    before.raise(entry.stream, entry.serial - (entry.stream == work.stream ? 1 : 0));
-  }
-  learn(before);
+  learn(work.clock.before(work.stream, work.serial));
 }
 
 unsigned WorkQueue::ask(const Clock& goal) {

@@ -1,2 +1,1 @@
-gridlock_test(device TIER unit SOURCES bookkeeping_test.cpp dispatcher_test.cpp host_threads_test.cpp
-  stream_races_test.cpp USES gridlock_device)
+gridlock_test(device TIER unit SOURCES bookkeeping_test.cpp dispatcher_test.cpp host_threads_test.cpp USES gridlock_device)

@@ -1,2 +1,2 @@
 gridlock_test(streams TIER unit SOURCES host_history_test.cpp host_races_test.cpp
-  stream_races_test.cpp USES gridlock_check)
+  long_history_test.cpp stream_races_test.cpp USES gridlock_check)

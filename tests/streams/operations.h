@@ -15,12 +15,12 @@ struct FakeOperation final : OrderedOperation {
   using OrderedOperation::OrderedOperation;
 
   bool precedes(const OrderedOperation& later) const override {
-    return was_awaited_before(later.serial) || later.clock()[stream] >= serial;
+    return was_awaited_before(later.serial) || later.clock().covers(stream, serial);
   }
   bool was_awaited_before(u64 later_serial) const override { return awaited_at <= later_serial; }
   StreamClock clock() const override {
     StreamClock all = waits_for;
-    all[stream] = serial;
+    all.raise(stream, serial);
     return all;
   }
   const memory::Footprint& footprint() const override { return touches; }

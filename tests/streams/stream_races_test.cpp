@@ -57,7 +57,7 @@ TEST_F(Streams, AreOrderedByAStreamAnEventOrTheHostsWait) {
   run(kernel(1, {writes(a, {0, 8})}));
   const Fake second = run(kernel(1, {writes(a, {0, 16})}));
   const Fake third = kernel(2, {reads(a, {8, 16})});
-  third->waits_for = {{1, second->serial}};
+  third->waits_for.raise(1, second->serial);
   run(third);
   second->awaited_at = third->awaited_at = next_serial;
   run(kernel(3, {writes(a, {8, 16})}));

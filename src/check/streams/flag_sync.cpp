@@ -20,7 +20,7 @@ using Sample = memory::FlagOrder::Sample;
 constexpr unsigned kMostPairsOfOneSample = 16;
 
 bool covers(const StreamClock& clock, const OrderedOperation& operation) {
-  return check::covers(clock, operation.stream, operation.serial);
+  return clock.covers(operation.stream, operation.serial);
 }
 
 // A way from one touch to another, with what the accesses of each must do to take it.
@@ -135,8 +135,8 @@ void FlagSync::consider_each_other(std::span<const std::shared_ptr<OrderedOperat
 }
 
 void FlagSync::Edge::add_to(Clocks& sum) const {
-  join(sum.whole, handed_on());
-  join(sum.heard, clocks->heard);
+  sum.whole.join(handed_on());
+  sum.heard.join(clocks->heard);
 }
 
 void FlagSync::add(Edge edge, const std::shared_ptr<OrderedOperation>& operation) {
@@ -171,18 +171,15 @@ FlagSync::Clocks FlagSync::clocks_of(const OrderedOperation& writer) const {
     if (readers.empty()) continue;
     const Reader& last = readers.back();
     const bool is_writer = last.operation->serial == writer.serial;
-    join(sum.whole, (is_writer ? last.before : last.after).whole);
-    join(sum.heard, (is_writer ? last.before : last.after).heard);
+    sum.whole.join((is_writer ? last.before : last.after).whole);
+    sum.heard.join((is_writer ? last.before : last.after).heard);
     if (!is_writer) continue;
     for (const Edge& edge : last.edges) {
       if (!edge.acquirable.empty()) edge.add_to(sum);
     }
   }
   // Its flags don't follow all of it, even if another launch has handed them back.
-  if (writer.launch != nullptr) {
-    sum.whole[writer.stream] = writer.serial - 1;
-    sum.whole[kEveryStream] = std::min(sum.whole[kEveryStream], writer.serial - 1);
-  }
+  if (writer.launch != nullptr) sum.whole = sum.whole.before(writer.stream, writer.serial);
   return sum;
 }
 
@@ -232,14 +229,16 @@ StreamClock FlagSync::heard_by(const OrderedOperation& reader) const {
   if (all == readers_.end()) return heard;
   const std::span<const Reader> readers = preceding(all->second, reader);
   if (readers.empty() || readers.back().operation->serial != reader.serial) return heard;
-  for (const Edge& edge : readers.back().edges) join(heard, edge.handed_on());
+  for (const Edge& edge : readers.back().edges) heard.join(edge.handed_on());
   return heard;
 }
 
 void FlagSync::prune(u64 oldest) {
   const auto is_old = [&](const Reader& reader) {
-    return std::ranges::all_of(reader.after.heard,
-                               [&](const auto& entry) { return entry.second < oldest; });
+    const StreamClock& heard = reader.after.heard;
+    return heard.floor() < oldest && std::ranges::all_of(heard.entries(), [&](const auto& entry) {
+             return entry.serial < oldest;
+           });
   };
   for (auto& [stream, readers] : readers_)
     readers.erase(readers.begin(), std::ranges::partition_point(readers, is_old));

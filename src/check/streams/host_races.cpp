@@ -213,7 +213,7 @@ HostRaces::Verdict HostRaces::compare_log(const OrderedOperation& ended, Time or
     if (logged.last > started_at) readers.emplace_back(std::max(logged.first, started_at), &logged);
     const Access& access = logged.access;
     if (access.function_serial != 0 &&
-        covers(ended.clock(), access.function_stream, access.function_serial))
+        ended.clock().covers(access.function_stream, access.function_serial))
       continue;
     if (logged.last > ordered_until) concurrent.push_back(&logged);
   }

@@ -32,9 +32,7 @@ bool precedes(const Node* earlier, const Node* later) {
     if (earlier->parent != later->parent) continue;
     const LaunchTree::Place &first = earlier->place, &second = later->place;
     if (first.stream == second.stream) return true;
-    if (!second.awaited) return false;
-    const auto awaited = second.awaited->find(first.stream);
-    return awaited != second.awaited->end() && awaited->second >= first.number;
+    return second.awaited && second.awaited->covers(first.stream, first.number);
   }
   return true;
 }
