@@ -28,6 +28,7 @@ EVERYDAY = {
     "pixels": "change pixels byte by byte",
     "scatter": "scatter words at random",
 }
+SYNCHRONIZING = ("locks", "swaps", "union_find", "table", "last_block", "grid_stencil")
 POCL = {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"}
 # Oclgrind needs seconds for scale 1, where PoCL is too quick to time.
 LARGE_SCALE = 20
@@ -171,13 +172,13 @@ class Bench:
         faster, scaled = map(statistics.geometric_mean, zip(*ratios, strict=True))
         yield ("geometric mean", "", "", figure(faster), "", figure(scaled))
 
-    def against(self, other: Path) -> Iterator[Row]:
+    def against(self, other: Path, programs: dict[str, list[str]]) -> Iterator[Row]:
         yield ("Workload", "the other gridlock, s", "this one, s", "times faster")
         ratios = []
-        for program in map(self.cuda_program, HEAVY):
+        for name, program in programs.items():
             # In turns, since a shared machine changes its speed.
             pairs = [
-                [time_once([str(one), "check", str(program)], {}) for one in (other, self.gridlock)]
+                [time_once([str(one), "check", *program], {}) for one in (other, self.gridlock)]
                 for _ in range(self.runs)
             ]
             theirs, ours = (
@@ -185,8 +186,15 @@ class Bench:
                 for side in zip(*pairs, strict=True)
             )
             ratios.append(theirs / ours)
-            yield (program.name, *map(figure, (theirs, ours, theirs / ours)))
+            yield (name, *map(figure, (theirs, ours, theirs / ours)))
         yield ("geometric mean", "", "", figure(statistics.geometric_mean(ratios)))
+
+    def heavy_programs(self) -> dict[str, list[str]]:
+        return {source.stem: [str(self.cuda_program(source))] for source in HEAVY}
+
+    def synchronizing_programs(self) -> dict[str, list[str]]:
+        program = self.cuda_program(BENCH / "programs/synchronizing.cu")
+        return {kernel: [str(program), "--", kernel] for kernel in SYNCHRONIZING}
 
     def growth(self) -> Iterator[Row]:
         yield ("Workload", "seconds", "at 10 times the work, times as long", "its peak memory, MB")
@@ -272,7 +280,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.gridlock, options.runs, Path(folder))
         if options.against:
-            return print_table(bench.against(options.against))
+            for programs in (bench.heavy_programs(), bench.synchronizing_programs()):
+                print_table(bench.against(options.against, programs))
+            return
         for name in options.only or tables:
             print_table(tables[name](bench))
 

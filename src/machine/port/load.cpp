@@ -88,6 +88,9 @@ bool read(Execution& x, const Access& access, Deliver deliver) {
   }
   if (access.site->strong() && access.is_global() && !x.may_see_other_blocks()) return false;
   if (!may_go_ahead(x, access)) return false;
+  if (access.is_global() && !access.is_scattered()) {
+    for (const u32 lane : {0U, kWarpSize / 2}) prefetch_beyond(access.data + access.offsets[lane]);
+  }
   announce_load(x, access);
   if (!x.warp->spins.empty()) note_read(x, access);
   if (!x.port.l1.empty() && access.is_global()) [[unlikely]] {

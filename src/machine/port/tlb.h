@@ -35,4 +35,12 @@ class Tlb {
   std::array<memory::Allocation*, 64> recent_{};
 };
 
+// Blocks mostly walk through memory in order, while the warps of one take random turns, which the
+// CPU's own prefetcher can't follow.
+[[gnu::always_inline]] inline void prefetch_beyond(const std::byte* read) {
+  constexpr u32 kDistance = 32 << 10;
+  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(read) + kDistance), 0,
+                     2);
+}
+
 }  // namespace gridlock::machine

@@ -37,14 +37,6 @@ HWY_INLINE TlbEntry entry_for(const Execution& x, const Op& op, const Plane* add
   return x.port.tlb.entry(op.site);
 }
 
-// Blocks mostly walk through memory in order, while the warps of one take random turns, which the
-// CPU's own prefetcher can't follow.
-HWY_INLINE void prefetch_beyond(const std::byte* read) {
-  constexpr u32 kDistance = 32 << 10;
-  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(read) + kDistance), 0,
-                     2);
-}
-
 // The bytes that `offsets` count from, if all 32 lanes hit the entry; else null.
 template <Space kSpace>
 HWY_INLINE const std::byte* look_up(const TlbEntry& entry, const Op& op, const Plane* addresses,
