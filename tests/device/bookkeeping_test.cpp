@@ -112,6 +112,19 @@ TEST(FootprintIndex, KeepsAColumnAsOneEntry) {
   EXPECT_EQ(index.entries(), 0);
 }
 
+TEST(FootprintIndex, KeepsANarrowAtomicWhenASystemWideOneOnItsWordIsRemoved) {
+  memory::Allocation counter;
+  const memory::Footprint narrow{
+      {.allocation = &counter, .writes = true, .strong = true, .ranges = {{0, 4}}}};
+  memory::Footprint wide = narrow;
+  wide[0].system_wide = true;
+  check::FootprintIndex index;
+  index.add(7, narrow[0], 0);
+  index.add(7, wide[0], 0);
+  index.remove(7, wide[0], 0);
+  EXPECT_EQ(index.rivals_of(wide, 1, false), std::vector<u64>{7});
+}
+
 TEST(WorkQueue, OrdersAsTheFullSetsOfAncestorsDo) {
   using Kind = Stream::Kind;
   const std::vector<Stream> streams{{0, Kind::kLegacy, 1},

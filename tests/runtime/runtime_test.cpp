@@ -187,7 +187,8 @@ TEST_P(Signal, OrdersOnlyWhatItCovers) { expect_both_verdicts(GetParam(), GetPar
 INSTANTIATE_TEST_SUITE_P(Kernels, Signal,
                          testing::Values("no_release", "no_acquire", "wrong_tile",
                                          "write_after_flag", "fence_then_barrier", "three_streams",
-                                         "relay_in_any_order", "flag_between_launches",
+                                         "relay_in_any_order", "write_after_relayed_flag",
+                                         "write_after_meeting", "flag_between_launches",
                                          "wait_through_mbarrier", "early_trigger"),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Host, Signal,

@@ -25,19 +25,26 @@ bool covers(const StreamClock& clock, const OrderedOperation& operation) {
 
 // A way from one touch to another, with what the accesses of each must do to take it.
 struct Path {
-  const std::vector<Address>* flags;
-  bool needs_release;
-  bool needs_acquire;
-  bool crosses_devices;
+  const std::vector<Address>* flags;  // null if it needs neither a release nor an acquire of them
+  bool needs_release = false;
+  bool needs_acquire = false;
+  bool crosses_devices = false;
+  bool is_relayed = false;  // it starts with a release to a third launch, through any flag
 };
 
 std::optional<Range> search_samples(const Touch& first, const Touch& second,
-                                    std::span<const Path> paths) {
-  FlagSearch search;
+                                    std::span<const Path> paths,
+                                    std::span<const Address> released_flags) {
+  FlagSearch search, search_for_relay;
+  const auto is_released_at_all = [&](const Sample& a) {
+    return search_for_relay.any_of(released_flags,
+                                   [&](Address flag) { return first.order->is_released(a, flag); });
+  };
   // Where one of the two is null, its side is taken to be in order.
   const auto is_ordered = [&](const Sample* a, const Sample* b) {
     return std::ranges::any_of(paths, [&](const Path& path) {
-      return search.any_of(*path.flags, [&](Address flag) {
+      if (path.is_relayed && a != nullptr && !is_released_at_all(*a)) return false;
+      return path.flags == nullptr || search.any_of(*path.flags, [&](Address flag) {
         const bool is_released = !path.needs_release || a == nullptr ||
                                  (path.crosses_devices ? first.order->is_released_to_system(
                                                              *a, flag, memory::kEndOfHostTime)
@@ -134,8 +141,15 @@ void FlagSync::consider_each_other(std::span<const std::shared_ptr<OrderedOperat
   }
 }
 
+void FlagSync::Clocks::join(const Clocks& other) {
+  whole.join(other.whole);
+  relayed.join(other.relayed);
+  heard.join(other.heard);
+}
+
 void FlagSync::Edge::add_to(Clocks& sum) const {
-  sum.whole.join(handed_on());
+  sum.whole.join(clocks->whole);
+  sum.relayed.join(handed_on());
   sum.heard.join(clocks->heard);
 }
 
@@ -165,21 +179,23 @@ std::span<const FlagSync::Reader> FlagSync::preceding(const Readers& readers,
 
 // What streams and events order before the writer, and what flags had ordered before its own.
 FlagSync::Clocks FlagSync::clocks_of(const OrderedOperation& writer) const {
-  Clocks sum{writer.clock(), writer.clock()};
+  const StreamClock own = writer.clock();
+  Clocks sum{own, own, own};
   for (const auto& [stream, all] : readers_) {
     const std::span<const Reader> readers = preceding(all, writer);
     if (readers.empty()) continue;
     const Reader& last = readers.back();
     const bool is_writer = last.operation->serial == writer.serial;
-    sum.whole.join((is_writer ? last.before : last.after).whole);
-    sum.heard.join((is_writer ? last.before : last.after).heard);
+    sum.join(is_writer ? last.before : last.after);
     if (!is_writer) continue;
     for (const Edge& edge : last.edges) {
       if (!edge.acquirable.empty()) edge.add_to(sum);
     }
   }
   // Its flags don't follow all of it, even if another launch has handed them back.
-  if (writer.launch != nullptr) sum.whole = sum.whole.before(writer.stream, writer.serial);
+  if (writer.launch == nullptr) return sum;
+  for (StreamClock* const clock : {&sum.whole, &sum.relayed})
+    *clock = clock->before(writer.stream, writer.serial);
   return sum;
 }
 
@@ -192,6 +208,7 @@ std::optional<Range> FlagSync::unordered_bytes(const OrderedOperation& earlier, 
              first_overlap(read.ranges, {&shared, 1});
     });
   };
+  const Flags& released_flags = earlier.footprint().released_flags;
   std::vector<Path> paths;
   // True if the edge orders all accesses of the two. If it may order some, it adds a path.
   const auto orders_all = [&](const Edge& edge, bool is_reader) {
@@ -199,16 +216,19 @@ std::optional<Range> FlagSync::unordered_bytes(const OrderedOperation& earlier, 
     // A strong write precedes whatever follows a read that observed it, with no fence.
     const bool is_flag = first.strong && first.writes;
     if (is_flag && (!is_reader || is_observed_by(later))) return true;
-    const bool needs_release = !covers(edge.clocks->whole, earlier);
-    if (needs_release && edge.writer != earlier.serial) return false;
+    const bool is_whole = covers(edge.clocks->whole, earlier);
+    const bool needs_release = !is_whole && edge.writer == earlier.serial;
+    const bool is_relayed = !is_whole && !needs_release;
+    if (is_relayed && (released_flags.empty() || !covers(edge.clocks->relayed, earlier)))
+      return false;
     // As within a launch, a volatile read after a poll is no error.
     const bool needs_acquire = is_reader && !(second.strong && !second.writes && edge.polled);
-    if (!needs_release && !needs_acquire) return true;
-    const Flags& flags = !needs_acquire  ? edge.released
-                         : needs_release ? edge.both
-                                         : edge.acquirable;
-    if (!flags.empty())
-      paths.push_back({&flags, needs_release, needs_acquire, edge.crosses_devices});
+    if (is_whole && !needs_acquire) return true;
+    const Flags* const flags = needs_release   ? (needs_acquire ? &edge.both : &edge.released)
+                               : needs_acquire ? &edge.acquirable
+                                               : nullptr;
+    if (flags == nullptr || !flags->empty())
+      paths.push_back({flags, needs_release, needs_acquire, edge.crosses_devices, is_relayed});
     return false;
   };
   for (const auto& [stream, all] : readers_) {
@@ -220,7 +240,7 @@ std::optional<Range> FlagSync::unordered_bytes(const OrderedOperation& earlier, 
       }
     }
   }
-  return paths.empty() ? shared : search_samples(first, second, paths);
+  return paths.empty() ? shared : search_samples(first, second, paths, released_flags);
 }
 
 StreamClock FlagSync::heard_by(const OrderedOperation& reader) const {

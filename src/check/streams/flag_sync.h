@@ -3,8 +3,8 @@
 // access must be released through that word, and the other must follow its acquire. A launch's
 // start releases all that precedes the launch, and its end acquires for all that follows it.
 //
-// What it can miss. Where order passes through a third launch, all of the first counts as released
-// if anything was. A flag's values are not told apart, nor are the scopes of acquires.
+// What it can miss. A third launch is taken to hand on all that the first one released, through
+// whichever flag. A flag's values are not told apart, nor are the scopes of acquires.
 #pragma once
 
 #include <map>
@@ -20,9 +20,12 @@ namespace gridlock::check {
 class FlagSync {
  public:
   struct Clocks {
-    StreamClock whole;  // what precedes the writes of some flags
-    StreamClock heard;  // what a part of does: at least the strong writes that were observed
+    // Each covers the one above it.
+    StreamClock whole;    // the work that precedes the writes of some flags
+    StreamClock relayed;  // the launches whose released accesses do
+    StreamClock heard;    // those of which at least the observed strong writes do
 
+    void join(const Clocks& other);
     bool operator==(const Clocks&) const = default;
   };
   // Those of one writer. They are worked out for the first reader, and kept for the others.
@@ -58,7 +61,7 @@ class FlagSync {
     Flags both{};
 
     const StreamClock& handed_on() const {
-      return released.empty() ? clocks->whole : clocks->heard;
+      return released.empty() ? clocks->relayed : clocks->heard;
     }
     void add_to(Clocks& sum) const;
   };

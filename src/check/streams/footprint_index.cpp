@@ -99,7 +99,7 @@ void FootprintIndex::Rectangles::find(const Rectangle& wanted, std::vector<u64>&
 }
 
 FootprintIndex::Use FootprintIndex::use_of(const memory::Touch& touch, u32 device) {
-  return {touch.writes, touch.strong ? std::optional(device) : std::nullopt};
+  return {touch.writes, touch.strong ? std::optional(device) : std::nullopt, touch.system_wide};
 }
 
 template <class Visit>
@@ -140,10 +140,9 @@ std::vector<u64> FootprintIndex::rivals_of(const memory::Footprint& footprint, u
     const auto uses = touched_.find(touch.allocation);
     if (uses == touched_.end()) continue;
     for (const auto& [use, all] : uses->second) {
-      const auto& [is_written, strong_on] = use;
-      const bool is_rival = touch.strong && strong_on == device
-                                ? is_written && (touch.observes || has_waited)
-                                : is_written || touch.writes;
+      const bool is_rival = touch.strong && use.strong_on == device
+                                ? use.writes && (touch.observes || has_waited)
+                                : use.writes || touch.writes;
       if (is_rival) look_among(all, touch);
     }
   }

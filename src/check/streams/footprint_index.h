@@ -52,8 +52,15 @@ class FootprintIndex {
     std::map<Size, std::set<Entry>> by_size_;
   };
   using ByPitch = std::map<u64, Rectangles>;
-  // Whether the bytes are written, and on what device if they are touched strongly.
-  using Use = std::pair<bool, std::optional<u32>>;
+  // All that decides whether a touch races. Touches of one footprint that are alike in this may
+  // share an entry, which goes with the first to be removed.
+  struct Use {
+    bool writes;
+    std::optional<u32> strong_on;  // the device
+    bool system_wide;
+
+    auto operator<=>(const Use&) const = default;
+  };
 
   static Use use_of(const memory::Touch& touch, u32 device);
   // Calls visit(rectangles, rectangle) for where the touch belongs.
