@@ -37,9 +37,10 @@ void WorkQueue::mark_ended(Work& work) {
   work.overlapped = nullptr;
   StreamQueue& queued = streams_.at(work.stream);
   if (++queued.ended == queued.work.size()) pending_streams_.erase(work.stream);
-  while (!lowest_floors_.empty() && lowest_floors_.front()->status.has_ended)
-    lowest_floors_.pop_front();
-  while (!pending_.empty() && pending_.front()->status.has_ended) pending_.pop_front();
+  for (; !pending_.empty() && pending_.front()->status.has_ended; pending_.pop_front()) {
+    // Not sooner, since it also stands for the work before it.
+    if (lowest_floors_.front() == pending_.front()) lowest_floors_.pop_front();
+  }
 }
 
 void WorkQueue::release_after(const Work& gate, std::uint64_t serial, std::uint64_t host_time) {

@@ -82,7 +82,7 @@ class WorkQueue {
   std::map<std::uint64_t, Work*> in_flight_;  // by serial
   std::deque<Event> pending_;
   // Each has a lower floor than all that were submitted after it, and the first the lowest of all
-  // that are pending.
+  // in `pending_`.
   std::deque<Event> lowest_floors_;
   std::uint64_t next_serial_ = 1;
 };

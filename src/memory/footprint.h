@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -57,19 +58,21 @@ struct Touch {
   std::shared_ptr<FlagOrder> order{};  // null if the launch released and acquired no flag
 };
 
+// Of some launches that run side by side, each on an SM at least. Those of several GPUs may have to
+// share bits, which only adds order.
+using LaunchSet = std::bitset<192>;
+inline std::size_t bit_of(std::size_t launch) { return launch % LaunchSet().size(); }
+
 // What a launch or a copy did to memory: enough to tell whether it races with another.
 struct Footprint : std::vector<Touch> {
   using vector::vector;
-
-  // For the nth of some launches that run side by side. Many share bits, which only adds order.
-  static std::uint64_t bit_of(std::size_t launch) { return std::uint64_t{1} << launch % 64; }
 
   // All three rise.
   std::vector<Address> released_flags;
   std::vector<Address> flags_released_to_system;
   std::vector<Address> acquirable_flags;
   // Of the launches that ran beside it, those whose strong writes it may have read.
-  std::uint64_t observed_beside = 0;
+  LaunchSet observed_beside;
   // No block waited for the kernel before it until it had let the next one start.
   bool triggers_before_wait = false;
 };

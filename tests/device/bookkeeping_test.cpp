@@ -171,6 +171,30 @@ TEST(WorkQueue, OrdersAsTheFullSetsOfAncestorsDo) {
   }
 }
 
+TEST(WorkQueue, KnowsWhatIsPendingBesideWorkInWhateverOrderItEnds) {
+  std::mt19937 random(1);
+  WorkQueue queue;
+  std::vector<Event> pending;
+  for (int round = 0; round < 2000; ++round) {
+    if (pending.size() <= random() % 6) {
+      const bool waits = !pending.empty() && random() % 3 == 0;
+      const Clock after = waits ? pending[random() % pending.size()]->clock : Clock{};
+      pending.push_back(
+          queue.push({1 + random() % 4, Stream::Kind::kIndependent}, {Fill{}}, after));
+    } else {
+      const std::vector<Event> ready = queue.ready_work();
+      const Event& ended = ready.at(random() % ready.size());
+      queue.mark_ended(*ended);
+      std::erase(pending, ended);
+      if (random() % 2 == 0) queue.learn(ended->clock);
+    }
+    for (const Event& work : queue.ready_work()) {
+      const auto is_beside = [&](const Event& other) { return !work->precedes(*other); };
+      ASSERT_EQ(queue.has_pending_work_beside(*work), std::ranges::any_of(pending, is_beside));
+    }
+  }
+}
+
 TEST(HostArena, ShowsOneMemoryInTwoViews) {
   HostArena arena(0);
   const Address address = arena.allocate(100);

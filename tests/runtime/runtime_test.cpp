@@ -206,6 +206,10 @@ TEST(Signals, OfSeveralThreadsOnOnePageAreAllSeen) {
   for (int run = 0; run < 5; ++run) expect_clean(check_signals({"threads_ask_at_once"}));
 }
 
+TEST(Signals, ReachKernelsThatWereLaunchedLongBefore) {
+  expect_clean(check_signals({"relay_started_last"}));
+}
+
 class Threads : public testing::TestWithParam<const char*> {};
 
 TEST_P(Threads, AreOrderedOnlyByTheProgram) { expect_both_verdicts(GetParam(), "threads"); }

@@ -36,8 +36,7 @@ __global__ void produce_tiles(int* tiles, int* flags, Fence fence, bool writes_l
   if (writes_late) own = 2;  // <- write_after_flag
 }
 
-__global__ void consume_tiles(const int* tiles, volatile int* flags, int* out, bool acquires,
-                              int shift = 0) {
+__global__ void consume_tiles(const int* tiles, volatile int* flags, int* out, bool acquires, int shift = 0) {
   if (threadIdx.x == 0) {
     while (flags[blockIdx.x] == 0) {
     }
@@ -45,8 +44,7 @@ __global__ void consume_tiles(const int* tiles, volatile int* flags, int* out, b
   }
   __syncthreads();
   const int tile = (blockIdx.x + shift) % gridDim.x;
-  if (threadIdx.x < kCount)
-    out[blockIdx.x * kCount + threadIdx.x] = tiles[tile * kCount + threadIdx.x];
+  if (threadIdx.x < kCount) out[blockIdx.x * kCount + threadIdx.x] = tiles[tile * kCount + threadIdx.x];
 }
 
 void pass_tiles(Fence fence, bool writes_late, bool acquires, int shift) {
@@ -100,6 +98,14 @@ void relay_in_any_order() {
   relay<<<1, 1, 0, second>>>(fixed ? y : nullptr, y + 1, nullptr);
   relay<<<1, 1, 0, first>>>(nullptr, y, x);
   copy<<<1, 1, 0, third>>>(x + 1, x);
+}
+
+// Both wait, the first for the second, until a kernel that can't run beside them has ended.
+void relay_started_last() {
+  relay<<<1, 1, 0, first>>>(y + 1, y + 2, nullptr);
+  relay<<<1, 1, 0, second>>>(y, y + 1, nullptr);
+  raise_flag<<<kManyBlocks, kLargeBlock>>>(y);
+  CHECK(cudaDeviceSynchronize());
 }
 
 __global__ void signal_and_write(volatile int* flag, int* data, bool is_late) {
@@ -160,11 +166,10 @@ __global__ void follow_first_warp(int* values, bool waits_first) {
     cudaGridDependencySynchronize();
   } else if (threadIdx.x >= 32) {
     for (int done = 0; done == 0;) {
-      asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0; selp.s32 %0, 1, 0, p; }"
-          : "=r"(done)
-          : "r"(at)
-          : "memory");
+      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0; selp.s32 %0, 1, 0, p; }"
+                   : "=r"(done)
+                   : "r"(at)
+                   : "memory");
     }
     values[threadIdx.x] = 2;  // <- wait_through_mbarrier
   }
@@ -209,8 +214,7 @@ void read_answer(Release release, int index) {
   answer<<<1, 32>>>(results, ready, release);
   while (*ready == 0) {
   }
-  std::printf("%d\n",
-              results[index]);  // <- narrow_release flag_covers_only_earlier one_lane_fences
+  std::printf("%d\n", results[index]);  // <- narrow_release flag_covers_only_earlier one_lane_fences
 }
 
 void narrow_release() { read_answer(fixed ? Release::kSystem : Release::kGpu, 5); }
@@ -244,8 +248,7 @@ __device__ void answer_rounds(volatile int* asked, volatile int* answered, int* 
     while (*asked < round) {
     }
     if (flaw != Flaw::kNoAcquire) __threadfence_system();
-    const int question =
-        words[0];  // <- reused_without_release reused_without_acquire reused_late_question
+    const int question = words[0];  // <- reused_without_release reused_without_acquire reused_late_question
     const bool is_late = round == 1 && flaw == Flaw::kLateAnswer;
     if (!is_late) words[1] = question;
     if (flaw != Flaw::kNoRelease) __threadfence_system();
@@ -352,8 +355,7 @@ void progress_counter() {
 void logging_function() {
   int* results = managed();
   fill<<<1, kCount, 0, first>>>(results, 1);
-  CHECK(cudaLaunchHostFunc(
-      first, [](void*) { std::puts("filled"); }, nullptr));
+  CHECK(cudaLaunchHostFunc(first, [](void*) { std::puts("filled"); }, nullptr));
   // A timed wait looks like one for the function, which so gets to run.
   std::promise<void> never;
   never.get_future().wait_for(std::chrono::milliseconds(50));
@@ -365,8 +367,7 @@ void counting_function() {
   static int calls = 0;
   int* results = managed();
   fill<<<1, kCount, 0, first>>>(results, 1);
-  CHECK(cudaLaunchHostFunc(
-      first, [](void*) { ++calls; }, nullptr));
+  CHECK(cudaLaunchHostFunc(first, [](void*) { ++calls; }, nullptr));
   fill<<<1, kCount, 0, second>>>(x, 1);
   usleep(50'000);
   CHECK(cudaStreamSynchronize(fixed ? first : second));
@@ -392,8 +393,7 @@ void signalling_function() {
   static std::promise<void> done;
   int* results = managed();
   fill<<<1, kCount, 0, first>>>(results, 1);
-  CHECK(cudaLaunchHostFunc(
-      fixed ? first : second, [](void*) { done.set_value(); }, nullptr));
+  CHECK(cudaLaunchHostFunc(fixed ? first : second, [](void*) { done.set_value(); }, nullptr));
   done.get_future().wait();
   std::printf("%d\n", results[0]);  // <- signalling_function
 }
@@ -462,20 +462,15 @@ void future_hand_over() {
 
 void atomic_hand_over() {
   std::atomic<bool> done = false;
-  hand_over([&] { done = true; },
-            [&] {
-              while (!done) {
-              }
-            });
+  hand_over([&] { done = true; }, [&] { while (!done) {} });
 }
 
 void sleepy_hand_over() {
   std::atomic<bool> done = false;
-  hand_over([&] { done = true; },
-            [&] {
-              usleep(100'000);
-              while (!done) usleep(1000);
-            });
+  hand_over([&] { done = true; }, [&] {
+    usleep(100'000);
+    while (!done) usleep(1000);
+  });
 }
 
 void openmp_barrier() {
@@ -551,45 +546,22 @@ void slow_release() {
 
 int main(int count, char** arguments) {
   run_scenario(count, arguments,
-               {SCENARIO(no_release),
-                SCENARIO(no_acquire),
-                SCENARIO(wrong_tile),
-                SCENARIO(write_after_flag),
-                SCENARIO(fence_then_barrier),
-                SCENARIO(three_streams),
-                SCENARIO(flag_between_launches),
-                SCENARIO(wait_through_mbarrier),
-                SCENARIO(early_trigger),
-                SCENARIO(narrow_release),
-                SCENARIO(flag_covers_only_earlier),
-                SCENARIO(one_lane_fences),
-                SCENARIO(host_sets_flag_early),
-                SCENARIO(plain_count),
-                SCENARIO(narrow_atomics),
-                SCENARIO(function_reads),
-                SCENARIO(progress_counter),
-                SCENARIO(reused_without_release),
-                SCENARIO(reused_without_acquire),
-                SCENARIO(reused_late_answer),
-                SCENARIO(reused_late_question),
-                SCENARIO(started_flag),
-                SCENARIO(logging_function),
-                SCENARIO(counting_function),
-                SCENARIO(gate_function),
-                SCENARIO(signalling_function),
-                SCENARIO(pointer_table),
-                SCENARIO(registered_on_stack),
-                SCENARIO(mutex_hand_over),
-                SCENARIO(future_hand_over),
-                SCENARIO(atomic_hand_over),
-                SCENARIO(sleepy_hand_over),
-                SCENARIO(openmp_barrier),
-                SCENARIO(setup_before_launch),
-                SCENARIO(host_writes_survive_undo),
-                SCENARIO(slow_release),
-                SCENARIO(eight_threads),
-                SCENARIO(threads_ask_at_once),
-                SCENARIO(relay_in_any_order),
-                SCENARIO(write_after_relayed_flag),
-                SCENARIO(write_after_meeting)});
+               {SCENARIO(no_release), SCENARIO(no_acquire), SCENARIO(wrong_tile),
+                SCENARIO(write_after_flag), SCENARIO(fence_then_barrier), SCENARIO(three_streams),
+                SCENARIO(flag_between_launches), SCENARIO(wait_through_mbarrier),
+                SCENARIO(early_trigger), SCENARIO(narrow_release),
+                SCENARIO(flag_covers_only_earlier), SCENARIO(one_lane_fences),
+                SCENARIO(host_sets_flag_early), SCENARIO(plain_count), SCENARIO(narrow_atomics),
+                SCENARIO(function_reads), SCENARIO(progress_counter),
+                SCENARIO(reused_without_release), SCENARIO(reused_without_acquire),
+                SCENARIO(reused_late_answer), SCENARIO(reused_late_question),
+                SCENARIO(started_flag), SCENARIO(logging_function), SCENARIO(counting_function),
+                SCENARIO(gate_function), SCENARIO(signalling_function), SCENARIO(pointer_table),
+                SCENARIO(registered_on_stack), SCENARIO(mutex_hand_over),
+                SCENARIO(future_hand_over), SCENARIO(atomic_hand_over), SCENARIO(sleepy_hand_over),
+                SCENARIO(openmp_barrier), SCENARIO(setup_before_launch),
+                SCENARIO(host_writes_survive_undo), SCENARIO(slow_release),
+                SCENARIO(eight_threads), SCENARIO(threads_ask_at_once),
+                SCENARIO(relay_in_any_order), SCENARIO(write_after_relayed_flag),
+                SCENARIO(write_after_meeting), SCENARIO(relay_started_last)});
 }

@@ -1,7 +1,6 @@
 #include "check/streams/flag_sync.h"
 
 #include <algorithm>
-#include <bit>
 #include <iterator>
 #include <numeric>
 #include <utility>
@@ -121,9 +120,8 @@ void FlagSync::consider_each_other(std::span<const std::shared_ptr<OrderedOperat
   // Those that have observed the fewest probably came first, and then one pass is enough.
   std::vector<std::size_t> order(group.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) {
-    return std::popcount(group[i]->footprint().observed_beside);
-  });
+  std::ranges::stable_sort(
+      order, {}, [&](std::size_t i) { return group[i]->footprint().observed_beside.count(); });
   std::vector<WritersClocks> known(group.size());
   for (bool has_learnt = group.size() > 1; std::exchange(has_learnt, false);) {
     for (const std::size_t i : order) {
@@ -132,8 +130,7 @@ void FlagSync::consider_each_other(std::span<const std::shared_ptr<OrderedOperat
       known[i] = std::make_shared<Clocks>(std::move(now));
       has_learnt = true;
       for (const auto& reader : group) {
-        const bool has_observed =
-            (reader->footprint().observed_beside & memory::Footprint::bit_of(i)) != 0;
+        const bool has_observed = reader->footprint().observed_beside[memory::bit_of(i)];
         if (reader != group[i] && (has_observed || reader->was_postponed))
           consider(*group[i], known[i], reader);
       }
@@ -154,6 +151,7 @@ void FlagSync::Edge::add_to(Clocks& sum) const {
 }
 
 void FlagSync::add(Edge edge, const std::shared_ptr<OrderedOperation>& operation) {
+  asked_for_.reset();
   Readers& readers = readers_[operation->stream];
   auto own = std::ranges::lower_bound(readers, operation->serial, {}, [](const Reader& reader) {
     return reader.operation->serial;
@@ -175,6 +173,17 @@ std::span<const FlagSync::Reader> FlagSync::preceding(const Readers& readers,
   return {readers.begin(), std::ranges::partition_point(readers, [&](const Reader& reader) {
             return reader.operation->precedes(later);
           })};
+}
+
+const std::vector<std::span<const FlagSync::Reader>>& FlagSync::all_preceding(
+    const OrderedOperation& later) {
+  if (std::exchange(asked_for_, later.serial) == later.serial) return all_preceding_;
+  all_preceding_.clear();
+  for (const auto& [stream, all] : readers_) {
+    if (const auto readers = preceding(all, later); !readers.empty())
+      all_preceding_.push_back(readers);
+  }
+  return all_preceding_;
 }
 
 // What streams and events order before the writer, and what flags had ordered before its own.
@@ -201,7 +210,7 @@ FlagSync::Clocks FlagSync::clocks_of(const OrderedOperation& writer) const {
 
 std::optional<Range> FlagSync::unordered_bytes(const OrderedOperation& earlier, const Touch& first,
                                                const OrderedOperation& later, const Touch& second,
-                                               Range shared) const {
+                                               Range shared) {
   const auto is_observed_by = [&](const OrderedOperation& reader) {
     return std::ranges::any_of(reader.footprint(), [&](const Touch& read) {
       return read.observes && read.allocation == first.allocation &&
@@ -231,8 +240,7 @@ std::optional<Range> FlagSync::unordered_bytes(const OrderedOperation& earlier, 
       paths.push_back({flags, needs_release, needs_acquire, edge.crosses_devices, is_relayed});
     return false;
   };
-  for (const auto& [stream, all] : readers_) {
-    const std::span<const Reader> readers = preceding(all, later);
+  for (const std::span<const Reader> readers : all_preceding(later)) {
     for (auto reader = readers.rbegin();
          reader != readers.rend() && covers(reader->after.heard, earlier); ++reader) {
       for (auto edge = reader->edges.rbegin(); edge != reader->edges.rend(); ++edge) {
@@ -254,6 +262,7 @@ StreamClock FlagSync::heard_by(const OrderedOperation& reader) const {
 }
 
 void FlagSync::prune(u64 oldest) {
+  asked_for_.reset();
   const auto is_old = [&](const Reader& reader) {
     const StreamClock& heard = reader.after.heard;
     return heard.floor() < oldest && std::ranges::all_of(heard.entries(), [&](const auto& entry) {

@@ -40,8 +40,7 @@ class FlagSync {
   std::optional<memory::Range> unordered_bytes(const OrderedOperation& earlier,
                                                const memory::Touch& first,
                                                const OrderedOperation& later,
-                                               const memory::Touch& second,
-                                               memory::Range shared) const;
+                                               const memory::Touch& second, memory::Range shared);
   // The work that flags order before the end of the launch, in whole or in part.
   StreamClock heard_by(const OrderedOperation& reader) const;
   // Forgets the edges that order only work from before this serial.
@@ -74,10 +73,14 @@ class FlagSync {
   using Readers = std::vector<Reader>;
 
   static std::span<const Reader> preceding(const Readers& readers, const OrderedOperation& later);
+  const std::vector<std::span<const Reader>>& all_preceding(const OrderedOperation& later);
   Clocks clocks_of(const OrderedOperation& writer) const;
   void add(Edge edge, const std::shared_ptr<OrderedOperation>& operation);
 
   std::map<u64, Readers> readers_;  // by stream, in its order
+  // The last answer of all_preceding(), which is asked for each rival of one operation.
+  std::optional<u64> asked_for_;
+  std::vector<std::span<const Reader>> all_preceding_;
 };
 
 }  // namespace gridlock::check

@@ -95,7 +95,7 @@ void FootprintRecorder::begin(const machine::Run& run, const memory::HostClock* 
   arena_.clear();
   grids_ = run.grids();
   writers_.clear();
-  observed_.assign(grids_.size(), 0);
+  observed_.assign(grids_.size(), {});
   clocks_ = keeps_clocks(run) ? std::make_shared<LaunchClocks>(run, host) : nullptr;
   const bool uses_flags = clocks_ && LaunchClocks::may_use_flags(run);
   const u32 blocks = std::max(run.blocks(), 1U);
@@ -186,9 +186,10 @@ void FootprintRecorder::note_observed(const Access& access) {
       access.site->reads_strongly() && (access.site->facts->polled || access.site->may_wait());
   for (const u32 lane : isa::lanes_of(access.lanes)) {
     for (u32 at = 0; at < access.size; at += 4) {
-      u64& writers = writers_[(access.allocation->address + access.offset(lane) + at) / 4];
+      memory::LaunchSet& writers =
+          writers_[(access.allocation->address + access.offset(lane) + at) / 4];
       if (observes) observed_[launch] |= writers;
-      if (isa::has_lane(access.writes, lane)) writers |= memory::Footprint::bit_of(launch);
+      if (isa::has_lane(access.writes, lane)) writers.set(memory::bit_of(launch));
     }
   }
 }
@@ -310,7 +311,8 @@ std::vector<memory::Footprint> FootprintRecorder::collect(
   const bool has_children = std::ranges::any_of(
       run.grids(), [](const machine::Grid& grid) { return grid.program->uses_device_runtime; });
   for (std::size_t i = 0; i < footprints.size(); ++i) {
-    footprints[i].observed_beside = has_children ? ~u64{0} : recorders[0]->observed_[i];
+    footprints[i].observed_beside =
+        has_children ? ~memory::LaunchSet() : recorders[0]->observed_[i];
     footprints[i].triggers_before_wait = std::ranges::none_of(recorders, [&](const auto* recorder) {
       return recorder->clocks_ && recorder->clocks_->holds_next_back(i);
     });

@@ -84,8 +84,8 @@ class FootprintRecorder final : public machine::Observer {
   // If launches run side by side: those that have written each word strongly, and by launch, those
   // whose writes it has then read.
   std::span<const machine::Grid> grids_;
-  FlatMap<u64> writers_;
-  std::vector<u64> observed_;
+  FlatMap<memory::LaunchSet> writers_;
+  std::vector<memory::LaunchSet> observed_;
 
   std::shared_ptr<LaunchClocks> clocks_;  // null if the run has no use for them
   u32 samples_of_block_ = 0;              // for each source; 0 if none are taken

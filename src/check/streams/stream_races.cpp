@@ -49,12 +49,38 @@ u32 device_of(const StreamOperation& operation) {
   return operation.launch != nullptr ? operation.launch->device : 0;
 }
 
+bool have_same_bytes(const Touch& a, const Touch& b) {
+  return a.allocation == b.allocation &&
+         std::ranges::equal(a.ranges, b.ranges, [](const Range& x, const Range& y) {
+           return x.begin == y.begin && x.end == y.end;
+         });
+}
+
 bool touch_alike(const Touch& a, const Touch& b) {
-  return a.allocation == b.allocation && a.writes == b.writes && a.strong == b.strong &&
-         a.observes == b.observes && a.system_wide == b.system_wide &&
-         std::equal(
-             a.ranges.begin(), a.ranges.end(), b.ranges.begin(), b.ranges.end(),
-             [](const Range& x, const Range& y) { return x.begin == y.begin && x.end == y.end; });
+  return a.writes == b.writes && a.strong == b.strong && a.observes == b.observes &&
+         a.system_wide == b.system_wide && have_same_bytes(a, b);
+}
+
+bool repeats(const memory::Footprint& later, const Touch& touch) {
+  return std::ranges::any_of(later, [&](const Touch& own) { return touch_alike(own, touch); });
+}
+
+// For an operation that flags order after the touch: it overwrites the data, or passes the flag on.
+bool takes_over(const memory::Footprint& later, const Touch& touch) {
+  if (!touch.strong) {
+    return std::ranges::any_of(later, [&](const Touch& own) {
+      return own.writes && !own.strong && have_same_bytes(own, touch);
+    });
+  }
+  const auto observes = [&](const Touch& own) {
+    return own.observes && have_same_bytes(own, touch);
+  };
+  const auto is_acquirable = [&](const Range& range) {
+    const memory::Address base = touch.allocation->address;
+    return !flags_within(later.acquirable_flags, {base + range.begin, base + range.end}).empty();
+  };
+  return touch.writes && repeats(later, touch) && std::ranges::any_of(later, observes) &&
+         std::ranges::any_of(touch.ranges, is_acquirable);
 }
 
 // A kernel that waited for the host may end after work that the host submitted upon its signal.
@@ -122,11 +148,20 @@ void StreamRaces::check(std::span<const std::shared_ptr<OrderedOperation>> group
     for (Past* const past : rivals.emplace_back(rivals_of(*operation))) link(*past, operation);
   }
   flags_.consider_each_other(group);
-  for (std::size_t i = 0; i < group.size(); ++i) compare_with_all(rivals[i], *group[i]);
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    if (compare_with_all(rivals[i], *group[i])) rivals[i].clear();
+  }
+  // Otherwise each of many streams that take one lock would be compared with all before it.
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    for (Past* const past : rivals[i]) {
+      if (!on_different_devices(*past->operation, *group[i]))
+        supersede(*past, group[i], takes_over);
+    }
+  }
   for (const auto& operation : group) {
     if (operation->footprint().empty()) continue;
     forget_repeated(*operation);
-    supersede_touches(operation);
+    supersede_in_stream(operation);
     history_.push_back(remember(operation));
   }
 }
@@ -141,17 +176,18 @@ void StreamRaces::link(Past& writer, const std::shared_ptr<OrderedOperation>& re
   }
 }
 
-void StreamRaces::compare_with_all(std::span<Past* const> rivals, const OrderedOperation& later) {
+bool StreamRaces::compare_with_all(std::span<Past* const> rivals, const OrderedOperation& later) {
   ReportedByAllocation reported;
   bool is_unordered = false;
   for (auto past = rivals.rbegin(); past != rivals.rend(); ++past)
     is_unordered |= compare(**past, later, reported);
-  if (!is_unordered) return;
+  if (!is_unordered) return false;
   // What those stand for may have written other values, or read what was undefined.
   const std::vector<Past*> others = superseded_rivals_of(later);
   for (auto past = others.rbegin(); past != others.rend(); ++past) {
     if (!std::ranges::binary_search(rivals, *past)) compare(**past, later, reported);
   }
+  return true;
 }
 
 bool StreamRaces::compare(const Past& past, const OrderedOperation& later,
@@ -261,21 +297,23 @@ void StreamRaces::forget_repeated(const OrderedOperation& operation) {
 
 // Launches that each have their own data may still share a counter or a buffer, and would all be
 // rivals.
-void StreamRaces::supersede_touches(const std::shared_ptr<OrderedOperation>& operation) {
+void StreamRaces::supersede_in_stream(const std::shared_ptr<OrderedOperation>& operation) {
+  for (Past& past : recent()) {
+    if (past.operation->stream == operation->stream) supersede(past, operation, repeats);
+  }
+}
+
+void StreamRaces::supersede(Past& past, const std::shared_ptr<OrderedOperation>& operation,
+                            StandsFor stands_for) {
   // A kernel may touch thousands of small allocations.
   constexpr std::size_t kMostTouches = 64;
   if (operation->footprint().size() > kMostTouches) return;
-  for (Past& past : recent()) {
-    if (past.operation->stream != operation->stream) continue;
-    const memory::Footprint& touches = past.operation->footprint();
-    for (std::size_t i = 0; i < std::min(touches.size(), kMostTouches); ++i) {
-      const auto repeats = [&](const Touch& later) { return touch_alike(touches[i], later); };
-      if (past.successors[i] != nullptr || std::ranges::none_of(operation->footprint(), repeats))
-        continue;
-      past.successors[i] = operation;
-      if (past.number < unindexed_)
-        index_.remove(past.number, touches[i], device_of(*past.operation));
-    }
+  const memory::Footprint& touches = past.operation->footprint();
+  for (std::size_t i = 0; i < std::min(touches.size(), kMostTouches); ++i) {
+    if (past.successors[i] != nullptr || !stands_for(operation->footprint(), touches[i])) continue;
+    past.successors[i] = operation;
+    if (past.number < unindexed_)
+      index_.remove(past.number, touches[i], device_of(*past.operation));
   }
 }
 

@@ -41,8 +41,8 @@ class StreamRaces {
     std::shared_ptr<OrderedOperation> operation;
     std::vector<std::vector<std::byte>> written;  // by touch; empty where not kept
     u64 number;                                   // rises
-    // By touch, or null: a later operation of its stream that repeats it, and stands for it in the
-    // index. What is ordered after that one's accesses is ordered after all of this one.
+    // By touch, or null: a later operation that stands for it in the index. What is ordered after
+    // that one's accesses to these bytes is ordered after this one's.
     std::vector<std::shared_ptr<const OrderedOperation>> successors{};
     FlagSync::WritersClocks clocks{};
   };
@@ -63,15 +63,18 @@ class StreamRaces {
   std::vector<Past*> rivals_of(const OrderedOperation& operation);
   std::vector<Past*> superseded_rivals_of(const OrderedOperation& operation);
   void link(Past& writer, const std::shared_ptr<OrderedOperation>& reader);
-  void compare_with_all(std::span<Past* const> rivals, const OrderedOperation& later);
-  // True if the two have conflicting accesses that nothing orders, even if that is no race.
+  // Both are true if there are conflicting accesses that nothing orders, even if that is no race.
+  bool compare_with_all(std::span<Past* const> rivals, const OrderedOperation& later);
   bool compare(const Past& past, const OrderedOperation& later, ReportedByAllocation& reported);
   void drop_reads_explained_by(const Past& reader, const memory::Touch& read,
                                const memory::Touch& write);
   void settle_reads(bool stands, const std::function<bool(const DeferredRead&)>& test);
   void define_results(const OrderedOperation& reader);
   void forget_repeated(const OrderedOperation& operation);
-  void supersede_touches(const std::shared_ptr<OrderedOperation>& operation);
+  void supersede_in_stream(const std::shared_ptr<OrderedOperation>& operation);
+  using StandsFor = bool (*)(const memory::Footprint& later, const memory::Touch& touch);
+  void supersede(Past& past, const std::shared_ptr<OrderedOperation>& operation,
+                 StandsFor stands_for);
   std::span<Past> recent() { return std::span(history_).last(std::min(history_.size(), kRecent)); }
   void forget(const Past& past);
   Past remember(const std::shared_ptr<OrderedOperation>& operation);
