@@ -53,7 +53,8 @@ struct Touch {
   Location location{};
   std::vector<Range> ranges{};         // rising and disjoint
   bool system_wide = false;            // strong, at a scope that holds the host
-  bool observes = false;               // a strong read, whose value may be another's signal
+  bool uses_value = false;             // a strong read, whose value goes somewhere
+  bool observes = false;               // likewise, and that may be another's signal
   bool polls = false;                  // likewise, and a loop waits for that
   std::shared_ptr<FlagOrder> order{};  // null if the launch released and acquired no flag
 };

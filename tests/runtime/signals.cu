@@ -108,6 +108,21 @@ void relay_started_last() {
   CHECK(cudaDeviceSynchronize());
 }
 
+__global__ void await_and_count(volatile int* flag, int* total) {
+  while (*flag == 0) {
+  }
+  __threadfence();
+  atomicAdd(total, 1);  // <- count_after_waiting
+}
+
+// A kernel that has waited for later work is excused only for what it can have waited on.
+void count_after_waiting() {
+  await_and_count<<<1, 1, 0, first>>>(y, x);
+  fill<<<1, 1, 0, fixed ? second : nullptr>>>(x, 5);  // <- count_after_waiting
+  raise_flag<<<kManyBlocks, kLargeBlock, 0, second>>>(y);
+  CHECK(cudaDeviceSynchronize());
+}
+
 __global__ void signal_and_write(volatile int* flag, int* data, bool is_late) {
   if (!is_late) *data = 5;
   __threadfence();
@@ -563,5 +578,6 @@ int main(int count, char** arguments) {
                 SCENARIO(host_writes_survive_undo), SCENARIO(slow_release),
                 SCENARIO(eight_threads), SCENARIO(threads_ask_at_once),
                 SCENARIO(relay_in_any_order), SCENARIO(write_after_relayed_flag),
-                SCENARIO(write_after_meeting), SCENARIO(relay_started_last)});
+                SCENARIO(write_after_meeting), SCENARIO(relay_started_last),
+                SCENARIO(count_after_waiting)});
 }

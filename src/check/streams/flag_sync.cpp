@@ -88,7 +88,7 @@ void FlagSync::consider(const OrderedOperation& writer, WritersClocks& clocks,
   };
   for (const Touch& read : reader->footprint()) {
     // A kernel that had to be postponed did wait, so any write may have been its flag.
-    if (!read.observes && !(read.strong && reader->was_postponed)) continue;
+    if (!read.observes && !(read.uses_value && reader->was_postponed)) continue;
     for (const Touch& write : writer.footprint()) {
       if (!write.writes || write.allocation != read.allocation ||
           !(write.strong || reader->was_postponed)) {

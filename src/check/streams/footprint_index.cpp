@@ -141,7 +141,7 @@ std::vector<u64> FootprintIndex::rivals_of(const memory::Footprint& footprint, u
     if (uses == touched_.end()) continue;
     for (const auto& [use, all] : uses->second) {
       const bool is_rival = touch.strong && use.strong_on == device
-                                ? use.writes && (touch.observes || has_waited)
+                                ? use.writes && (touch.observes || (touch.uses_value && has_waited))
                                 : use.writes || touch.writes;
       if (is_rival) look_among(all, touch);
     }

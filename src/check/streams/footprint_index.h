@@ -21,7 +21,7 @@ class FootprintIndex {
   void add(u64 number, const memory::Touch& touch, u32 device);
   void remove(u64 number, const memory::Touch& touch, u32 device);
   // The numbers, rising, of those that may race with it, and of those whose strong writes it
-  // observes. If it `has_waited`, any strong access of its own counts as observing.
+  // observes. If it `has_waited`, any strong read of its own may be observing.
   std::vector<u64> rivals_of(const memory::Footprint& footprint, u32 device, bool has_waited) const;
 
   u64 entries() const { return entries_; }

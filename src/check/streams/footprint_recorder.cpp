@@ -18,13 +18,14 @@ constexpr std::size_t kMostScattered = 512;
 // A relaxed atomic that only draws a ticket is no signal.
 memory::Touch touch_at(const Site& site, const isa::Program& program) {
   const bool strong = is_strong_between_launches(site);
+  const bool uses_value = strong && site.may_wait();
   const bool polls = strong && site.reads_strongly() && site.facts->polled;
   return {.writes = site.kind != Site::Kind::kLoad,
           .strong = strong,
           .location = locate(site),
           .system_wide = strong && site.scope == isa::Scope::kSystem,
-          .observes = polls || (strong && site.may_wait() &&
-                                (site.kind == Site::Kind::kLoad || program.acquires)),
+          .uses_value = uses_value,
+          .observes = polls || (uses_value && (site.kind == Site::Kind::kLoad || program.acquires)),
           .polls = polls};
 }
 
@@ -263,7 +264,7 @@ std::vector<memory::Footprint> FootprintRecorder::collect(
   const bool has_flags = !flags.released_flags.empty() || !flags.acquirable_flags.empty();
 
   // The key is the same however the blocks were shared out, and so is the order.
-  using Key = std::tuple<std::size_t, u32, std::string, u32, std::array<bool, 6>>;
+  using Key = std::tuple<std::size_t, u32, std::string, u32, std::array<bool, 7>>;
   std::map<Key, memory::Touch> touches;
   std::vector<std::pair<const Scattered*, memory::Touch*>> scattered;
   for (const FootprintRecorder* const recorder : recorders) {
@@ -277,8 +278,8 @@ std::vector<memory::Footprint> FootprintRecorder::collect(
                     source.allocation->id,
                     touch.location.file,
                     touch.location.line,
-                    {touch.writes, touch.strong, touch.early, touch.system_wide, touch.observes,
-                     touch.polls}};
+                    {touch.writes, touch.strong, touch.early, touch.system_wide, touch.uses_value,
+                     touch.observes, touch.polls}};
       memory::Touch& kept = touches.try_emplace(key, touch).first->second;
       if (touch.location.column < kept.location.column) kept.location = touch.location;
       touch_of.push_back(&kept);

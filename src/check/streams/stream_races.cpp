@@ -212,7 +212,7 @@ bool StreamRaces::compare(const Past& past, const OrderedOperation& later,
         continue;
       }
       // The flag that it waited for.
-      if (touch.strong && later.was_postponed && !lacks_system_scope) continue;
+      if (touch.uses_value && other.writes && later.was_postponed && !lacks_system_scope) continue;
       if (!lacks_system_scope || !touch.observes)
         bytes = flags_.unordered_bytes(earlier, other, later, touch, *bytes);
       if (!bytes) continue;
