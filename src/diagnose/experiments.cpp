@@ -77,7 +77,7 @@ Experiments::Experiments(Runner& runner, const FindSuppressions& suppressions,
 }
 
 Trial Experiments::attempt(Plan plan) {
-  plan.may_stand = false;
+  plan.may_stand = plan.counts_races = false;
   plan.idle_turns = idle_turns_;
   plan.work_limit = std::min(plan.work_limit, work_limit_);
   Trial trial = runner_.attempt(plan);

@@ -22,7 +22,8 @@ struct Plan {
   machine::Schedule schedule;
   isa::Amendments amendments{};
   unsigned threads = 1;
-  bool may_stand = true;  // false if it is sure to be undone
+  bool may_stand = true;     // false if it is sure to be undone
+  bool counts_races = true;  // else the first between two sites is enough
   machine::Observer* tracer = nullptr;
   u64 idle_turns = machine::kIdleTurnBudget;
   u64 work_limit = machine::kNoWorkLimit;  // it is lifted once the host has answered a wait

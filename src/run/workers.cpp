@@ -39,6 +39,7 @@ struct Workers::Worker {
     if (context.checked) {
       races.begin(context.run, plan.schedule, speculation, plan.shortcuts, job.idle_reads);
       races.waive(job.waived_arrays, job.waived_from);
+      if (!plan.counts_races) races.count_only_first();
       observers.push_back(&races);
       for (const auto& check : checks) {
         if (check->begin(context.run)) observers.push_back(check.get());

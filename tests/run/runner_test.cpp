@@ -45,6 +45,19 @@ TEST(Attempts, EachStartFromTheSameMemory) {
   EXPECT_EQ(word_of(count, 0), 0U);
 }
 
+TEST(Attempts, NeedNotCountRacesPastTheFirstOfTwoSites) {
+  SmallLaunch launch("st.global.u32 [%a], %id;", 4);
+  Runner& runner = launch.begin(launch.allocate().address);
+  Plan plan = plan_for(Strategy::kInterleaved, 1, launch.request, runner.settings());
+  const Trial counted = runner.attempt(plan);
+  plan.counts_races = false;
+  const Trial uncounted = runner.attempt(plan);
+  ASSERT_THAT(uncounted.races, SizeIs(counted.races.size()));
+  EXPECT_THAT(counted.races,
+              testing::Contains(testing::Field(&check::Race::count, testing::Gt(1))));
+  EXPECT_THAT(uncounted.races, testing::Each(testing::Field(&check::Race::count, 1)));
+}
+
 TEST(Attempts, StopWhenTheirTracerHasItsAnswer) {
   struct : machine::Observer {
     void on_access(const machine::Access&) override { stop_run(); }

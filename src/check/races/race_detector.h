@@ -24,6 +24,7 @@ class RaceDetector final : public machine::Observer {
   // After begin(): plain and asynchronous accesses to these shared arrays, a bit for each, go
   // unchecked once so much work is done.
   void waive(u64 arrays, u64 from_work) { waiver_ = {arrays, from_work}; }
+  void count_only_first() { rules_.count_only_first(); }
   // For rounds on several threads of the host, after begin(); `first` joins first. Each then checks
   // global memory at its own addresses, in the exchanges. That finds whatever one thread would, and
   // may find more.

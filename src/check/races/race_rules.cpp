@@ -74,6 +74,7 @@ void RaceRules::begin(const machine::Run& run, const RecordLayout& layout,
   run_ = &run;
   lacks_readers_ = std::move(lacks_readers);
   site_pairs_ = {};
+  counts_only_first_ = false;
   layout_ = layout;
   races_.clear();
   observations_.clear();
@@ -284,6 +285,7 @@ void RaceRules::judge(Record earlier, const Cell& cell, const Visit& visit) {
   if (!kind) return;
   if (hazard && hazard != Race::Kind::kData) return report(*hazard, earlier, visit);
   if (is_counted_out(*kind, earlier, visit.record)) return;
+  if (counts_only_first_ && races_.find(key_of(*kind, earlier, visit.record)) != nullptr) return;
   if (!any_async && (precedes(earlier, visit) || are_of_one_fragment(earlier, visit))) return;
   if (!was_observed(earlier, cell, visit)) report(*kind, earlier, visit);
 }

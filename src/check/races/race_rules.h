@@ -98,6 +98,8 @@ class RaceRules {
   const isa::Site& site_of(Record record) const { return run_->site(layout_.site(record)); }
   isa::Scope scope_of_all() const { return run_->scope_of_all(); }
 
+  // After begin(): sites that have raced are not searched for order again.
+  void count_only_first() { counts_only_first_ = true; }
   // Races are stamped with what this then holds.
   void count_work_by(const u64& work) { work_ = &work; }
   std::vector<Race> races() const;
@@ -170,6 +172,7 @@ class RaceRules {
   const machine::Run* run_ = nullptr;
   const u64* work_ = nullptr;
   RecordLayout layout_;
+  bool counts_only_first_ = false;
   std::function<void()> lacks_readers_;
   std::array<SitePair, 1 << kSitePairBits> site_pairs_;
   FlatMap<Race> races_;            // by key_of()
