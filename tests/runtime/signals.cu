@@ -138,6 +138,20 @@ void write_after_relayed_flag() {
   copy<<<1, 1>>>(x + 1, x);
 }
 
+__global__ void signal_and_count(volatile int* flag, int* total, bool is_late) {
+  if (!is_late) atomicAdd(total, 1);
+  __threadfence();
+  *flag = 1;
+  if (is_late) atomicAdd(total, 1);  // <- count_after_flag
+}
+
+// Only the flag has been observed, not the other atomics of its kernel.
+void count_after_flag() {
+  signal_and_count<<<1, 1, 0, first>>>(y, x, !fixed);
+  await_flag<<<1, 1, 0, second>>>(y);
+  copy<<<1, 1, 0, second>>>(x + 1, x);
+}
+
 enum class Role { kNone, kWritesEarly, kWritesLate, kReads };
 
 __global__ void meet(int* arrived, int* data, Role role) {
@@ -579,5 +593,5 @@ int main(int count, char** arguments) {
                 SCENARIO(eight_threads), SCENARIO(threads_ask_at_once),
                 SCENARIO(relay_in_any_order), SCENARIO(write_after_relayed_flag),
                 SCENARIO(write_after_meeting), SCENARIO(relay_started_last),
-                SCENARIO(count_after_waiting)});
+                SCENARIO(count_after_waiting), SCENARIO(count_after_flag)});
 }

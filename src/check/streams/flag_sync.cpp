@@ -97,6 +97,7 @@ void FlagSync::consider(const OrderedOperation& writer, WritersClocks& clocks,
       const Address base = read.allocation->address;
       for_each_overlap(write.ranges, read.ranges, [&](Range bytes) {
         is_linked = true;
+        observed_.emplace(writer.serial, &write);
         edge.polled |= read.polls || reader->was_postponed;
         const Range addresses{base + bytes.begin, base + bytes.end};
         append(edge.released, released, addresses);
@@ -218,13 +219,14 @@ std::optional<Range> FlagSync::unordered_bytes(const OrderedOperation& earlier, 
     });
   };
   const Flags& released_flags = earlier.footprint().released_flags;
+  const bool is_flag = first.strong && first.writes;
+  const bool was_observed = is_flag && observed_.contains({earlier.serial, &first});
   std::vector<Path> paths;
   // True if the edge orders all accesses of the two. If it may order some, it adds a path.
   const auto orders_all = [&](const Edge& edge, bool is_reader) {
     if (!covers(edge.clocks->heard, earlier)) return false;
     // A strong write precedes whatever follows a read that observed it, with no fence.
-    const bool is_flag = first.strong && first.writes;
-    if (is_flag && (!is_reader || is_observed_by(later))) return true;
+    if (is_flag && (is_reader ? is_observed_by(later) : was_observed)) return true;
     const bool is_whole = covers(edge.clocks->whole, earlier);
     const bool needs_release = !is_whole && edge.writer == earlier.serial;
     const bool is_relayed = !is_whole && !needs_release;
@@ -262,6 +264,7 @@ StreamClock FlagSync::heard_by(const OrderedOperation& reader) const {
 }
 
 void FlagSync::prune(u64 oldest) {
+  observed_.erase(observed_.begin(), observed_.lower_bound({oldest, nullptr}));
   asked_for_.reset();
   const auto is_old = [&](const Reader& reader) {
     const StreamClock& heard = reader.after.heard;

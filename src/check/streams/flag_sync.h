@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -78,6 +79,8 @@ class FlagSync {
   void add(Edge edge, const std::shared_ptr<OrderedOperation>& operation);
 
   std::map<u64, Readers> readers_;  // by stream, in its order
+  // The writes that another operation has read: the writer's serial, and its touch.
+  std::set<std::pair<u64, const memory::Touch*>> observed_;
   // The last answer of all_preceding(), which is asked for each rival of one operation.
   std::optional<u64> asked_for_;
   std::vector<std::span<const Reader>> all_preceding_;
