@@ -52,7 +52,7 @@ void reset(Warp& warp, Block& block, u32 index) {
 void reset(memory::Allocation& memory, const PlacedArray& placed, u32 index) {
   const u32 size = placed.array.size;
   if (memory.data == nullptr || memory.size != size) {
-    memory.storage = Pages(round_up(size + 1, 4));
+    memory.storage = Pages(round_up(size, 4) + isa::Cursor::kOverreadBytes);
     memory.defined = memory::DefinedBytes(size);
   } else {
     std::memset(memory.data, 0, memory.storage.size());

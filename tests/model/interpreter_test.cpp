@@ -25,6 +25,10 @@ const std::vector<std::string_view> kPatterns{
     "neg.f32 $w, $w;", "min.f32 $w, $w, $w;", "rsqrt.approx.f32 $w, $w;", "cvt.rn.f32.s32 $w, $w;",
     "cvt.rn.bf16.f32 $h, $w;", "cvt.rn.f16.f32 $h, $w;", "cvt.f32.f16 $w, $h;", "cvt.f32.bf16 $w, $h;",
     "mul.bf16 $h, $h, $h;", "add.f16x2 $w, $w, $w;", "mov.b32 $w, {$h, $h};",
+    "add.u16 $h, $h, $h;", "sub.s16 $h, $h, $h;", "neg.s16 $h, $h;", "mul.lo.u16 $h, $h, $h;", "mad.lo.s16 $h, $h, $h, $h;",
+    "not.b16 $h, $h;", "shl.b16 $h, $h, $n;", "shr.u16 $h, $h, $n;", "shr.s16 $h, $h, $n;", "setp.lt.s16 $p, $h, $h;",
+    "setp.ge.u16 $p, $h, $h;", "setp.ne.s16 $p, $h, $h;", "cvt.s32.s16 $w, $h;", "cvt.s32.s8 $w, $w;", "cvt.u16.u8 $h, $h;",
+    "cvt.rn.f32.u16 $w, $h;", "cvt.rn.f32.s16 $w, $h;", "cvt.u16.u32 $h, $w;",
     "mad.lo.u32 $w, $w, 0x9E3779B1, %id;", "activemask.b32 $w;",
 };
 // Of the array `own`, by $s. The address that they compute is in %a0.

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <unordered_map>
 
+#include "isa/native/loading_row.h"
 #include "isa/native/register_file.h"
 
 namespace gridlock::isa::native {
@@ -23,7 +24,8 @@ constexpr Plane kShiftsToSign = [] {
 }();
 
 // A handler loops over the vectors of a plane, with their offset in rax. It has one loop for a
-// whole warp, and one that masks its stores by edx.
+// whole warp, and one that masks its stores by edx. A loading row has only the first, with its
+// cursors in rdx.
 class Assembler final : public Xbyak::CodeGenerator {
  public:
   Assembler(VectorLevel level, std::size_t most_constants)
@@ -45,9 +47,16 @@ class Assembler final : public Xbyak::CodeGenerator {
     }
     for (const u32 bank : lanes_of(banks))
       mov(base_of(bank), ptr[rdi + offsetof(Registers, banks) + bank * sizeof(void*)]);
+    const bool loads =
+        std::ranges::count(graph.nodes(), Primitive::kReadCursor, &Node::primitive) != 0;
+    if (loads) mov(rdx, rsi);
     mov(rsi, reinterpret_cast<std::uintptr_t>(constants_.data()));
     if (frame != 0) sub(rsp, frame);
     xor_(eax, eax);
+    if (loads) {
+      add_loop(graph, moves, false, frame);
+      return start;
+    }
     Xbyak::Label masked;
     cmp(byte[rdi + offsetof(Registers, whole)], 0);
     je(masked, T_NEAR);
@@ -62,20 +71,28 @@ class Assembler final : public Xbyak::CodeGenerator {
     return start;
   }
 
+  u32 bytes() const { return is_wide_ ? 64 : 32; }
+
  private:
   static constexpr u32 kReserved = 3;  // two for scratch, and the mask
 
-  u32 bytes() const { return is_wide_ ? 64 : 32; }
   Xmm reserved(u32 index) const {
     return {is_wide_ ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM, static_cast<int>(index)};
   }
   Xmm vector(u32 index) const { return reserved(kReserved + index); }
+  static Xbyak::Ymm wide(const Xmm& vector) {
+    return Xbyak::Ymm(vector.getIdx(), vector.getKind(), static_cast<int>(vector.getBit()));
+  }
   static Xbyak::Reg64 base_of(u32 bank) {
     return Xbyak::Reg64(Xbyak::Operand::R8 + static_cast<int>(bank));
   }
   Xbyak::Address plane_at(u32 slot) const {
     return ptr[base_of(static_cast<u32>(bank_of(Slot{slot}))) + rax +
                plane_of(Slot{slot}) * sizeof(Plane)];
+  }
+
+  Xbyak::Address in_cursor(const Node& node, std::size_t member) const {
+    return ptr[rdx + rax + node.cursor * sizeof(Cursor) + member];
   }
 
   void add_loop(const Graph& graph, const std::vector<Move>& moves, bool masks, u32 frame) {
@@ -161,6 +178,10 @@ class Assembler final : public Xbyak::CodeGenerator {
       case kLoad: return vmovaps(to, plane_at(node.value));
       case kConstant: return load_constant(to, node.value);
       case kStore: return;
+      case kCursorWords: return vmovaps(to, in_cursor(node, offsetof(Cursor, words)));
+      case kReadCursor:
+        mov(rcx, in_cursor(node, offsetof(Cursor, firsts)));
+        return vpermd(wide(to), wide(a), ptr[rcx + static_cast<s32>(node.value)]);
       case kAdd: return vpaddd(to, a, b);
       case kSubtract: return vpsubd(to, a, b);
       case kMultiply: return vpmulld(to, a, b);
@@ -215,10 +236,9 @@ MachineCode assemble_all(const std::vector<Graph>& graphs, VectorLevel level) {
   offsets.reserve(graphs.size());
   for (const Graph& graph : graphs) offsets.push_back(assembler->add_handler(graph));
   assembler->readyRE();
-  MachineCode code{.handlers = {}, .memory = assembler};
+  MachineCode code{.handlers = {}, .vector_lanes = assembler->bytes() / 4, .memory = assembler};
   for (const std::size_t offset : offsets)
-    code.handlers.push_back(
-        reinterpret_cast<Handler>(const_cast<u8*>(assembler->getCode()) + offset));
+    code.handlers.push_back(const_cast<u8*>(assembler->getCode()) + offset);
   return code;
 }
 

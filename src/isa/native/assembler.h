@@ -9,8 +9,9 @@
 namespace gridlock::isa::native {
 
 struct MachineCode {
-  std::vector<Handler>
-      handlers;  // beside the graphs; none if this CPU or system allows no such code
+  // Beside the graphs; none if this CPU or system allows no such code.
+  std::vector<void*> handlers;
+  u32 vector_lanes = 0;
   std::shared_ptr<const void> memory;
 };
 

@@ -3,51 +3,70 @@
 #include <unordered_map>
 
 #include "isa/native/assembler.h"
-#include "isa/native/formula.h"
-#include "isa/program.h"
+#include "isa/native/row_tracer.h"
 
 namespace gridlock::isa {
 namespace {
 
-using native::Graph;
-
 // Compiling an operation takes about as long as interpreting it this many times.
 constexpr u64 kRunsPerCompilation = 512;
-// In a longer row, the CPU could not overlap the work on one vector with that on the next.
-constexpr std::size_t kMostRowNodes = 100;
+// With fewer, the test of a row's cursors would cost more than it saves.
+constexpr u32 kLeastLoadsInRow = 3;
+constexpr u32 kLeastLoadsPerCursor = 2;
 
-Slot plane_after(Slot first, u32 planes) {
-  return slot_at(bank_of(first), plane_of(first) + planes);
-}
+struct TracedRow {
+  u32 start;
+  u32 length;
+  std::vector<LoadingRow::Loads> cursors;
+};
 
-class RowTracer final : native::Formula::Sources {
+// Loading rows lie over the plain ones, which run when a cursor fails its test.
+class RowFinder {
  public:
-  explicit RowTracer(const Program& program) : program_(program) {}
-
-  void add(const Op& op, const native::Formula& formula, Graph& graph) {
-    op_ = &op;
-    graph_ = &graph;
-    const std::vector<native::Lanes> result = formula.compute(*this);
-    for (u32 i = 0; i < result.size(); ++i) graph.write(plane_after(op[0], i), result[i]);
-    for (u32 operand = 0; operand < op.destinations + op.sources; ++operand) {
-      for (u32 i = 0; i < program_.planes_ending_at(op, operand); ++i)
-        graph.discard(plane_after(op[operand], i));
+  RowFinder(const Program& program, const native::Formulas& formulas)
+      : program_(program), starts_row_(program.ops.size() + 1) {
+    std::unordered_map<Handler, const native::Formula*> by_handler;
+    for (const native::Formula& formula : formulas) by_handler[formula.handler] = &formula;
+    for (const Op& op : program.ops) {
+      const auto known = by_handler.find(op.run);
+      formulas_.push_back(op.control == Control::kNone && known != by_handler.end() ? known->second
+                                                                                    : nullptr);
+      if (op.control == Control::kBranch || op.control == Control::kLoop)
+        starts_row_[target_of(op)] = true;
+    }
+    for (const bool loads : {true, false}) {
+      for (u32 pc = 0; pc < program.ops.size();) pc = add_row(pc, loads);
     }
   }
 
+  std::vector<TracedRow> rows;
+  std::vector<native::Graph> graphs;  // beside them
+
  private:
-  native::Lanes plane(u32 source, u32 index) override {
-    const Slot slot = plane_after((*op_)[1 + source], index);
-    if (bank_of(slot) != Bank::kLaunch) return graph_->read(slot);
-    const Constant& constant = program_.constants[plane_of(slot)];
-    return constant.kind == Constant::Kind::kLiteral ? graph_->constant(constant.value)
-                                                     : graph_->read(slot);
+  // Gives where the next may start.
+  u32 add_row(u32 start, bool loads) {
+    if (formulas_[start] == nullptr || (formulas_[start]->shared_words != 0) != loads)
+      return start + 1;
+    native::RowTracer tracer(program_);
+    const auto adds = [&](u32 pc) {
+      const native::Formula* const formula = pc < formulas_.size() ? formulas_[pc] : nullptr;
+      return formula != nullptr && (pc == start || !starts_row_[pc]) &&
+             (loads || formula->shared_words == 0) && tracer.add(program_.ops[pc], *formula);
+    };
+    u32 end = start;
+    while (adds(end)) ++end;
+    if (loads && (tracer.loads() < kLeastLoadsInRow ||
+                  tracer.loads() < kLeastLoadsPerCursor * tracer.cursors().size()))
+      return end;
+    starts_row_[end] = true;
+    rows.push_back({start, end - start, tracer.cursors()});
+    graphs.push_back(tracer.graph());
+    return end;
   }
-  u32 immediate() const override { return op_->immediate; }
 
   const Program& program_;
-  const Op* op_ = nullptr;
-  Graph* graph_ = nullptr;
+  std::vector<const native::Formula*> formulas_;  // by operation
+  std::vector<bool> starts_row_;
 };
 
 }  // namespace
@@ -66,35 +85,21 @@ void CompiledRows::add_work(const Program& program, u64 work, Formulas formulas)
 
 void CompiledRows::compile(const Program& program, Formulas formulas, VectorLevel level) {
   if (is_taken_.exchange(true)) return;
-  std::unordered_map<Handler, const native::Formula*> by_handler;
-  for (const native::Formula& formula : formulas()) by_handler[formula.handler] = &formula;
-  std::vector<bool> is_target(program.ops.size());
-  for (const Op& op : program.ops) {
-    if (op.control == Control::kBranch || op.control == Control::kLoop)
-      is_target[target_of(op)] = true;
-  }
-
-  compiled_ = interpreted_;
-  RowTracer tracer(program);
-  std::vector<Graph> graphs;
-  std::vector<u32> starts;  // beside them
-  for (u32 pc = 0; pc < program.ops.size(); ++pc) {
-    const Op& op = program.ops[pc];
-    const auto known = by_handler.find(op.run);
-    if (op.control != Control::kNone || known == by_handler.end()) continue;
-    if (!starts.empty() && starts.back() + compiled_[starts.back()].length == pc &&
-        !is_target[pc] && graphs.back().nodes().size() < kMostRowNodes) {
-      ++compiled_[starts.back()].length;
-    } else {
-      starts.push_back(pc);
-      graphs.emplace_back();
-    }
-    tracer.add(op, *known->second, graphs.back());
-  }
-  native::MachineCode code = native::assemble(graphs, level);
+  RowFinder found(program, formulas());
+  native::MachineCode code = native::assemble(found.graphs, level);
   if (code.handlers.empty()) return;
-  for (std::size_t row = 0; row < starts.size(); ++row)
-    compiled_[starts[row]].run = code.handlers[row];
+  compiled_ = interpreted_;
+  for (std::size_t index = 0; index < found.rows.size(); ++index) {
+    auto& [start, length, cursors] = found.rows[index];
+    if (cursors.empty()) {
+      compiled_[start] = {reinterpret_cast<Handler>(code.handlers[index]), length};
+      continue;
+    }
+    loading_rows_.push_back({reinterpret_cast<LoadingRow::Handler>(code.handlers[index]), length,
+                             code.vector_lanes, std::move(cursors)});
+    compiled_[start].length = 0;
+    compiled_[start].loading_row = loading_rows_.size();
+  }
   code_ = std::move(code.memory);
   published_.store(compiled_.data(), std::memory_order_release);
 }

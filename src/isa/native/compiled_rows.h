@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "isa/native/loading_row.h"
 #include "isa/op.h"
 
 namespace gridlock::isa {
@@ -20,7 +21,8 @@ struct Formula;
 // What runs from one operation on: its own handler, or that of the row which it starts.
 struct Stride {
   Handler run;
-  u32 length;  // in operations; 0 where the scheduler must look
+  u32 length;           // in operations; 0 where the scheduler must look, or a loading row starts
+  u32 loading_row = 0;  // its number, from 1
 };
 
 class CompiledRows {
@@ -31,6 +33,9 @@ class CompiledRows {
   void begin(const std::vector<Op>& ops);
   // Beside the operations.
   const Stride* strides() const { return published_.load(std::memory_order_acquire); }
+  const LoadingRow& loading_row(const Stride& stride) const {
+    return loading_rows_[stride.loading_row - 1];
+  }
 
   // Any thread may call these two.
   void add_work(const Program& program, u64 work, Formulas formulas);
@@ -42,6 +47,7 @@ class CompiledRows {
   std::atomic<bool> is_taken_ = false;
   std::vector<Stride> interpreted_;
   std::vector<Stride> compiled_;
+  std::vector<LoadingRow> loading_rows_;
   std::shared_ptr<const void> code_;
 };
 

@@ -69,9 +69,16 @@ struct Formula {
   // `f` takes Lanes or WideLanes for each source, and may then take the immediate as a u32.
   template <class F>
   Formula(Handler twin, F f) : handler(twin), compute(with_sources(std::function(f))) {}
+  // For a handler that reads so many words of shared memory, if they hit the TLB.
+  static Formula of_shared_load(Handler twin, u32 words) {
+    Formula load(twin, Compute());
+    load.shared_words = words;
+    return load;
+  }
 
   Handler handler;
   Compute compute;
+  u32 shared_words = 0;
 
  private:
   static std::vector<Lanes> planes_of(Lanes result) { return {result}; }

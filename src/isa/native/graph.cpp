@@ -42,6 +42,12 @@ Lanes Graph::read(Slot slot) {
   return add({.primitive = Primitive::kLoad, .value = static_cast<u32>(slot)});
 }
 
+Lanes Graph::read(u32 cursor, u32 offset) {
+  const auto index = static_cast<u8>(cursor);
+  const Lanes words = add({.primitive = Primitive::kCursorWords, .cursor = index});
+  return add({Primitive::kReadCursor, 1, {static_cast<u16>(words.id)}, offset, index});
+}
+
 void Graph::write(Slot slot, Lanes value) {
   if (value.graph == nullptr) value = constant(value.id);
   discard(slot);

@@ -15,6 +15,7 @@ namespace gridlock::isa::native {
 // clang-format off
 enum class Primitive : u8 {
   kLoad, kConstant, kStore,
+  kCursorWords, kReadCursor,  // see loading_row.h
   kAdd, kSubtract, kMultiply, kMultiplyHigh, kMultiplyHighSigned,
   kAnd, kOr, kXor, kShiftLeft, kShiftRight, kShiftRightSigned,
   kMin, kMax, kMinSigned, kMaxSigned, kEqual, kLessSigned,
@@ -28,7 +29,8 @@ struct Node {
   Primitive primitive;
   u8 count = 0;
   std::array<u16, 3> operands{};  // earlier nodes
-  u32 value = 0;                  // of a constant; the slot of a load or a store
+  u32 value = 0;  // of a constant; the slot of a load or a store; an offset in a cursor
+  u8 cursor = 0;
 
   std::span<const u16> inputs() const { return {operands.data(), count}; }
   bool operator==(const Node&) const = default;
@@ -49,6 +51,7 @@ class Graph {
  public:
   Lanes constant(u32 value) { return add({.primitive = Primitive::kConstant, .value = value}); }
   Lanes read(Slot slot);
+  Lanes read(u32 cursor, u32 offset);
   void write(Slot slot, Lanes value);
   // Nothing will read what was written there.
   void discard(Slot slot);

@@ -1,6 +1,7 @@
 #include "machine/instructions/instruction_set.h"
 
 #include "machine/instructions/arithmetic/formulas.h"
+#include "machine/port/port.h"
 
 namespace gridlock::machine {
 
@@ -23,9 +24,9 @@ const std::vector<native::Formula>& formulas() {
   using namespace arithmetic;
   static const Formulas& all = *[] {
     auto* const joined = new Formulas;
-    for (const auto family :
-         {intrinsic_formulas, move_formulas, integer_formulas, bit_formulas, compare_formulas,
-          float_formulas, approximate_formulas, half_formulas, convert_formulas})
+    for (const auto family : {intrinsic_formulas, move_formulas, integer_formulas, bit_formulas,
+                              compare_formulas, float_formulas, approximate_formulas, half_formulas,
+                              convert_formulas, port::load_formulas})
       std::ranges::move(family(), std::back_inserter(*joined));
     return joined;
   }();

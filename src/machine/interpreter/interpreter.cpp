@@ -8,6 +8,7 @@
 #include "machine/interpreter/calls.h"
 #include "machine/interpreter/groups.h"
 #include "machine/interpreter/warp_sync.h"
+#include "machine/port/tlb_loads.h"
 #include "machine/scheduler/spin.h"
 #include "machine/scheduler/timing.h"
 
@@ -108,6 +109,14 @@ bool will_be_request(const Execution& x, const Op& op) {
   return x.port.requests != nullptr && x.sites[op.site].space == ptx::Space::kGlobal;
 }
 
+// Runs the row, or else its first load alone, and gives the number of operations.
+u32 run_loading_row(Execution& x, const isa::Stride& stride, const Op& load) {
+  const isa::LoadingRow& row = x.program->compiled_rows.loading_row(stride);
+  if (port::kTlbLoads.run_row(x, row)) return row.length;
+  load.run(x, load);
+  return 1;
+}
+
 // Runs the bound group, and the lanes that it parks, for as long as they are the warp's earliest.
 class GroupRunner {
  public:
@@ -152,8 +161,16 @@ class GroupRunner {
     find_join();
     for (u32 pc = x.group->pc;;) {
       const u32 first = pc;
-      for (u32 length = 0; pc < x.straight_end && (length = strides[pc].length) != 0; pc += length)
-        strides[pc].run(x, ops[pc]);
+      while (pc < x.straight_end) {
+        if (const u32 length = strides[pc].length; length != 0) [[likely]] {
+          strides[pc].run(x, ops[pc]);
+          pc += length;
+        } else if (strides[pc].loading_row != 0) {
+          pc += run_loading_row(x, strides[pc], ops[pc]);
+        } else {
+          break;
+        }
+      }
       x.work += pc - first;
       if (x.stopped) return Next::kYield;
       x.group->pc = pc;

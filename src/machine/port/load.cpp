@@ -165,6 +165,13 @@ Handler load_handler(const Site& site, ptx::Space space) {
                                          : load_slowly;
 }
 
+native::Formulas load_formulas() {
+  const auto of = [](Unit unit, u32 words) {
+    return native::Formula::of_shared_load(kTlbLoads.shared[static_cast<u32>(unit)], words);
+  };
+  return {of(Unit::kWord, 1), of(Unit::kTwoWords, 2), of(Unit::kFourWords, 4)};
+}
+
 void load_prefix(Execution& x, const Op& op, const Plane& lengths) {
   const LaneMask lanes = x.active;
   const u32 size = x.sites[op.site].size;

@@ -9,6 +9,7 @@
 // launch may have ended: the port then touches no more memory, and a read gives zero.
 #pragma once
 
+#include "isa/native/formula.h"
 #include "machine/execution.h"
 #include "machine/port/translate.h"
 
@@ -17,6 +18,8 @@ namespace gridlock::machine::port {
 // The handlers of a load into the destinations, and of a store of the sources after the address.
 Handler load_handler(const Site& site, ptx::Space space);
 Handler store_handler(const Site& site, ptx::Space space);
+// Those of loads that a compiled row may hold.
+native::Formulas load_formulas();
 void store_any(Registers& registers, const Op& op);
 
 // As a load, but each lane reads only its first `lengths` bytes, and gets zeros for the rest.

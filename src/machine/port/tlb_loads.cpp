@@ -170,6 +170,60 @@ void load_through_tlb(Registers& registers, const Op& op) {
   load_any_pattern<kSpace, T, kWords>(x, op);
 }
 
+// For a tile with padding, or one that is only partly written. `offsets` are the lowest load's.
+HWY_NOINLINE bool reads_only_defined(const TlbEntry& entry, const isa::LoadingRow::Loads& loads,
+                                     const Plane& offsets, u32 vector_lanes) {
+  for (u32 lane = 0; lane < kWarpSize; lane += vector_lanes) {
+    const u32 first = offsets[lane];
+    const u32 length = *std::max_element(&offsets.lane[lane], offsets.lane + lane + vector_lanes) -
+                       first + loads.size;
+    if (entry.defined->all(first, loads.offsets.back() - loads.offsets[0] + length)) continue;
+    for (const s32 offset : loads.offsets) {
+      if (!entry.defined->all(first + (offset - loads.offsets[0]), length)) return false;
+    }
+  }
+  return true;
+}
+
+HWY_INLINE bool place_cursor(const Execution& x, const isa::LoadingRow::Loads& loads,
+                             u32 vector_lanes, isa::Cursor& cursor) {
+  const Plane* const addresses = x.planes(loads.address);
+  const s32 lowest = loads.offsets[0];
+  const u32 displacement = loads.displacement + lowest, span = loads.offsets.back() - lowest;
+  const TlbEntry entry = entry_for_shared(x, addresses[0][0] + displacement);
+  if (entry.size < span + loads.size) return false;
+  const Bounds<false> bounds(entry.start, entry.size - span, displacement, loads.size);
+  Plane offsets;
+  if (!bounds.holds_all(addresses, offsets)) return false;
+  // The row's vectors are no wider than these.
+  const Vector of_vector = splat(-vector_lanes);
+  const auto firsts = hn::IndicesFromVec(Words(), hn::And(hn::Iota(Words(), 0), of_vector));
+  Vector too_far = splat(0);
+  for (u32 lane = 0; lane < kWarpSize; lane += kVectorLanes) {
+    const Vector own = load(offsets, lane);
+    const Vector words = hn::ShiftRight<2>(hn::Sub(own, hn::TableLookupLanes(own, firsts)));
+    store(words, cursor.words, lane);
+    too_far = hn::Or(too_far, hn::And(words, of_vector));
+  }
+  if (!all_equal(too_far, splat(0))) return false;
+  for (u32 lane = 0; lane < kWarpSize; lane += vector_lanes) {
+    const std::byte* const first = entry.data + (offsets[lane] - lowest);
+    std::memcpy(&cursor.firsts[lane], &first, sizeof first);
+  }
+  return entry.defined == nullptr || entry.defined->complete() ||
+         reads_only_defined(entry, loads, offsets, vector_lanes);
+}
+
+bool run_row(Execution& x, const isa::LoadingRow& row) {
+  if (x.active != kAllLanes || !x.warp->spins.empty()) return false;
+  std::array<isa::Cursor, isa::LoadingRow::kMostCursors> cursors;
+  for (std::size_t i = 0; i < row.cursors.size(); ++i) {
+    if (!place_cursor(x, row.cursors[i], row.vector_lanes, cursors[i])) return false;
+  }
+  row.run(x, cursors.data());
+  return true;
+}
+
 template <Space kSpace>
 constexpr std::array<Handler, kUnits> kLoads = {
     load_through_tlb<kSpace, u8, 1>,  load_through_tlb<kSpace, s8, 1>,
@@ -180,7 +234,7 @@ constexpr std::array<Handler, kUnits> kLoads = {
 }  // namespace
 
 TlbLoads tlb_loads() {
-  return {kLoads<Space::kGlobal>, kLoads<Space::kShared>, kLoads<Space::kGeneric>};
+  return {kLoads<Space::kGlobal>, kLoads<Space::kShared>, kLoads<Space::kGeneric>, run_row};
 }
 
 }  // namespace gridlock::machine::port::HWY_NAMESPACE

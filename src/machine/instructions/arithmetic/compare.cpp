@@ -235,6 +235,9 @@ Formulas compare_formulas() {
   const auto of_words = [](Lanes (*holds)(Lanes, Lanes)) {
     return [holds](Lanes a, Lanes b, u32 inversion) { return holds(a, b) ^ inversion; };
   };
+  const auto of_halves = [](Lanes (*holds)(Lanes, Lanes)) {
+    return [holds](Lanes a, Lanes b, u32 inversion) { return holds(a << 16, b << 16) ^ inversion; };
+  };
   const auto less_64 = [](Lanes (*by_high)(Lanes, Lanes)) {
     return [by_high](WideLanes a, WideLanes b, u32 inversion) {
       return ((equal(a.high, b.high) & less<u32>(a.low, b.low)) | by_high(a.high, b.high)) ^
@@ -249,6 +252,10 @@ Formulas compare_formulas() {
       {lanewise<compare<s32, kEqual>>, of_words(equal)},
       {lanewise<compare<u32, kLess>>, of_words(less<u32>)},
       {lanewise<compare<s32, kLess>>, of_words(less<s32>)},
+      {lanewise<compare<u16, kEqual>>, of_halves(equal)},
+      {lanewise<compare<s16, kEqual>>, of_halves(equal)},
+      {lanewise<compare<u16, kLess>>, of_halves(less<u32>)},
+      {lanewise<compare<s16, kLess>>, of_halves(less<s32>)},
       {lanewise<compare<float, kEqual>>, of_words(binary<Primitive::kFloatEqual>)},
       {lanewise<compare<float, kLess>>, of_words(binary<Primitive::kFloatLess>)},
       {lanewise<compare<float, kLessOrEqual>>, of_words(binary<Primitive::kFloatLessOrEqual>)},

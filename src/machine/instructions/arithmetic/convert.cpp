@@ -337,12 +337,17 @@ constexpr InstructionForm kForms[] = {
 Forms convert_forms() { return kForms; }
 
 Formulas convert_formulas() {
+  using formula::extended;
   using formula::narrow_to_half;
   using formula::widen_half;
+  constexpr auto kToFloat = native::apply<Primitive::kFloatOfSigned, Lanes>;
   return {
       {lanewise<cast<Halves, Halves>>, [](WideLanes a) { return a; }},
-      {lanewise<cast<u32, u8>>, [](Lanes a) { return a & 0xff; }},
-      {lanewise<cast<u32, u16>>, [](Lanes a) { return a & 0xffff; }},
+      {lanewise<cast<u32, u8>>, extended<u8>},
+      {lanewise<cast<u32, s8>>, extended<s8>},
+      {lanewise<cast<u32, u16>>, extended<u16>},
+      {lanewise<cast<u32, s16>>, extended<s16>},
+      {lanewise<cast<u16, u8>>, extended<u8>},
       {lanewise<extend_to_64<u32>>,
        [](Lanes a) {
          return WideLanes{a, 0};
@@ -351,7 +356,9 @@ Formulas convert_formulas() {
        [](Lanes a) {
          return WideLanes{a, native::shifted_right<s32>(a, 31)};
        }},
-      {lanewise<cast<float, s32>>, native::apply<Primitive::kFloatOfSigned, Lanes>},
+      {lanewise<cast<float, s32>>, kToFloat},
+      {lanewise<cast<float, u16>>, [](Lanes a) { return kToFloat(extended<u16>(a)); }},
+      {lanewise<cast<float, s16>>, [](Lanes a) { return kToFloat(extended<s16>(a)); }},
       {lanewise<widen_f16>, [](Lanes a) { return formula::canonical(widen_half(a, false)); }},
       {lanewise<widen_bf16>, [](Lanes a) { return widen_half(a, true); }},
       {lanewise<float_to_f16>, [](Lanes a) { return narrow_to_half(a, false); }},

@@ -28,6 +28,14 @@ Lanes binary(Lanes a, Lanes b) {
   return native::apply<kPrimitive>(a, b);
 }
 
+// The low bits as an integer T, extended to a word.
+template <class T>
+Lanes extended(Lanes a) {
+  constexpr u32 kSpareBits = 32 - 8 * sizeof(T);
+  return std::is_signed_v<T> ? native::shifted_right<s32>(a << kSpareBits, kSpareBits)
+                             : a & ~0U >> kSpareBits;
+}
+
 Lanes is_nan(Lanes a);
 Lanes canonical(Lanes a);
 // The same number, but with any NaN, for what takes no notice of which.

@@ -372,6 +372,19 @@ WideLanes wide_product(WideLanes a, WideLanes b) {
           native::apply<Primitive::kMultiplyHigh>(a.low, b.low) + a.low * b.high + a.high * b.low};
 }
 
+void add_16_bit_formulas(Formulas& formulas) {
+  constexpr auto kLow = formula::extended<u16>;
+  formulas.insert(
+      formulas.end(),
+      {
+          {lanewise<add<u16>>, [](Lanes a, Lanes b) { return kLow(a + b); }},
+          {lanewise<subtract<u16>>, [](Lanes a, Lanes b) { return kLow(a - b); }},
+          {lanewise<negate<u16>>, [](Lanes a) { return kLow(0 - a); }},
+          {lanewise<multiply<u16>>, [](Lanes a, Lanes b) { return kLow(a * b); }},
+          {lanewise<multiply_add<u16>>, [](Lanes a, Lanes b, Lanes c) { return kLow(a * b + c); }},
+      });
+}
+
 template <class T>
 void add_formulas_by_sign(Formulas& formulas) {
   using enum Primitive;
@@ -420,6 +433,7 @@ Formulas integer_formulas() {
       {lanewise<multiply_add<Halves>>,
        [](WideLanes a, WideLanes b, WideLanes c) { return wide_sum(wide_product(a, b), c); }},
   };
+  add_16_bit_formulas(formulas);
   add_formulas_by_sign<u32>(formulas);
   add_formulas_by_sign<s32>(formulas);
   return formulas;
