@@ -28,6 +28,10 @@ constexpr u32 kLastStamp = ~0U >> kStampShift;
 
 using FourWords = u32 __attribute__((vector_size(16)));
 
+inline std::span<u32> flat(std::vector<isa::Plane>& planes) {
+  return {reinterpret_cast<u32*>(planes.data()), planes.size() * isa::kWarpSize};
+}
+
 inline u32 all_ones_if(bool holds) { return -static_cast<u32>(holds); }
 template <class Comparison>
 inline FourWords all_ones_if(Comparison holds) {
@@ -134,7 +138,7 @@ void Screen::restart_stamps() {
   std::array<u32, kCodeMask + 1> stamp_of_code{};
   for (u32 warp = 0; warp < warps_.size(); ++warp)
     stamp_of_code[kCodes[warp]] = std::exchange(warps_[warp].stamp, 1);
-  for (u32& word : words_) {
+  for (u32& word : flat(words_)) {
     const u32 stamp = word >> kStampShift;
     const bool has_lanes = stamp == stamp_of_code[word >> kWarpShift & kCodeMask];
     const u32 kept = word & (has_lanes ? kWarpLevel | kWrite | kCodeMask : kWarpLevel);
@@ -145,9 +149,10 @@ void Screen::restart_stamps() {
 
 void Screen::refine(u32 shift, u64 array_bytes) {
   // An atomic's word may end past the array.
-  std::vector<u32> finer(round_up(array_bytes, 16) >> shift);
-  for (std::size_t i = 0; i < finer.size() && !words_.empty(); ++i)
-    finer[i] = words_[i >> (shift_ - shift)];
+  const u64 pieces = round_up(array_bytes, 16) >> shift;
+  std::vector<isa::Plane> finer(round_up(pieces, isa::kWarpSize) / isa::kWarpSize);
+  for (u64 i = 0; i < pieces && !words_.empty(); ++i)
+    flat(finer)[i] = flat(words_)[i >> (shift_ - shift)];
   words_ = std::move(finer);
   shift_ = shift;
 }
@@ -179,12 +184,13 @@ GRIDLOCK_VECTORIZED bool Screen::passes(const Pattern& access, const isa::Site& 
     indexes[lane] = access.offsets[lane] >> shift;
   }
   const u32 pieces = access.size >> shift;
-  u32* const words = words_.data();
+  u32* const words = flat(words_).data();
   if (pieces == 1 && access.follows == isa::kAllLanes << 1)
     return join_row(words + indexes[0], own, phase) == 0;
   if (pieces == 1 && access.lanes != isa::kAllLanes) {
     const u32 lead = isa::first_lane(access.lanes), first = indexes[lead] - lead;
-    if (u64{first} + isa::kWarpSize <= words_.size() && lie_in_row(indexes, access.lanes, first))
+    if (u64{first} + isa::kWarpSize <= flat(words_).size() &&
+        lie_in_row(indexes, access.lanes, first))
       return join_part_of_row(words + first, access.lanes, own, phase) == 0;
   }
   u32 doubt = 0;

@@ -38,8 +38,8 @@ class Screen {
   void start_phase();
   void restart_stamps();
 
-  std::vector<u32> words_;
-  u32 shift_ = 0;  // a piece has 1 << shift_ bytes, as many as the smallest access
+  std::vector<isa::Plane> words_;  // so that a row of them is aligned
+  u32 shift_ = 0;                  // a piece has 1 << shift_ bytes, as many as the smallest access
   u32 last_stamp_ = 0;
   u32 barrier_ = 0;      // as in WarpView
   u32 phase_stamp_ = 0;  // words with lower stamps lie before that barrier

@@ -118,7 +118,9 @@ class alignas(64) Line {
   // Forgets what it held, and takes empty cells. T is Cell, or Record for thin ones.
   template <class T>
   T* use_cells(u8 shift, T* cells) {
-    table_ = {std::is_same_v<T, Record> ? LineForm::kThinCells : LineForm::kCells, shift, cells};
+    table_.form = std::is_same_v<T, Record> ? LineForm::kThinCells : LineForm::kCells;
+    table_.shift = shift;
+    table_.cells = cells;
     return cells;
   }
 

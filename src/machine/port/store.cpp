@@ -1,4 +1,5 @@
 // The port's stores.
+#include "base/prefetch.h"
 #include "machine/port/local_words.h"
 #include "machine/port/requests.h"
 #include "machine/port/steps.h"
@@ -115,6 +116,9 @@ void store_any(Registers& registers, const Op& op) {
     if (is_request(x, access)) return request(x, op, access);
     if (access.allocation != nullptr) {
       if (!may_go_ahead(x, access)) return;
+      if (access.is_global() && access.is_scattered()) {
+        for (const u32 lane : lanes_of(access.lanes)) prefetch(access.data + access.offsets[lane]);
+      }
       announce_write(x, op, access);
       save_for_undo(x, access);
     } else if (x.listeners.values != nullptr && x.program->has_local_variables) {

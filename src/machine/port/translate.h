@@ -32,8 +32,10 @@ inline LocalRange local_reach(const Execution& x, const Site& site) {
 bool resolve(Execution& x, Addresses& addresses, Access& access);
 
 // Calls visit(access) for each piece of memory that the lanes reach. Returns those that faulted.
+// A call would copy `addresses` whole, and stall on the stores of its members.
 template <class Visit>
-LaneMask for_each_access(Execution& x, Addresses addresses, Visit visit) {
+[[gnu::always_inline]] inline LaneMask for_each_access(Execution& x, Addresses addresses,
+                                                       Visit visit) {
   LaneMask faulted = addresses.lanes;
   while (addresses.lanes != 0 && !x.stopped) {
     Access access;
