@@ -85,7 +85,7 @@ void Collector::take(report::Finding finding) {
   const bool is_news = known == nullptr || supersedes(finding, *known);
   if (is_news && known != nullptr)
     console_.print(
-        writer_.note("a later launch shows more of an earlier finding, which this replaces:"));
+        writer_.note("the check has since seen more of an earlier finding, which this replaces:"));
   recent_.try_emplace(report_.add(finding), true).first->second &= finding.is_unlucky;
   has_stale_read_ |= finding.has_stale_read;
   if (!is_news) return;
