@@ -15,8 +15,6 @@ using std::uint64_t;
 constexpr uint64_t kPageBytes = UndoLog::kPageBytes;
 constexpr uint64_t kPageWords = kPageBytes / 64;
 
-uint64_t pages_of(uint64_t size) { return size / kPageBytes + 1; }
-uint64_t stamp_words(uint64_t size) { return pages_of(size) / 2 + 1; }
 uint64_t bit_words(uint64_t size) { return size / 64 + 1; }
 
 // Of 64 bytes, those whose bits are set.
@@ -31,15 +29,16 @@ void copy_marked(std::byte* to, const std::byte* from, uint64_t bits) {
 }  // namespace
 
 std::size_t KernelWrites::bytes_needed(uint64_t size, bool host_visible) {
-  return (stamp_words(size) + (host_visible ? pages_of(size) + bit_words(size) : 0)) *
+  return (UndoLog::stamp_words(size) + UndoLog::pages_of(size) +
+          (host_visible ? bit_words(size) : 0)) *
          sizeof(uint64_t);
 }
 
 KernelWrites::KernelWrites(const Allocation& allocation)
     : allocation_(allocation),
-      copies_(allocation.saved_in.as<std::byte*>() + stamp_words(allocation.size)),
-      bits_(allocation.saved_in.as<uint64_t>() + stamp_words(allocation.size) +
-            pages_of(allocation.size)) {}
+      copies_(allocation.saved_in.as<std::byte*>() + UndoLog::stamp_words(allocation.size)),
+      bits_(allocation.saved_in.as<uint64_t>() + UndoLog::stamp_words(allocation.size) +
+            UndoLog::pages_of(allocation.size)) {}
 
 void KernelWrites::mark(uint64_t offset, uint64_t end, bool is_alone) const {
   end = std::min(end, allocation_.size);

@@ -2,8 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <numeric>
 #include <random>
 #include <set>
+#include <thread>
 
 #include "base/paged_map.h"
 #include "check/races/order/clock_graph.h"
@@ -66,20 +68,33 @@ TEST_F(Structures, DefinedBytesActAsAVectorOfBits) {
 }
 
 TEST_F(Structures, UndoRestoresTheBytesAndDefinednessOfTheLastCommit) {
-  constexpr u32 kSize = 2 * memory::UndoLog::kPageBytes + 77;
+  constexpr u32 kPage = memory::UndoLog::kPageBytes, kSize = 2 * kPage + 77;
   memory::UndoLog log;
-  for (int round = 0; round < 10; ++round) {
+  for (int round = 0; round < 60; ++round) {
     Allocation& allocation = memory_.allocate(kSize, Allocation::Kind::kDevice);
+    // Only the pages that are all defined are saved by line.
+    if (round % 3 != 0) allocation.defined.define(0, kSize);
+    if (round % 3 == 2) std::memset(allocation.data, 0xEE, kSize);
     const auto state = [&] {
       return std::pair(std::vector(allocation.data, allocation.data + kSize),
                        bits_of(allocation.defined, kSize));
     };
+    const auto write = [&](u32 offset, u32 length) {
+      for (u32 at = 0; at < length; at += kPage)
+        log.save(allocation, offset + at, std::min(length - at, kPage));
+      // A page with nothing defined comes back as zeros.
+      const bool is_undefined = below(16) == 0;
+      std::memset(allocation.data + offset, is_undefined ? 0 : 1 + static_cast<int>(below(200)),
+                  length);
+      is_undefined ? allocation.defined.undefine(offset, length)
+                   : allocation.defined.define(offset, length);
+    };
     auto committed = state();
     for (int step = 0; step < 12; ++step) {
+      for (u32 left = below(16); left > 0; --left)
+        write(kSize - 4 - below(below(4) == 0 ? 200 : kSize - 3), 4);
       const auto [offset, length] = below(8) == 0 ? std::pair(0U, kSize) : range_in(kSize);
-      for (u32 at = offset; at < offset + length; ++at) log.save(allocation, at);
-      std::memset(allocation.data + offset, 1 + step, length);
-      allocation.defined.define(offset, length);
+      if (below(2) == 0) write(offset, length);
       if (const u32 next = below(4); next == 0) {
         log.commit();
         committed = state();
@@ -88,6 +103,31 @@ TEST_F(Structures, UndoRestoresTheBytesAndDefinednessOfTheLastCommit) {
         ASSERT_TRUE(state() == committed) << "round " << round << ", step " << step;
       }
     }
+    log.commit();
+  }
+}
+
+TEST_F(Structures, UndoRestoresWhatSeveralThreadsWroteToOnePage) {
+  constexpr u32 kThreads = 3, kWords = 64 << 10;
+  Allocation& allocation = memory_.allocate(4 * kWords, Allocation::Kind::kDevice);
+  const std::span words(reinterpret_cast<u32*>(allocation.data), kWords);
+  std::iota(words.begin() + kWords / 2, words.end(), 1);
+  allocation.defined.define(0, allocation.size);
+  const std::vector before(words.begin(), words.end());
+  memory::UndoLog log;
+  for (const u32 step : {701, 211, 13}) {
+    std::vector<std::jthread> threads;
+    for (u32 thread = 0; thread < kThreads; ++thread) {
+      threads.emplace_back([&, thread] {
+        for (u32 word = thread; word < kWords; word += step) {
+          log.save(allocation, 4 * word, 4);
+          words[word] = ~0U;
+        }
+      });
+    }
+    threads.clear();
+    log.undo();
+    ASSERT_TRUE(std::ranges::equal(words, before)) << "every " << step << " words";
     log.commit();
   }
 }

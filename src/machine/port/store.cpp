@@ -58,11 +58,7 @@ void scatter(const Registers& registers, const Op& op, const Access& access) {
 void save_for_undo(const Execution& x, const Access& access) {
   if (!access.is_global()) return;
   memory::UndoLog& undo = x.context->undo;
-  const auto save = [&](u64 offset, u32 length) {
-    undo.save(*access.allocation, offset);
-    if (offset % memory::UndoLog::kPageBytes + length > memory::UndoLog::kPageBytes)
-      undo.save(*access.allocation, std::min(offset + length, access.allocation->size) - 1);
-  };
+  const auto save = [&](u64 offset, u32 length) { undo.save(*access.allocation, offset, length); };
   if (access.allocation->host_visible()) {
     const memory::KernelWrites writes(*access.allocation);
     return access.for_each_range([&](u64 offset, u32 length) {
